@@ -1,0 +1,75 @@
+"""varref: variables and parameters that keep their state straight, on NumPy and CuPy."""
+
+from . import initializers
+from ._checkpoint import load, save
+from ._deferred import Deferred, defer, placeholder
+from ._devices import Device, device, device_of, devices, to_numpy, unavailable_devices
+from ._errors import (
+    ArgumentError,
+    DeviceError,
+    DTypeError,
+    FormatError,
+    GradientError,
+    InitializerError,
+    NoValueError,
+    ShapeError,
+    VarrefError,
+)
+from ._functions import constant, from_dlpack, gradients
+from ._modes import (
+    default_device,
+    default_dtype,
+    device_map,
+    enable_grad,
+    is_grad_enabled,
+    no_grad,
+    operation_count,
+)
+from ._module import Linear, Module
+from ._quantization import Quantization
+from ._variable import Compatibility, Parameter, Variable
+
+__all__ = [
+    "ArgumentError",
+    "Compatibility",
+    "DTypeError",
+    "Deferred",
+    "Device",
+    "DeviceError",
+    "FormatError",
+    "GradientError",
+    "InitializerError",
+    "Linear",
+    "Module",
+    "NoValueError",
+    "Parameter",
+    "Quantization",
+    "ShapeError",
+    "Variable",
+    "VarrefError",
+    "constant",
+    "default_device",
+    "default_dtype",
+    "defer",
+    "device",
+    "device_map",
+    "device_of",
+    "devices",
+    "enable_grad",
+    "from_dlpack",
+    "gradients",
+    "initializers",
+    "is_grad_enabled",
+    "load",
+    "no_grad",
+    "operation_count",
+    "placeholder",
+    "save",
+    "to_numpy",
+    "unavailable_devices",
+]
+
+# A pickle names the module of what it holds: keep the private layout out of stored files.
+for _stored in (Linear, Module, Parameter, Quantization, Variable, device):
+    _stored.__module__ = __name__
+del _stored

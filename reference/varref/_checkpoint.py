@@ -1,0 +1,82 @@
+"""Checkpoints: a module's values in an npz archive, with a format version and no pickle."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ._devices import to_numpy
+from ._errors import ArgumentError, FormatError
+from ._module import Module
+from ._types import HostArray
+
+VERSION = 1
+_VERSION_KEY = "varref_checkpoint_version"
+_PREFIX = "parameters/"
+
+
+def save(module: Module, path: str | os.PathLike[str]) -> None:
+    """Write the module's values to `path`, which holds either its old content or all the new."""
+    _check_arguments(module, path)
+    entries: dict[str, Any] = {_VERSION_KEY: np.asarray(VERSION)}
+    entries |= {_PREFIX + name: to_numpy(array) for name, array in module.state_dict().items()}
+    try:
+        _write_atomically(Path(os.path.realpath(path)), entries)
+    except OSError as error:
+        raise FormatError(
+            f"path={os.fspath(path)!r} cannot be written ({error.strerror or error}); "
+            "choose a file in a writable folder."
+        ) from error
+
+
+def load(module: Module, path: str | os.PathLike[str]) -> None:
+    """Load what `save` wrote, as `load_state_dict` does: each parameter stays on its device."""
+    _check_arguments(module, path)
+    entries = _read(os.fspath(path))
+    _check_version(os.fspath(path), entries.pop(_VERSION_KEY, None))
+    module.load_state_dict({key.removeprefix(_PREFIX): array for key, array in entries.items()})
+
+
+def _check_arguments(module: object, path: object) -> None:
+    if not isinstance(module, Module):
+        raise ArgumentError(f"type(module)={type(module).__name__}: pass a Module, then the path.")
+    if not isinstance(path, str | os.PathLike):
+        raise ArgumentError(f"path={path!r} is no path; pass a str or a Path.")
+
+
+def _write_atomically(path: Path, entries: dict[str, Any]) -> None:
+    # Not tempfile, whose files ignore the umask and would leave the checkpoint private.
+    partial = path.parent / f".varref-{os.urandom(8).hex()}.partial"
+    try:
+        with partial.open("xb") as file:
+            np.savez(file, **entries)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _read(path: str) -> dict[str, HostArray]:
+    try:
+        with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            return dict(archive)
+    except Exception as error:  # Damage surfaces from zipfile, zlib and NumPy under many types.
+        raise FormatError(
+            f"path={path!r} is missing, damaged or no npz archive ({error}); "
+            "pass a whole file written by varref.save()."
+        ) from error
+
+
+def _check_version(path: str, version: object) -> None:
+    if not isinstance(version, np.ndarray) or version.shape or version.dtype.kind != "i":
+        raise FormatError(
+            f"path={path!r} is an archive but no varref checkpoint; "
+            "to load its arrays, pass numpy.load(path) to load_state_dict()."
+        )
+    if version != VERSION:
+        raise FormatError(
+            f"path={path!r} has version={version}, and this varref reads version {VERSION}; "
+            "upgrade varref."
+        )

@@ -1,0 +1,62 @@
+"""A state as plain, versioned data, which any supported version of NumPy can read back."""
+
+from typing import Any
+
+from . import _devices
+from ._devices import Device, check_holds
+from ._errors import DeviceError, FormatError
+from ._modes import ambient
+from ._state import State
+from ._types import as_dtype
+from ._values import Layout, Value, pack, unpack
+
+VERSION = 1
+
+
+def encode(state: State) -> dict[str, Any]:
+    content = state.content
+    return {
+        "version": VERSION,
+        "shape": content.shape,
+        "dtype": None if content.dtype is None else content.dtype.str,
+        "device": None if content.device is None else str(content.device),
+        "array": pack(content) if isinstance(content, Value) else None,
+        "grad": None if state.grad is None else pack(state.grad),
+        "requires_grad": state.requires_grad,
+        "initializer": state.initializer,
+        "grad_initializer": state.grad_initializer,
+        "awaits_initialize": state.awaits_initialize,
+    }
+
+
+def decode(record: dict[str, Any]) -> State:
+    if record.get("version") != VERSION:
+        raise FormatError(
+            f"version={record.get('version')!r} of a pickled variable is unknown, as this varref "
+            f"reads version {VERSION}; upgrade varref."
+        )
+    dtype = None if record["dtype"] is None else as_dtype(record["dtype"])
+    device = None if record["device"] is None else _relocated(record["device"])
+    check_holds(device, dtype)
+    value, grad = (
+        unpack(record[key], device) if device and record[key] else None for key in ("array", "grad")
+    )
+    return State(
+        content=value or Layout(record["shape"], dtype, device),
+        requires_grad=record["requires_grad"],
+        grad=grad,
+        initializer=record["initializer"],
+        grad_initializer=record["grad_initializer"],
+        awaits_initialize=record["awaits_initialize"],
+    )
+
+
+def _relocated(name: str) -> Device:
+    if ambient.relocate is not None and (target := ambient.relocate(name)) is not None:
+        return _devices.device(target)
+    try:
+        return _devices.device(name)
+    except DeviceError as error:
+        raise DeviceError(
+            f"{error} To load it elsewhere, use `with varref.device_map({{{name!r}: 'cpu'}}):`."
+        ) from None
