@@ -1,0 +1,1 @@
+"""The bundled adapters, one module a framework."""

@@ -1,0 +1,213 @@
+"""Chainer, and ChainerX where it is built: Variable and Parameter.
+
+Install: pip install 'setuptools<81' wheel && pip install --no-build-isolation chainer 'numpy<2'
+"""
+
+import copy
+import pickle
+from collections.abc import Callable
+
+import chainer
+import chainerx
+import numpy as np
+
+from varspec import DTYPES, Adapter, only, raw
+from varspec.protocol.operations import Array, Context, Function, Module, Shape, Values, Variable
+
+_NATIVE = ["native:0", "native:1"] if chainerx.is_available() else []
+_GPUS = ["@cupy:0"] if chainer.backends.cuda.available else []
+
+
+def _link(parameters: dict[str, Variable]) -> Module:
+    link = chainer.Link()
+    with link.init_scope():
+        for key, parameter in parameters.items():
+            setattr(link, key, parameter)
+    return link
+
+
+class Chainer(Adapter):
+    framework_version = chainer.__version__
+    devices = ("@numpy", *_NATIVE, *_GPUS)
+    device_kinds = {"@numpy": "cpu", "@cupy:0": "cuda"}
+    missing_devices = {
+        **({} if _NATIVE else {"native": "Chainer was built without ChainerX"}),
+        **({} if _GPUS else {"cuda": "Chainer cannot import CuPy"}),
+    }
+    dtypes = tuple(dtype for dtype in DTYPES if dtype not in ("bfloat16", "complex64"))
+
+    def reset(self) -> None:
+        chainer.config.enable_backprop = True
+
+    def array(self, values: Values, device: str) -> Array:
+        return chainer.get_device(device).send(values)
+
+    def variable(self, array: Array, requires_grad: bool, name: str | None) -> Variable:
+        return chainer.Variable(array, requires_grad=requires_grad, name=name)
+
+    def parameter(self, array: Array, name: str | None) -> Variable:
+        return chainer.Parameter(array, name=name)
+
+    def default_variable(self, array: Array) -> Variable:
+        return chainer.Variable(array)
+
+    def default_parameter(self, array: Array) -> Variable:
+        return chainer.Parameter(array)
+
+    def empty_variable(self) -> Variable:
+        return chainer.Variable(None)
+
+    def empty_parameter(self) -> Variable:
+        return chainer.Parameter()
+
+    def lazy__constant(self, fill: float, dtype: str, name: str | None) -> Variable:
+        return chainer.Parameter(chainer.initializers.Constant(fill, dtype), name=name)
+
+    def lazy__number(self, fill: float) -> Variable:
+        return chainer.Parameter(fill)
+
+    def sized__constant(self, shape: Shape, fill: float, dtype: str, name: str | None) -> Variable:
+        return chainer.Parameter(chainer.initializers.Constant(fill, dtype), shape, name)
+
+    def sized__number(self, shape: Shape, fill: float) -> Variable:
+        return chainer.Parameter(fill, shape)
+
+    def lazy_from_array(self, array: Array, shape: Shape | None) -> Variable:
+        return chainer.Parameter(array, shape)
+
+    def lazy_from_function(self, function: Callable[[Shape], Values]) -> Variable:
+        return chainer.Parameter(lambda array: np.copyto(array, function(array.shape)))
+
+    def initialize(self, v: Variable, shape: Shape) -> Variable:
+        v.initialize(shape)
+        return v
+
+    def is_lazy(self, v: Variable) -> bool:
+        return v.array is None
+
+    def read(self, v: Variable) -> Values | None:
+        return chainer.backend.CpuDevice().send(v.array)
+
+    def to_numpy(self, array: Array) -> Values:
+        return chainer.backend.CpuDevice().send(array)
+
+    def shape(self, v: Variable) -> Shape:
+        return v.shape
+
+    def dtype(self, v: Variable) -> str:
+        return np.dtype(v.dtype).name
+
+    def device(self, v: Variable) -> str:
+        return str(v.device)
+
+    def namespace(self, v: Variable) -> str | None:
+        return getattr(v.xp, "__name__", None)
+
+    def name_of(self, v: Variable) -> str | None:
+        return v.name
+
+    def storage(self, v: Variable) -> Array | None:
+        return v.array
+
+    def array_device(self, array: Array) -> str:
+        return str(chainer.backend.get_device_from_array(array))
+
+    def requires_grad(self, v: Variable) -> bool:
+        return v.requires_grad
+
+    @raw
+    def write__array(self, v: Variable, array: Array) -> Variable:
+        v.array = array
+        return v
+
+    @raw
+    def write__data(self, v: Variable, array: Array) -> Variable:
+        v.data = array
+        return v
+
+    @raw
+    def write__setitem(self, v: Variable, array: Array) -> Variable:
+        v.array[...] = array
+        return v
+
+    def copydata__copydata(self, destination: Variable, source: Variable) -> Variable:
+        destination.copydata(source)
+        return destination
+
+    @only(kind="parameter")
+    def copydata__copyparams(self, destination: Variable, source: Variable) -> Variable:
+        _link({"w": destination}).copyparams(_link({"w": source}))
+        return destination
+
+    def move__to_device(self, v: Variable, device: str) -> Variable:
+        v.to_device(device)
+        return v
+
+    @only(kind="parameter")
+    def move__link(self, v: Variable, device: str) -> Variable:
+        return _link({"w": v}).to_device(device).w
+
+    def cast(self, v: Variable, dtype: str) -> Variable:
+        return chainer.functions.cast(v, dtype)
+
+    def fill_array(self, array: Array, value: float) -> None:
+        array.fill(value)
+
+    def ambient(self) -> Context:
+        return chainer.using_config("dtype", np.dtype("float16"))
+
+    def compute(self, function: Function, variables: list[Variable]) -> Variable:
+        return function(*variables)
+
+    forward = compute
+
+    def backward(self, result: Variable) -> None:
+        chainer.functions.sum(result).backward()
+
+    def gradients(
+        self, function: Function, variables: list[Variable], wrt: list[Variable]
+    ) -> list[Array | None]:
+        found = chainer.grad([chainer.functions.sum(function(*variables))], wrt)
+        return [g if g is None else g.array for g in found]
+
+    def grad(self, v: Variable) -> Array | None:
+        return v.grad
+
+    def set_grad(self, v: Variable, array: Array) -> Variable:
+        v.grad = array
+        return v
+
+    def clear_grad__cleargrad(self, v: Variable) -> Variable:
+        v.cleargrad()
+        return v
+
+    def clear_grad__zerograd(self, v: Variable) -> Variable:
+        v.zerograd()
+        return v
+
+    @only(kind="parameter")
+    def clear_grad__link(self, v: Variable) -> Variable:
+        _link({"w": v}).cleargrads()
+        return v
+
+    def add_grad(self, destination: Variable, source: Variable) -> Variable:
+        destination.addgrad(source)
+        return destination
+
+    def no_grad(self) -> Context:
+        return chainer.no_backprop_mode()
+
+    def module(self, parameters: dict[str, Variable]) -> Module:
+        return _link(parameters)
+
+    def member(self, module: Module, key: str) -> Variable:
+        return getattr(module, key)
+
+    def move_module(self, module: Module, device: str) -> Module:
+        return module.to_device(device)
+
+    def clone__deepcopy(self, v: Variable) -> Variable:
+        return copy.deepcopy(v)
+
+    def clone__pickle(self, v: Variable) -> Variable:
+        return pickle.loads(pickle.dumps(v))

@@ -1,0 +1,1 @@
+"""The property tests, one module a chapter."""

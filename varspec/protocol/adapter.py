@@ -1,0 +1,68 @@
+"""The base class of adapters, and the marks that their methods can carry."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, Literal, TypeVar
+
+PROTOCOL_VERSION = 1
+
+FLOATS = ("float16", "bfloat16", "float32", "float64")
+DTYPES = (*FLOATS, "int8", "uint8", "int32", "int64", "bool", "complex64")
+"""The dtypes that the suite has examples for."""
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+class Adapter:
+    """A phrase book from the suite's operations to one framework's API.
+
+    Each public method is one operation of `varspec.protocol.operations`, written as one native
+    idiom. It never validates, remembers, catches or emulates. The attributes say what can be
+    called, never what should happen; each may also be a property.
+    """
+
+    protocol_version: int = 1
+    """The version of the protocol that the adapter was written for."""
+
+    name: str = ""
+    """The adapter's name in reports and baselines. By default, the class's in lower case."""
+
+    framework_version: str = ""
+
+    backend: str = ""
+    """What the framework itself runs on, where that can vary."""
+
+    devices: Sequence[str] = ("cpu",)
+    """The devices that hold data, by the framework's own names. The first is its default."""
+
+    device_kinds: Mapping[str, str] = MappingProxyType({})
+    """The kind of a device, where it is not the first word of its name: `cuda` for `@cupy:0`."""
+
+    missing_devices: Mapping[str, str] = MappingProxyType({})
+    """Why there is no device of a kind, as `{"cuda": "CuPy is not installed"}`."""
+
+    dtypes: Sequence[str] | Mapping[str, Sequence[str]] = ("float32",)
+    """The dtypes that a variable can have: one list, or one for each kind of device."""
+
+    shapes: Sequence[tuple[int, ...]] = ()
+    """If given, examples keep to these shapes. For frameworks that compile once a shape."""
+
+
+def raw(method: _Method) -> _Method:
+    """Mark a route that the framework leaves unchecked on purpose; some MUSTs are SHOULDs on it."""
+    vars(method)["varspec_raw"] = True
+    return method
+
+
+def only(
+    *, kind: Literal["variable", "parameter"] | None = None, devices: Sequence[str] = ()
+) -> Callable[[_Method], _Method]:
+    """Mark a route that exists only for one kind of variable, or only on some kinds of device."""
+
+    def mark(method: _Method) -> _Method:
+        vars(method).update(varspec_kind=kind, varspec_devices=tuple(devices))
+        return method
+
+    return mark

@@ -1,0 +1,110 @@
+"""An adapter that has been loaded and checked: what the rest of the harness works with."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from varspec.errors import SetupError
+from varspec.protocol.adapter import DTYPES, PROTOCOL_VERSION, Adapter
+from varspec.protocol.routes import Route, find_routes
+from varspec.results import AdapterInfo
+
+
+class Backend:
+    """An adapter's routes and attributes, narrowed to the devices that a run asked for."""
+
+    def __init__(
+        self, adapter: Adapter, devices: Sequence[str] = (), require_kinds: Sequence[str] = ()
+    ) -> None:
+        self.adapter = adapter
+        self.name = adapter.name or type(adapter).__name__.lower()
+        if adapter.protocol_version > PROTOCOL_VERSION:
+            raise SetupError(
+                f"{self.name} is written for protocol {adapter.protocol_version}, and this varspec "
+                f"knows {PROTOCOL_VERSION}: upgrade varspec"
+            )
+        self.routes = find_routes(adapter)
+        for route in self.routes.get("add_devices", ()):
+            route.method()
+        self.found_devices = self._names("devices", adapter.devices)
+        self.kinds = {device: self._kind(device) for device in self.found_devices}
+        self.devices = self._choose(devices)
+        self.dtypes = {device: self._dtypes(device) for device in self.devices}
+        self.shapes = tuple(adapter.shapes)
+        for kind in require_kinds:
+            self._require(kind)
+
+    def applies(self, route: Route, kind: str | None, devices: Sequence[str]) -> bool:
+        """Whether the route exists for this kind of variable on these devices."""
+        if kind is not None and route.kind not in (None, kind):
+            return False
+        return not route.device_kinds or all(self.kinds[d] in route.device_kinds for d in devices)
+
+    def info(self) -> AdapterInfo:
+        return AdapterInfo(
+            name=self.name,
+            framework_version=str(self.adapter.framework_version),
+            backend=str(self.adapter.backend),
+            location=self._location(),
+            devices=self.devices,
+            found_devices=self.found_devices,
+            device_kinds=self.kinds,
+            dtypes=self.dtypes,
+            missing_devices=dict(self.adapter.missing_devices),
+            routes=tuple(route.id for routes in self.routes.values() for route in routes),
+        )
+
+    def _names(self, attribute: str, names: Sequence[str]) -> tuple[str, ...]:
+        if isinstance(names, str) or not names or not all(isinstance(n, str) for n in names):
+            raise SetupError(f"{self.name} has {attribute}={names!r}: give a list of names")
+        return tuple(dict.fromkeys(map(str, names)))
+
+    def _kind(self, device: str) -> str:
+        word = re.search(r"[A-Za-z]+", device)
+        return self.adapter.device_kinds.get(device, word[0].lower() if word else device)
+
+    def _choose(self, asked: Sequence[str]) -> tuple[str, ...]:
+        for device in asked:
+            if device not in self.found_devices:
+                raise SetupError(
+                    f"{self.name} has no device {device!r}{self._why(self._kind(device))}: "
+                    f"choose from {', '.join(self.found_devices)}"
+                )
+        chosen = tuple(device for device in self.found_devices if device in asked or not asked)
+        if chosen != self.found_devices[:1] and "device" not in self.routes["array"][0].options:
+            raise SetupError(f"{self.name} lists several devices: give its `array` a `device`")
+        return chosen
+
+    def _dtypes(self, device: str) -> tuple[str, ...]:
+        declared = self.adapter.dtypes
+        if isinstance(declared, Mapping):
+            declared = declared.get(self.kinds[device], ())
+        names = self._names(f"for {device} dtypes", declared)
+        if "float32" not in names:
+            raise SetupError(f"{self.name} lists no float32 for {device}: the suite needs it")
+        if unknown := set(names) - set(DTYPES):
+            raise SetupError(
+                f"{self.name} lists the dtype {min(unknown)!r}: choose from {', '.join(DTYPES)}"
+            )
+        return tuple(dtype for dtype in DTYPES if dtype in names)
+
+    def _require(self, kind: str) -> None:
+        if kind not in (self.kinds[device] for device in self.devices):
+            raise SetupError(
+                f"{self.name} has no {kind} device{self._why(kind)}, only "
+                f"{', '.join(self.devices)}: run where there is one, or drop --require-device"
+            )
+
+    def _why(self, kind: str) -> str:
+        reason = self.adapter.missing_devices.get(kind)
+        return f" ({reason})" if reason else ""
+
+    def _location(self) -> str:
+        """Where the package named like the adapter lies: a checkout, or a release by mistake?"""
+        module = sys.modules.get(self.name)
+        file = getattr(module, "__file__", None) if inspect.ismodule(module) else None
+        return str(Path(file).parent) if file else ""

@@ -1,0 +1,125 @@
+"""Finds an adapter's routes, and checks each against the protocol."""
+
+from __future__ import annotations
+
+import difflib
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from varspec.errors import SetupError
+from varspec.protocol.adapter import Adapter
+from varspec.protocol.signatures import OBSERVATIONS, OPERATIONS, Operation
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Route:
+    """One spelling of an operation in one framework."""
+
+    operation: Operation
+    name: str
+    """What follows the `__` in the method's name, or else `default`."""
+    id: str
+    """`operation.name`, or just `operation` for the default route."""
+    method: Callable[..., Any]
+    options: frozenset[str]
+    """The operation's options that this route takes."""
+    raw: bool
+    kind: str | None
+    device_kinds: tuple[str, ...]
+    snapshot: Callable[[Any], Any] | None
+    """Set if the route returns plain data and no object of the framework."""
+    may_return_none: bool
+
+    @property
+    def file(self) -> str:
+        return self.location.rpartition(":")[0]
+
+    @property
+    def location(self) -> str:
+        return location(self.method)
+
+
+def location(method: Callable[..., Any]) -> str:
+    code = inspect.unwrap(method).__code__
+    return f"{code.co_filename}:{code.co_firstlineno}"
+
+
+def find_routes(adapter: Adapter) -> dict[str, tuple[Route, ...]]:
+    """The adapter's routes by operation, in the order of their definition."""
+    found: dict[str, tuple[Route, ...]] = {}
+    for name, method in _public_methods(adapter):
+        route = _route(name, method)
+        found[route.operation.name] = (*found.get(route.operation.name, ()), route)
+    missing = [str(op) for op in OPERATIONS.values() if op.required and op.name not in found]
+    if missing:
+        raise SetupError(f"{type(adapter).__name__} lacks required methods: {', '.join(missing)}")
+    return found
+
+
+def _public_methods(adapter: Adapter) -> Iterator[tuple[str, Callable[..., Any]]]:
+    members: dict[str, Any] = {}
+    for base in reversed(type(adapter).__mro__):
+        members.update(vars(base))
+    for name, member in members.items():
+        if name.startswith("_") or member is None:  # `write__data = None` withdraws a route
+            continue
+        if inspect.isfunction(member) or isinstance(member, staticmethod | classmethod):
+            yield name, getattr(adapter, name)
+        elif not hasattr(Adapter, name):
+            _reject_attribute(adapter, name)
+
+
+def _reject_attribute(adapter: Adapter, name: str) -> None:
+    known = [attribute for attribute in vars(Adapter) if not attribute.startswith("_")]
+    near = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
+    if name.partition("__")[0] in OPERATIONS and not near:
+        raise SetupError(f"{type(adapter).__name__}.{name} is an operation: define it with `def`")
+    if near:
+        raise SetupError(
+            f"{type(adapter).__name__}.{name} is not an attribute of the protocol: "
+            f"did you mean {near[0]!r}?"
+        )
+
+
+def _route(method_name: str, method: Callable[..., Any]) -> Route:
+    word, _, name = method_name.partition("__")
+    operation = OPERATIONS.get(word)
+    if operation is None:
+        near = difflib.get_close_matches(word, OPERATIONS, n=1)
+        hint = f"did you mean {near[0]!r}? " if near else ""
+        raise SetupError(
+            f"{location(method)}: {word!r} is not an operation: {hint}"
+            "A route is named operation__route, and a helper starts with an underscore"
+        )
+    returns = operation.returns.removesuffix(" | None")
+    return Route(
+        operation=operation,
+        name=name or "default",
+        id=f"{word}.{name}" if name else word,
+        method=method,
+        options=_options(operation, method_name, method),
+        raw=getattr(method, "varspec_raw", False),
+        kind=getattr(method, "varspec_kind", None),
+        device_kinds=getattr(method, "varspec_devices", ()),
+        snapshot=OBSERVATIONS.get(returns),
+        may_return_none=operation.returns.endswith("None"),
+    )
+
+
+def _options(operation: Operation, method_name: str, method: Callable[..., Any]) -> frozenset[str]:
+    signature = inspect.signature(method)
+    count = len(operation.positional)
+    options = list(signature.parameters)[count:]
+    try:
+        signature.bind(*operation.positional, **dict.fromkeys(options))
+        fits = set(options) <= set(operation.options)
+    except TypeError:
+        fits = False
+    if not fits:
+        raise SetupError(
+            f"{location(method)}: {method_name}({', '.join(signature.parameters)}) does not fit "
+            f"the protocol: write {operation}, with any of the options in brackets left out"
+        )
+    return frozenset(options)

@@ -1,0 +1,244 @@
+"""What a run found, as plain typed data. Every output only renders these."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import Literal
+
+from msgspec import Struct
+
+SCHEMA_VERSION = 1
+
+
+class _Text(str, Enum):
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class Level(_Text):
+    """How much a clause demands."""
+
+    MUST = "MUST"
+    SHOULD = "SHOULD"
+    CHOICE = "CHOICE"
+
+
+class Verdict(_Text):
+    """How a case ended."""
+
+    PASS = "pass"
+    FAIL = "fail"
+    UNSUPPORTED = "unsupported"
+    BLOCKED = "blocked"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    ERROR = "error"
+
+    @property
+    def is_breach(self) -> bool:
+        return self in (Verdict.FAIL, Verdict.CRASH, Verdict.TIMEOUT)
+
+
+class Profile(_Text):
+    """Which examples feed the properties."""
+
+    GATE = "gate"
+    DEEP = "deep"
+
+
+class Known(Struct, frozen=True, kw_only=True):
+    """What a baseline says of a finding."""
+
+    status: Literal["bug", "by-design", "flaky"]
+    reason: str
+    link: str = ""
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    """One way in which a case breached its clause."""
+
+    signature: str
+    """`CHECK: DIFFERENCE [CLASS]`. It holds no message, value or path, so it is stable."""
+    message: str
+    reproducer: str = ""
+    expected: str = ""
+    observed: str = ""
+    example: str = ""
+    """The example that showed it."""
+    size: int = 0
+    """Orders examples from the simplest up."""
+    drawn: bool = False
+    """Seen only on an example that Hypothesis drew: another run may not see it."""
+    known: Known | None = None
+
+    @property
+    def symptom(self) -> str:
+        """The signature without the class of example."""
+        return self.signature.rpartition(" [")[0]
+
+    @property
+    def example_class(self) -> str:
+        return self.signature.rpartition(" [")[2].removesuffix("]")
+
+
+def signature(symptom: str, example_class: str) -> str:
+    return f"{symptom} [{example_class}]"
+
+
+class Result(Struct, frozen=True, kw_only=True):
+    """The outcome of one case of one clause."""
+
+    clause: str
+    level: Level
+    """The clause's level for this case: some MUSTs are SHOULDs on a raw route."""
+    case: str
+    """`AXIS=VALUE,AXIS=VALUE`, or `default` where the clause has one case."""
+    verdict: Verdict
+    examples: int = 0
+    """How many examples got past their set-up."""
+    seconds: float = 0.0
+    choice: str | None = None
+    """The option seen, for a CHOICE. Examples that disagree give `one+other`."""
+    findings: tuple[Finding, ...] = ()
+    reason: str = ""
+    """Why the case, or a part of it, did not run."""
+    devices: tuple[str, ...] = ()
+    """The devices that the case's id names."""
+
+    def fails_run(self, *, strict: bool) -> bool:
+        """Whether this turns a run without a baseline red."""
+        if self.verdict is Verdict.FAIL:
+            return strict or self.level is not Level.SHOULD
+        return self.verdict.is_breach
+
+
+class AdapterInfo(Struct, frozen=True, kw_only=True):
+    """An adapter and the framework behind it, as a worker saw them."""
+
+    name: str
+    framework_version: str = ""
+    backend: str = ""
+    """What the framework itself runs on, where that can vary, as Keras's `jax`."""
+    location: str = ""
+    """The folder that the framework was imported from."""
+    devices: tuple[str, ...] = ()
+    """The devices that the run used."""
+    found_devices: tuple[str, ...] = ()
+    """The devices that the adapter found; `--devices` may choose fewer."""
+    device_kinds: dict[str, str] = {}
+    dtypes: dict[str, tuple[str, ...]] = {}
+    """By device."""
+    missing_devices: dict[str, str] = {}
+    """Why there is no device of a kind."""
+    routes: tuple[str, ...] = ()
+    """All that the adapter offers, as `operation` or `operation.route`."""
+
+
+class Environment(Struct, frozen=True, kw_only=True):
+    """Where a run took place."""
+
+    python: str
+    platform: str
+    """`sys.platform`."""
+    machine: str
+    packages: dict[str, str] = {}
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    """What was asked of a run."""
+
+    started: str
+    """ISO 8601, in UTC."""
+    seconds: float = 0.0
+    profile: Profile = Profile.GATE
+    seed: int = 0
+    strict: bool = False
+    clauses: tuple[str, ...] = ()
+    """The patterns given with `--clause`; none means every clause."""
+    shard: tuple[int, int] | None = None
+
+
+class Option(Struct, frozen=True, kw_only=True):
+    """One legal answer to a CHOICE."""
+
+    name: str
+    text: str
+    reference: bool = False
+    """Whether the reference implementation takes it."""
+
+
+class Clause(Struct, frozen=True, kw_only=True):
+    """One clause of the specification. Its texts are Markdown."""
+
+    id: str
+    chapter: str
+    """The chapter's title, as `1. Lazy initialisation`."""
+    level: Level
+    text: str
+    reason: str
+    raw_level: Level | None = None
+    """The level on a raw route, where that is weaker."""
+    options: tuple[Option, ...] = ()
+    since: str = "1.0"
+    """The version of the specification that added it."""
+
+
+class ChangeKind(_Text):
+    """How a run can differ from its baseline."""
+
+    NEW_FINDING = "new-finding"
+    FIXED = "fixed"
+    CHOICE = "choice"
+    BLOCKED = "blocked"
+    LOST = "lost"
+    GAINED = "gained"
+    EXPIRED = "expired"
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    """One difference between a run and its baseline."""
+
+    kind: ChangeKind
+    clause: str = ""
+    case: str = ""
+    signature: str = ""
+    """Of the finding that is new or gone."""
+    message: str
+    red: bool = True
+    """False if it only warns: a fix under `--allow-fixed`, or a clause newer than the baseline."""
+
+
+class Gate(Struct, frozen=True, kw_only=True):
+    """How a run compared with a baseline."""
+
+    baseline: str
+    """The file, as the user named it."""
+    changes: tuple[Change, ...] = ()
+    accept: str = ""
+    """The command that accepts the changes."""
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """One run of the suite against one adapter."""
+
+    schema_version: int
+    spec_version: str
+    complete: bool
+    """False if the run was interrupted, had an `error`, or ran nothing."""
+    incomplete_reason: str = ""
+    adapter: AdapterInfo
+    environment: Environment
+    run: Run
+    clauses: tuple[Clause, ...] = ()
+    """The clauses that were selected, so that a report outlives the wording that it judged."""
+    results: tuple[Result, ...] = ()
+    gate: Gate | None = None
+
+    @property
+    def exit_status(self) -> int:
+        """0 green, 1 red, 3 incomplete."""
+        if not self.complete:
+            return 3
+        if self.gate is not None:
+            return int(any(change.red for change in self.gate.changes))
+        return int(any(result.fails_run(strict=self.run.strict) for result in self.results))

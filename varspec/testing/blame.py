@@ -1,0 +1,63 @@
+"""Whose fault an exception is, and whether it was meant."""
+
+from __future__ import annotations
+
+import dis
+import re
+from types import TracebackType
+
+from varspec.protocol.routes import Route
+
+_READ_ONLY = re.compile(r"has no setter|can't set attribute|not writable|read-?only")
+_RAISE = dis.opmap["RAISE_VARARGS"]
+
+
+def is_accident(error: BaseException) -> bool:
+    """Whether a refusal looks like code that fell over, and not like a check."""
+    last = _innermost(error)
+    explicit = _is_explicit(last)
+    if isinstance(error, AttributeError):
+        in_fallback = last.tb_frame.f_code.co_name == "__getattr__"
+        return not (explicit and not in_fallback) and not _READ_ONLY.search(str(error))
+    if isinstance(error, TypeError):
+        return not explicit and "NoneType" in str(error)
+    return isinstance(error, NameError | RecursionError) and not explicit
+
+
+def is_adapter_mistake(error: BaseException, route: Route, *, call_was_valid: bool) -> bool:
+    """Whether the adapter's own line is at fault.
+
+    An extension module has no frames, so its refusals also end on that line. A TypeError there is
+    therefore a mistake only when the call was the route's control.
+    """
+    last = _innermost(error)
+    if last.tb_frame.f_code.co_filename != route.file:
+        return False
+    if _is_explicit(last) or isinstance(error, NameError | ImportError):
+        return True
+    return call_was_valid and isinstance(error, AttributeError | TypeError | KeyError)
+
+
+def adapter_line(error: BaseException) -> str:
+    last = _innermost(error)
+    return f"{last.tb_frame.f_code.co_filename}:{last.tb_lineno}"
+
+
+def describe(error: BaseException) -> str:
+    """The exception on one line."""
+    text = " ".join(str(error).split())
+    return f"{type(error).__name__}: {text[:200]}".removesuffix(": ")
+
+
+def _innermost(error: BaseException) -> TracebackType:
+    traceback = error.__traceback__
+    assert traceback is not None
+    while traceback.tb_next is not None:
+        traceback = traceback.tb_next
+    return traceback
+
+
+def _is_explicit(traceback: TracebackType) -> bool:
+    # Cython invents frames for its tracebacks, and those have no bytecode.
+    code = traceback.tb_frame.f_code.co_code
+    return 0 <= traceback.tb_lasti < len(code) and code[traceback.tb_lasti] == _RAISE

@@ -1,0 +1,186 @@
+"""A case: one point on a law's discrete axes, with the routes that it calls."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, TypeAlias
+
+from varspec.protocol.adapter import FLOATS
+from varspec.protocol.backend import Backend
+from varspec.protocol.routes import Route
+from varspec.protocol.signatures import OPERATIONS
+
+
+class Unsupported(Exception):
+    """The adapter lacks an operation, option, device or dtype. The argument says which."""
+
+
+class _Each:
+    """Every value that the adapter offers for an axis."""
+
+
+EACH = _Each()
+
+Axis: TypeAlias = "_Each | Sequence[Any] | Callable[[Case], Sequence[Any]]"
+"""A function gets the case as far as the earlier axes have fixed it."""
+
+
+@dataclass(eq=False)
+class Case:
+    """What the axes fixed, and defaults for what they did not.
+
+    Four axes have a meaning of their own: `kind` (a route of `variable` or `parameter`),
+    `device`, `other` (a second device) and `dtype`. An axis named after an operation fixes its
+    route. Any other is plain data for the test.
+    """
+
+    backend: Backend
+    axes: Mapping[str, Any] = field(default_factory=dict)
+    needs: Sequence[str] = ()
+    _routes: dict[str, Route | None] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self.device: str = self.axes.get("device", self.backend.devices[0])
+        self.dtype: str = self.axes.get("dtype", "float32")
+        self.devices = (self.device, *([self.axes["other"]] if "other" in self.axes else []))
+        self.maker: Route = self.axes.get("kind") or self._default_maker()
+        self.kind = self.maker.operation.name
+
+    @property
+    def id(self) -> str:
+        parts = [f"{axis}={_word(axis, value)}" for axis, value in self.axes.items()]
+        return ",".join(part for part in parts if not part.endswith("=default")) or "default"
+
+    @property
+    def named_devices(self) -> tuple[str, ...]:
+        return tuple(self.axes[axis] for axis in ("device", "other") if axis in self.axes)
+
+    @property
+    def dtypes(self) -> tuple[str, ...]:
+        """The dtypes that all of the case's devices have."""
+        first, *rest = (self.backend.dtypes[device] for device in self.devices)
+        return tuple(dtype for dtype in first if all(dtype in others for others in rest))
+
+    @property
+    def is_raw(self) -> bool:
+        return any(getattr(value, "raw", False) for value in self.axes.values())
+
+    def routes(self, operation: str) -> list[Route]:
+        """The operation's routes that exist for this case and take the options that it needs."""
+        options = {o for need in self.needs for op, o in _options(need) if op == operation}
+        return [
+            route
+            for route in self.backend.routes.get(operation, ())
+            if self.backend.applies(route, self.kind, self.devices) and options <= route.options
+        ]
+
+    def route(self, operation: str) -> Route | None:
+        """The route that an axis fixed, or else the adapter's first."""
+        if operation not in self._routes:
+            fixed = self.maker if operation == self.kind else self.axes.get(operation)
+            found = [fixed] if isinstance(fixed, Route) else self.routes(operation)
+            self._routes[operation] = found[0] if found else None
+        return self._routes[operation]
+
+    def has(self, need: str) -> bool:
+        """Whether `operation`, `operation(option)` or any of `one|another` can be called."""
+        return any(
+            (route := self.route(operation)) is not None and route.options.issuperset(options)
+            for operation, options in parse_need(need)
+        )
+
+    def _default_maker(self) -> Route:
+        return (self.backend.routes.get("parameter") or self.backend.routes["variable"])[0]
+
+
+def expand(case: Case, axes: Mapping[str, Axis]) -> list[Case]:
+    """Every combination of the axes that the adapter can run. Raises `Unsupported` for none."""
+    if missing := [need for need in case.needs if not _offered(case.backend, need)]:
+        raise Unsupported(f"the adapter has no {', '.join(missing)}")
+    cases = [case]
+    for name, axis in axes.items():
+        cases = [
+            Case(case.backend, {**partial.axes, name: value}, case.needs)
+            for partial in cases
+            for value in _values(partial, name, axis)
+        ]
+        if not cases:
+            raise Unsupported(f"the adapter has no {_NOUNS.get(name, name)} for this")
+    cases = [case for case in cases if _is_possible(case)]
+    if not cases:
+        raise Unsupported("the adapter's routes for this do not exist on its devices")
+    return cases
+
+
+def floats(case: Case) -> list[str]:
+    """An axis: the floating dtypes."""
+    return [dtype for dtype in case.dtypes if dtype in FLOATS]
+
+
+def some(*dtypes: str) -> Callable[[Case], list[str]]:
+    """An axis: those of these dtypes that the adapter has."""
+    return lambda case: [dtype for dtype in dtypes if dtype in case.dtypes]
+
+
+@cache
+def parse_need(need: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    """`a(x, y)|b` as `(("a", ("x", "y")), ("b", ()))`."""
+    alternatives = []
+    for alternative in need.split("|"):
+        operation, *options = re.findall(r"\w+", alternative)
+        if not set(options) <= set(OPERATIONS[operation].options):
+            raise ValueError(f"{need!r} names an option that the protocol lacks")
+        alternatives.append((operation, tuple(options)))
+    return tuple(alternatives)
+
+
+_NOUNS = {"other": "second device", "kind": "kind of variable"}
+
+
+def _options(need: str) -> Iterator[tuple[str, str]]:
+    for operation, options in parse_need(need):
+        yield from zip(itertools.repeat(operation), options)
+
+
+def _offered(backend: Backend, need: str) -> bool:
+    return any(
+        route.options.issuperset(options)
+        for operation, options in parse_need(need)
+        for route in backend.routes.get(operation, ())
+    )
+
+
+def _values(case: Case, name: str, axis: Axis) -> Sequence[Any]:
+    if callable(axis):
+        return axis(case)
+    if not isinstance(axis, _Each):
+        return axis
+    routes = case.backend.routes
+    if name == "kind":
+        return [*routes["variable"], *routes.get("parameter", ())]
+    if name == "device":
+        return case.backend.devices
+    if name == "other":
+        return [device for device in case.backend.devices if device != case.device]
+    if name == "dtype":
+        return case.dtypes
+    return routes.get(name, ())
+
+
+def _is_possible(case: Case) -> bool:
+    fixed = [value for value in case.axes.values() if isinstance(value, Route)]
+    return (
+        case.dtype in case.dtypes
+        and all(case.backend.applies(route, case.kind, case.devices) for route in fixed)
+        and all(case.has(need) for need in case.needs)
+    )
+
+
+def _word(axis: str, value: Any) -> str:
+    if isinstance(value, Route):
+        return value.name if value.operation.name == axis else value.id
+    return str(value).lower() if isinstance(value, bool) else str(value)

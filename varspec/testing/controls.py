@@ -1,0 +1,116 @@
+"""Controls: one plainly valid call of each route.
+
+Most laws accept a refusal, so a route that raises on every call would pass them all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from varspec.errors import AdapterError
+from varspec.protocol.routes import Route
+from varspec.testing import blame
+from varspec.testing.cases import Case, Unsupported
+from varspec.testing.recorder import Blocked, Recorder
+from varspec.trace import Call, Lambda
+
+
+@dataclass(frozen=True)
+class ControlFailure:
+    message: str
+    is_adapter_mistake: bool
+
+
+def run_control(
+    route: Route, case: Case, quarantined: Container[str] = ()
+) -> ControlFailure | None:
+    """What went wrong with the route's control for this kind of variable on this device.
+
+    None if the call succeeded, or if it could not be set up for another route's fault.
+    """
+    fw = Recorder(Case(case.backend, {"kind": case.maker, "device": case.device}), quarantined)
+    operation = route.operation
+    try:
+        with fw.setup():
+            builders = {**_ARGUMENTS, **_SPECIAL.get(operation.name, {})}
+            arguments = [builders[name](fw) for name in operation.positional]
+        if fw.attempt.via(route, *arguments) is not None:
+            return None
+    except (Blocked, Unsupported):
+        return None
+    except AdapterError as mistake:
+        return ControlFailure(str(mistake), is_adapter_mistake=True)
+    error = fw.last_error
+    assert error is not None
+    if blame.is_adapter_mistake(error, route, call_was_valid=True):
+        return ControlFailure(f"{blame.adapter_line(error)}: {blame.describe(error)}", True)
+    return ControlFailure(f"a plainly valid {route.id} raised {blame.describe(error)}", False)
+
+
+def _shape(fw: Recorder) -> tuple[int, ...]:
+    return (fw.case.backend.shapes or [(2, 3)])[0]
+
+
+def _values(fw: Recorder) -> Any:
+    return np.ones(_shape(fw), "float32")
+
+
+def _array(fw: Recorder) -> Any:
+    return fw.array(_values(fw))
+
+
+def _variable(fw: Recorder) -> Any:
+    return fw.via(fw.case.maker, _array(fw))
+
+
+def _frozen(fw: Recorder) -> Any:
+    if "requires_grad" in fw.case.maker.options:
+        return fw.via(fw.case.maker, _array(fw), requires_grad=False)
+    return _variable(fw)
+
+
+def _trained(fw: Recorder) -> Any:
+    v = _variable(fw)
+    fw.backward(fw.forward(_DOUBLE, [v]))
+    return v
+
+
+def _same_variables(fw: Recorder) -> list[Any]:
+    calls = [event for event in fw.events if isinstance(event, Call)]
+    return [call.result for call in calls if call.name == fw.case.maker.id]
+
+
+_DOUBLE = Lambda("lambda a: a * 2")
+
+# By the name that the protocol gives the parameter.
+_ARGUMENTS: dict[str, Callable[[Recorder], Any]] = {
+    "array": _array,
+    "destination": _frozen,
+    "device": lambda fw: fw.case.device,
+    "dtype": lambda fw: "float32",
+    "flag": lambda fw: False,
+    "function": lambda fw: _DOUBLE,
+    "key": lambda fw: "w",
+    "module": lambda fw: fw.module({"w": _variable(fw)}),
+    "parameters": lambda fw: {"w": _variable(fw)},
+    "result": lambda fw: fw.forward(_DOUBLE, [_variable(fw)]),
+    "shape": _shape,
+    "source": _frozen,
+    "v": _variable,
+    "value": lambda fw: 2.0,
+    "values": _values,
+    "variables": lambda fw: [_variable(fw)],
+    "wrt": _same_variables,
+}
+_SPECIAL: dict[str, dict[str, Callable[[Recorder], Any]]] = {
+    "add_grad": {"destination": _trained, "source": _trained},
+    "clear_grad": {"v": _trained},
+    "grad": {"v": _trained},
+    "initialize": {"v": lambda fw: fw.lazy()},
+    "lazy_from_function": {"function": lambda fw: Lambda("lambda s: np.ones(s, 'float32')")},
+    "materialize": {"v": lambda fw: fw.sized(_shape(fw))},
+}

@@ -1,0 +1,73 @@
+"""A law: the property that tests one clause."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+from varspec.clauses import all_clauses
+from varspec.protocol.backend import Backend
+from varspec.results import Clause, Level
+from varspec.testing.cases import Axis, Case, expand
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+
+class Example(Protocol):
+    """One input of a property. Its `str` describes it to a person."""
+
+    @property
+    def label(self) -> str:
+        """Its class, as `0-d`. It becomes part of a finding's signature."""
+
+    @property
+    def size(self) -> int:
+        """Orders examples from the simplest up."""
+
+
+class Examples(Protocol):
+    """The inputs of a property, for both profiles."""
+
+    def fixed(self, case: Case) -> Sequence[Example]: ...
+
+    def strategy(self, case: Case) -> SearchStrategy[Any]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Law:
+    clause: Clause
+    function: Callable[..., None]
+    needs: tuple[str, ...]
+    axes: Mapping[str, Axis]
+    examples: Examples | None
+    parameters: tuple[str, ...]
+    """The axes that the function takes by name."""
+
+    def cases(self, backend: Backend) -> list[Case]:
+        """The cases that the adapter can run. Raises `Unsupported` if there is none."""
+        return expand(Case(backend, needs=self.needs), self.axes)
+
+    def level(self, case: Case) -> Level:
+        return (case.is_raw and self.clause.raw_level) or self.clause.level
+
+
+def law(
+    clause: str, *, needs: Sequence[str] = (), x: Examples | None = None, **axes: Axis
+) -> Callable[[Callable[..., None]], Law]:
+    """Declare a function as the test of a clause.
+
+    The function takes a `Recorder`, then any of the axes by name, and `x`, the example. `needs`
+    lists what it cannot do without: `operation`, `operation(option)` or `one|another`.
+    """
+
+    def declare(function: Callable[..., None]) -> Law:
+        parameters = tuple(inspect.signature(function).parameters)[1:]
+        if ("x" in parameters) != (x is not None) or not set(parameters) <= {"x", *axes}:
+            raise TypeError(f"the parameters of {function.__name__} are not its axes and `x`")
+        named = tuple(name for name in parameters if name != "x")
+        return Law(all_clauses()[clause], function, tuple(needs), axes, x, named)
+
+    return declare

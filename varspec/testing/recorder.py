@@ -1,0 +1,308 @@
+"""The one way in which a test reaches the framework and judges it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from varspec.errors import AdapterError
+from varspec.protocol.adapter import FLOATS
+from varspec.protocol.routes import Route
+from varspec.protocol.signatures import OPERATIONS
+from varspec.testing import blame
+from varspec.testing.cases import Case, Unsupported
+from varspec.trace import (
+    Accident,
+    Branch,
+    Call,
+    Check,
+    Condition,
+    Enter,
+    Event,
+    Exit,
+    Lambda,
+    Mode,
+    Ref,
+    Release,
+    Seen,
+    private_copy,
+)
+
+FILL = 1.5
+"""The constant initializer's value where a test names none."""
+
+
+class Blocked(Exception):
+    """The example's set-up failed, which another clause judges."""
+
+
+class Stopped(Exception):
+    """A call that had to succeed did not. The failure is recorded; the test cannot go on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    symptom: str
+    expected: Any
+    observed: Any
+    end: int
+    """How many events lead up to it, its own included."""
+    example_class: str | None
+
+
+class Caller:
+    """Calls operations by name, as `fw.write(v, array)`, each by the case's route."""
+
+    def __init__(self, fw: Recorder, mode: Mode | None, threaded: bool = False) -> None:
+        self._fw, self._mode, self._threaded = fw, mode, threaded
+
+    def __getattr__(self, operation: str) -> Callable[..., Any]:
+        route = self._fw.case.route(operation)
+        if route is not None:
+            return partial(self.via, route)
+        if operation in OPERATIONS:
+            raise Unsupported(f"the adapter has no {operation}")
+        raise AttributeError(operation)
+
+    def via(self, route: Route, /, *args: Any, **options: Any) -> Any:
+        """Call one route. Options that the test leaves out are filled in from the case."""
+        fw = self._fw
+        if options or route.options:
+            options = _complete(route, options, fw.case)
+        call = Call(route.id, route.method, args, options, self._mode or fw._default_mode)
+        call.threaded = self._threaded
+        value = fw._perform(call, route)
+        if call.raised is None:
+            call.result = _wrap(route, value)
+        return call.result
+
+    def call(self, function: Callable[..., Any], /, *args: Any) -> Any:
+        """Call a plain function on the framework's objects, for an opaque result."""
+        return self._plain(function, args, Ref)
+
+    def observe(self, function: Callable[..., Any], /, *args: Any) -> Any:
+        """Call a plain function on the framework's objects, for plain data."""
+        return self._plain(function, args, partial(Seen, what=function.__name__))
+
+    def _plain(self, function: Callable[..., Any], args: tuple[Any, ...], wrap: Any) -> Any:
+        mode = self._mode or self._fw._default_mode
+        call = Call(function.__name__, function, args, {}, mode, self._threaded)
+        value = self._fw._perform(call, None)
+        if call.raised is None:
+            call.result = wrap(value)
+        return call.result
+
+
+class Recorder(Caller):
+    """Runs and records one example. A test's first argument, by custom `fw`.
+
+    A call that raises is a finding. Under `with fw.setup():` it blocks the example instead, and as
+    `fw.attempt.OPERATION(...)` it is a refusal and gives None. A failed check ends nothing.
+    """
+
+    def __init__(
+        self,
+        case: Case,
+        quarantined: Container[str] = (),
+        before_call: Callable[[Sequence[Event]], None] | None = None,
+    ) -> None:
+        super().__init__(self, None)
+        self.case = case
+        self.events: list[Event] = []
+        self.failures: list[Failure] = []
+        self.choice: str | None = None
+        self.example_class: str | None = None
+        """Set this to class later findings by something other than the example's label."""
+        self.raised: list[tuple[Route, Mode]] = []
+        """The routes whose controls must hold for this example to count."""
+        self.last_error: BaseException | None = None
+        self._default_mode = Mode.REQUIRED
+        self._label = "the call succeeds"
+        self._quarantined = quarantined
+        self._before_call = before_call
+        self._settle = case.route("settle")
+
+    @property
+    def attempt(self) -> Caller:
+        return Caller(self, Mode.ATTEMPT)
+
+    @property
+    def in_thread(self) -> Caller:
+        return Caller(self, None, threaded=True)
+
+    def has(self, *needs: str) -> bool:
+        return all(map(self.case.has, needs))
+
+    def unwrap(self, v: Ref) -> Ref:
+        route = self.case.route("unwrap")
+        unwrapped: Ref = v if route is None else self.via(route, v)
+        return unwrapped
+
+    def sees(self, condition: Condition) -> bool:
+        """Whether the condition holds, for the test to branch on."""
+        self.events.append(Branch(condition))
+        return condition.holds
+
+    def check(self, label: str, condition: Condition) -> None:
+        """Demand the condition. The label is part of the finding's signature: keep it stable."""
+        self.events.append(Check(label, condition))
+        if not condition.holds:
+            self._record(label, condition.difference, condition.expected, condition.observed)
+
+    def fail(self, label: str, difference: str, expected: Any, observed: Any) -> None:
+        """Record a breach that the calls and branches so far have already shown."""
+        self.check(label, Condition(False, "False", (), difference, expected, observed))
+
+    def check_deliberate(self, label: str) -> None:
+        """Demand that the refusal just seen was a check, and no accident."""
+        assert self.last_error is not None
+        if blame.is_accident(self.last_error):
+            self.events.append(Accident(str(self.last_error)))
+            name, text = type(self.last_error).__name__, blame.describe(self.last_error)
+            self._record(label, f"accidental {name}", "an error that says what is wrong", text)
+
+    def choose(self, option: str) -> None:
+        """Record which option of a CHOICE the framework takes."""
+        self.choice = option
+
+    def release(self, ref: Ref) -> None:
+        """Drop the reference to an object, which the trace would keep alive."""
+        self.events.append(Release(ref))
+        ref.value = None
+
+    def setup(self) -> _Setup:
+        return _Setup(self)
+
+    @contextmanager
+    def expecting(self, label: str) -> Iterator[None]:
+        """Name the finding for a call in this block that raises, and go on after the block."""
+        outer, self._label = self._label, label
+        try:
+            yield
+        except Stopped:
+            pass
+        finally:
+            self._label = outer
+
+    @contextmanager
+    def inside(self, manager: Ref) -> Iterator[None]:
+        """Run the block inside one of the framework's context managers."""
+        self.events.append(Enter(manager))
+        self._guard("entering the mode", lambda: manager.value.__enter__())
+        try:
+            yield
+        finally:
+            self.events.append(Exit())
+            self._guard("leaving the mode", lambda: manager.value.__exit__(None, None, None))
+
+    def _guard(self, name: str, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except Exception as error:
+            self._on_error(name, error, self._default_mode)
+
+    def _perform(self, call: Call, route: Route | None) -> Any:
+        if call.name in self._quarantined:
+            raise Blocked(f"not run: {call.name} crashed or hung in other cases")
+        self.events.append(call)
+        if self._before_call is not None:
+            self._before_call(self.events)
+        args = [_unwrap(argument) for argument in call.args]
+        try:
+            if call.threaded:
+                with ThreadPoolExecutor(1) as pool:
+                    value = pool.submit(call.function, *args, **call.kwargs).result()
+            else:
+                value = call.function(*args, **call.kwargs)
+            if self._settle is not None:
+                self._settle.method()
+        except (Exception, SystemExit) as error:
+            call.raised = type(error).__name__
+            if route is not None:
+                if blame.is_adapter_mistake(error, route, call_was_valid=False):
+                    raise AdapterError(
+                        f"{blame.adapter_line(error)}: {blame.describe(error)}"
+                    ) from error
+                self.raised.append((route, call.mode))
+            self._on_error(call.name, error, call.mode)
+            return None
+        return value
+
+    def _on_error(self, name: str, error: BaseException, mode: Mode) -> None:
+        self.last_error = error
+        if mode is Mode.SETUP:
+            raise Blocked(f"set-up failed: {name} raised {blame.describe(error)}")
+        if mode is Mode.REQUIRED:
+            difference = f"{name} raises {type(error).__name__}"
+            self._record(self._label, difference, "no exception", blame.describe(error))
+            raise Stopped
+
+    def _record(self, label: str, difference: str, expected: Any, observed: Any) -> None:
+        symptom = f"{label}: {difference}"
+        end = len(self.events)
+        self.failures.append(Failure(symptom, expected, observed, end, self.example_class))
+
+
+class _Setup:
+    """A class and no generator, because nearly every example enters it several times."""
+
+    def __init__(self, fw: Recorder) -> None:
+        self._fw = fw
+
+    def __enter__(self) -> None:
+        self._outer, self._fw._default_mode = self._fw._default_mode, Mode.SETUP
+
+    def __exit__(self, *exception: object) -> None:
+        self._fw._default_mode = self._outer
+
+
+def _complete(route: Route, given: dict[str, Any], case: Case) -> dict[str, Any]:
+    # `array` needs no dtype but for bfloat16 and no device if there is one, so it may drop them.
+    if route.operation.name != "array" and (missing := given.keys() - route.options):
+        raise Unsupported(f"the adapter has no {route.id}({min(missing)})")
+    options = {
+        "fill": FILL,
+        "dtype": case.dtype,
+        "device": case.device,
+        "requires_grad": given.get("dtype", case.dtype) in FLOATS,
+        "name": None,
+        **given,
+    }
+    return {name: options[name] for name in route.operation.options if name in route.options}
+
+
+def _unwrap(argument: Any) -> Any:
+    kind = type(argument)
+    if kind is Ref:
+        return argument.value
+    if kind is np.ndarray:
+        return private_copy(argument)
+    if kind is Seen:
+        return _unwrap(argument.value)
+    if kind is Lambda:
+        return argument.build()
+    if kind is list:
+        return [_unwrap(item) for item in argument]
+    if kind is dict:
+        return {key: _unwrap(item) for key, item in argument.items()}
+    return argument
+
+
+def _wrap(route: Route, value: Any) -> Ref | Seen:
+    try:
+        if value is None and not route.may_return_none:
+            raise TypeError
+        if route.snapshot is None:
+            return Ref(value)
+        return Seen(None if value is None else route.snapshot(value), route.operation.name)
+    except TypeError:
+        raise AdapterError(
+            f"{route.location}: {route.id} returned {type(value).__name__}, "
+            f"and must return {route.operation.returns}"
+        ) from None

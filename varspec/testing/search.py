@@ -1,0 +1,78 @@
+"""The `deep` profile's use of Hypothesis: draw many examples, then shrink what is new."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Set
+from typing import Any
+
+import hypothesis
+from hypothesis import HealthCheck, Phase
+from hypothesis.errors import HypothesisException
+from hypothesis.strategies import SearchStrategy
+
+
+class _FoundError(Exception):
+    pass
+
+
+def search(
+    strategy: SearchStrategy[Any], symptoms: Callable[[Any], Set[str]], seed: int, draws: int
+) -> Iterator[tuple[str, Any]]:
+    """Each symptom that a drawn example shows, with the smallest example found for it."""
+    first: dict[str, Any] = {}
+
+    def collect(example: Any) -> None:
+        for symptom in symptoms(example):
+            first.setdefault(symptom, example)
+
+    # Nothing is raised while drawing, so that one bug cannot end the search for another.
+    _run(collect, strategy, seed, draws, [Phase.generate])
+    for symptom, example in first.items():
+        yield symptom, _shrink(symptom, example, strategy, symptoms, seed, draws)
+
+
+def _shrink(
+    symptom: str,
+    example: Any,
+    strategy: SearchStrategy[Any],
+    symptoms: Callable[[Any], Set[str]],
+    seed: int,
+    draws: int,
+) -> Any:
+    failing = [example]
+
+    def fail_on_symptom(candidate: Any) -> None:
+        if symptom in symptoms(candidate):
+            failing[0] = candidate
+            raise _FoundError
+
+    # Hypothesis replays its smallest example last. It may also call the failure flaky.
+    with contextlib.suppress(_FoundError, HypothesisException):
+        _run(fail_on_symptom, strategy, seed, draws, [Phase.generate, Phase.shrink])
+    return failing[0]
+
+
+def _run(
+    body: Callable[[Any], None],
+    strategy: SearchStrategy[Any],
+    seed: int,
+    draws: int,
+    phases: list[Phase],
+) -> None:
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=draws,
+        phases=phases,
+        database=None,
+        deadline=None,
+        derandomize=False,
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+        verbosity=hypothesis.Verbosity.quiet,
+    )
+    @hypothesis.given(strategy)
+    def run(example: Any) -> None:
+        body(example)
+
+    run()
