@@ -29,8 +29,8 @@ class MLP(varref.Module):
         *hidden, last = self.layers
         for layer in hidden:
             x = layer(x).tanh()
-        x = last(x)
-        return x.sigmoid()
+        logits: varref.Variable = last(x)
+        return logits.sigmoid()
 
 
 def spirals(device: varref.Device, size: int = 100) -> tuple[varref.Variable, varref.Variable]:

@@ -37,6 +37,13 @@ def as_flag(given: Any) -> bool:
     raise ArgumentError(f"requires_grad={given!r} is no bool; pass True or False.")
 
 
+def check_source(source: Value | Layout, asked: Layout, requires_grad: bool) -> None:
+    """Refuse what `holding` and the flag would, without needing the value."""
+    check_fit(Layout(asked.shape), source)
+    stand_in = State(Layout(source.shape, source.dtype), requires_grad)
+    _state.converted(stand_in, asked.device or _placed(source.device or CPU), asked.dtype)
+
+
 def holding(source: Value, asked: Layout, grad_initializer: Initializer | None) -> State:
     """The state of a variable made from a value."""
     check_fit(Layout(asked.shape), source)

@@ -44,6 +44,9 @@ def plan(rule: Rule, operands: Sequence[Value | Layout | Scalar], wants_grad: bo
         return Plan(Layout(shape, None, device), None, wants_grad)
     working = rule.working_dtype(common)
     check_holds(device, working)
+    for operand in operands:
+        if isinstance(operand, int):
+            read(operand, working)  # Refuses one that overflows.
     dtype = rule.result_dtype(working)
     if wants_grad and dtype.kind == "c":
         raise GradientError(f"dtype={dtype} carries no gradient; detach() the real operand first.")

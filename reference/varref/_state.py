@@ -201,7 +201,7 @@ def unshared(state: State, original: State) -> State:
 # Gradients
 
 
-def check_grad(state: State, grad: Value) -> None:
+def check_grad(state: State, grad: Value | Layout) -> None:
     target = prospect(state)
     check_flag(True, target.dtype)
     check_fit(target, grad)

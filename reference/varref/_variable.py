@@ -11,7 +11,7 @@ from ._devices import Device, DeviceLike
 from ._engine import Scalar, Term
 from ._errors import ArgumentError, GradientError, ShapeError, VarrefError
 from ._graph import Node, backpropagate
-from ._modes import ambient
+from ._modes import ambient, no_grad
 from ._operand import Operand, apply
 from ._quantization import Quantization
 from ._rules import Rule
@@ -65,18 +65,18 @@ class Variable(Operand["Variable"]):
             raise ArgumentError(f"initializer={initializer!r} came with a value; pass only one.")
         asked = _creation.as_layout(shape, dtype, device)
         first_grad = _creation.as_initializer(grad_initializer)
+        flag = None if requires_grad is None else _creation.as_flag(requires_grad)
         if value is None:
-            source = (
-                initializer._value().array if isinstance(initializer, Variable) else initializer
-            )
-            state = _creation.declared(_creation.as_initializer(source), asked, first_grad)
+            given = initializer._value().array if isinstance(initializer, Variable) else initializer
+            state = _creation.declared(_creation.as_initializer(given), asked, first_grad)
         else:
-            state = _creation.holding(
-                read_source(value, Layout(dtype=asked.dtype)), asked, first_grad
-            )
-        if requires_grad is None:
-            requires_grad = self._trainable_by_default and _creation.is_trainable(state)
-        self._start(_state.with_flag(state, _creation.as_flag(requires_grad)), name=name)
+            if isinstance(value, Variable):  # A refusal must leave a lazy source lazy.
+                _creation.check_source(_state.prospect(value._state), asked, bool(flag))
+            source = read_source(value, Layout(dtype=asked.dtype))
+            state = _creation.holding(source, asked, first_grad)
+        if flag is None:
+            flag = self._trainable_by_default and _creation.is_trainable(state)
+        self._start(_state.with_flag(state, flag), name=name)
 
     def _start(
         self: Self,
@@ -286,9 +286,8 @@ class Variable(Operand["Variable"]):
         if grad is None:
             self.clear_grad()
         else:
-            self._state = _state.with_grad(
-                self._leaf_state(), read_source(grad, self._state.content)
-            )
+            _state.check_grad(self._leaf_state(), _peek(grad, self._state.content))
+            self._state = _state.with_grad(self._state, read_source(grad, self._state.content))
 
     def clear_grad(self) -> None:
         """Drop the gradient."""
@@ -349,21 +348,18 @@ class Variable(Operand["Variable"]):
 
     @classmethod
     def _apply(cls, rule: Rule, operands: tuple[Any, ...]) -> "Variable":
-        given = [x if isinstance(x, Variable | Scalar) else _borrowing(x) for x in operands]
-        prospects = [_state.prospect(x._state) if isinstance(x, Variable) else x for x in given]
-        wants_grad = ambient.recording and any(map(_is_live, given))
-        plan = _engine.plan(rule, prospects, wants_grad)
+        given = list(map(_as_operand, operands))
+        plan = _plan(rule, given)
         kept = plan.records and rule.saves_arrays
         terms = [x._term(kept=kept) if isinstance(x, Variable) else x for x in given]
         return from_term(_engine.compute(rule, plan, terms))
 
     def _update(self: Self, rule: Rule, other: Any) -> Self:
         """In-place arithmetic: a write to a leaf, and one more recorded step for a result."""
-        if isinstance(other, Operand) and other._defers:
-            raise ArgumentError(f"operand={other!r} has no value yet; evaluate() it first.")
+        other = _as_operand(other)
+        check_fit(self._state.content, _plan(rule, [self, other]).result)
         if self._node is not None and ambient.recording:
             result = apply(rule, self, other)
-            check_fit(self._state.content, result._state.content)
             self._state, self._node = result._state, result._node
             return self
         if ambient.recording and _is_live(other):
@@ -371,11 +367,8 @@ class Variable(Operand["Variable"]):
                 "requires_grad=True on the operand, but a write to a leaf passes no gradient on; "
                 "write `v = v + x`, or update under no_grad()."
             )
-        # Compute from a stand-in, so that a refusal leaves a lazy variable lazy.
-        state = _state.materialized(self._leaf_state())
-        result = apply(rule, from_term(Term(_state.value_of(state))), other)
-        self._state = _state.written(state, result._value(), None)
-        return self
+        with no_grad():
+            return self.assign(apply(rule, self, other))
 
     def __iadd__(self: Self, other: Any) -> Self:
         return self._update(_rules.Add(), other)
@@ -410,8 +403,17 @@ def from_term(term: Term) -> Variable:
     return object.__new__(Variable)._start(State(term.value, term.node is not None), term.node)
 
 
-def _borrowing(array: Array) -> Variable:
-    return from_term(Term(read(array)))
+def _plan(rule: Rule, operands: list[Variable | Scalar]) -> _engine.Plan:
+    prospects = [_state.prospect(x._state) if isinstance(x, Variable) else x for x in operands]
+    return _engine.plan(rule, prospects, ambient.recording and any(map(_is_live, operands)))
+
+
+def _as_operand(given: Any) -> Variable | Scalar:
+    """An array is wrapped without a copy, so the result must not be handed out."""
+    if isinstance(given, Variable | Scalar):
+        return given
+    _devices.device_of(given)  # Refuses what is no array.
+    return from_term(Term(read(given)))
 
 
 def read_source(source: Any, target: Layout | Value) -> Value:

@@ -80,6 +80,9 @@ def test_a_refusal_leaves_lazy_variables_lazy(p, refused):
         lambda: lazy + p,
         lambda: lazy.add_grad(p),
         lambda: lazy.__iadd__(p.array),
+        lambda: p.__iadd__(lazy),
+        lambda: setattr(p, "grad", lazy),
+        lambda: Variable(lazy, shape=2),
     ]
     for step in steps:
         with refused(varref.ShapeError, "shape", p, lazy):
