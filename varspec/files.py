@@ -1,0 +1,77 @@
+"""Writes files so that a reader sees the old content or the new, and never a part."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from varspec.errors import SetupError
+
+
+def write_atomically(path: Path, data: str | bytes) -> None:
+    """Replace the file, or raise `SetupError` and leave it as it was.
+
+    Text is written as UTF-8, with its line ends as they are. Missing folders are made, a symbolic
+    link is followed, and an existing file keeps its permissions.
+    """
+    content = data.encode("utf-8", "backslashreplace") if isinstance(data, str) else data
+    with _explained(path):
+        if _is_stream(path):
+            with path.open("ab") as stream:
+                stream.write(content)
+            return
+        target = _target(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with _scratch_file(target.parent) as scratch:
+            scratch.write_bytes(content)
+            if target.exists():
+                shutil.copymode(target, scratch)
+            os.replace(scratch, target)
+
+
+def check_writable(path: Path) -> None:
+    """Raise `SetupError` now if `write_atomically` would later. Leaves nothing behind."""
+    with _explained(path):
+        if not _is_stream(path):
+            folder = next(parent for parent in _target(path).parents if parent.exists())
+            with _scratch_file(folder):
+                pass
+
+
+def _is_stream(path: Path) -> bool:
+    """Whether it is a pipe or a device, such as /dev/stdout, which must not be replaced."""
+    # /dev/stdout leads to a plain file when the shell has redirected it.
+    named = path.as_posix().startswith(("/dev/stdout", "/dev/stderr", "/dev/fd/"))
+    return named or path.is_fifo() or path.is_char_device()
+
+
+def _target(path: Path) -> Path:
+    target = Path(os.path.realpath(path))
+    if target.is_dir():
+        raise SetupError(f"cannot write {path}: it is a folder; name a file")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise SetupError(f"cannot write {path}: it is read-only; name another file")
+    return target
+
+
+@contextlib.contextmanager
+def _scratch_file(folder: Path) -> Iterator[Path]:
+    # Not `tempfile`, whose files only their owner can read, whatever the umask.
+    scratch = folder / f".varspec-{os.urandom(6).hex()}.tmp"
+    scratch.touch(exist_ok=False)
+    try:
+        yield scratch
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = (error.strerror or str(error)).lower()
+        raise SetupError(f"cannot write {path}: {cause}; name another place") from error

@@ -1,0 +1,79 @@
+"""GitHub's workflow commands, which put what changed or failed on a pull request's checks."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from varspec.report import overview
+from varspec.report.breaches import Breach, breaches
+from varspec.report.changes import fold
+from varspec.report.describe import describe_symptom, quote
+from varspec.report.scores import outcomes
+from varspec.report.text import count, one_line, printable, some
+from varspec.results import Report
+
+MOST = 10
+"""GitHub shows this many annotations of one severity for a step, and drops the rest unsaid."""
+_LONGEST = 3000
+
+
+class _Annotation(NamedTuple):
+    red: bool
+    title: str
+    message: str
+
+
+def annotations(report: Report) -> Iterator[str]:
+    """One line each: an error for what makes the run red, a warning for the rest."""
+    found = list(_collect(report))
+    for red in (True, False):
+        alike = [annotation for annotation in found if annotation.red is red]
+        if len(alike) > MOST:
+            titles = [annotation.title for annotation in alike[MOST - 1 :]]
+            alike[MOST - 1 :] = [_Annotation(red, f"{len(titles)} more", some(titles, 30))]
+        for annotation in alike:
+            yield _command(annotation, report.adapter.name)
+
+
+def _collect(report: Report) -> Iterator[_Annotation]:
+    judged = outcomes(report)
+    if not report.complete:
+        yield _Annotation(True, "incomplete run", overview.conclusion(report, judged)[1])
+    for reason, results in overview.errors(report).items():
+        yield _Annotation(True, f"error in {count(len(results), 'case')}", reason)
+    if report.gate is None:
+        for breach in breaches(judged):
+            red = breach.fails_run(strict=report.run.strict)
+            yield _Annotation(red, f"{breach.level} {breach.clause.id}", _describe(breach))
+        return
+    folded = fold(report.gate.changes, judged)
+    accept = f"\n\nIf this is intended: {report.gate.accept}" if report.gate.accept else ""
+    accept *= report.complete
+    for breach in folded.regressions:
+        yield _Annotation(
+            True, f"new {breach.level} {breach.clause.id}", _describe(breach) + accept
+        )
+    for note in folded.notes:
+        title = f"{note.label} {one_line(note.extent or note.message, 100)}"
+        yield _Annotation(note.red, title, note.message + accept)
+
+
+def _describe(breach: Breach) -> str:
+    parts = [
+        quote(breach.clause, breach.level),
+        breach.extent,
+        describe_symptom(breach.symptoms[0]),
+    ]
+    return "\n".join(parts)
+
+
+def _command(annotation: _Annotation, adapter: str) -> str:
+    title = _escape(one_line(f"varspec {adapter}: {annotation.title}"))
+    title = title.replace(":", "%3A").replace(",", "%2C")
+    message = printable(annotation.message)
+    if len(message) > _LONGEST:
+        message = f"{message[: _LONGEST // 2]}\n...\n{message[-_LONGEST // 2 :]}"
+    return f"::{'error' if annotation.red else 'warning'} title={title}::{_escape(message)}"
+
+
+def _escape(text: str) -> str:
+    return text.replace("%", "%25").replace("\n", "%0A")

@@ -1,0 +1,39 @@
+"""Says in a few words what some cases of a clause have in common."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from functools import cache
+
+_MOST_VALUES = 4
+
+
+@cache
+def parse(case: str) -> dict[str, str]:
+    parts = (part.partition("=") for part in re.split(r",(?=\w+=)", case))
+    return {axis: value for axis, equals, value in parts if equals}
+
+
+def shared(cases: Collection[str], among: Collection[str]) -> str:
+    """The axes that set `cases` apart from the rest of `among`, as `write=data|set_`.
+
+    Every one of `cases` fits the answer; others may too. It is empty if no axis tells them apart.
+    """
+    others = [parse(case) for case in set(among).difference(cases)]
+    axes = dict.fromkeys(axis for case in sorted(among) for axis in parse(case))
+    # An id leaves out an axis whose value is `default`.
+    taken = {axis: {parse(case).get(axis, "default") for case in cases} for axis in axes}
+    taken = {axis: values for axis, values in taken.items() if 0 < len(values) <= _MOST_VALUES}
+    chosen: list[str] = []
+    while others and taken:
+        left = {
+            axis: [other for other in others if other.get(axis, "default") in values]
+            for axis, values in taken.items()
+        }
+        best = min(left, key=lambda axis: len(left[axis]))
+        if len(left[best]) == len(others):
+            break
+        chosen.append(best)
+        others = left[best]
+    return ", ".join(f"{axis}={'|'.join(sorted(taken[axis]))}" for axis in axes if axis in chosen)

@@ -1,0 +1,32 @@
+"""Plain text about findings, for a pytest failure, a JUnit file or an annotation."""
+
+from __future__ import annotations
+
+from varspec.report.breaches import Symptom, facts, place, sightings, symptoms
+from varspec.report.inline import plain
+from varspec.report.text import one_line, printable
+from varspec.results import Clause, Level, Result
+
+
+def describe_result(result: Result, clause: Clause, *, reproducer: bool = True) -> str:
+    """The clause, each symptom on its smallest example, and the first one's reproducer."""
+    found = symptoms(sightings([result]))
+    paragraphs = [quote(clause, result.level), *map(describe_symptom, found)]
+    if result.reason and not result.verdict.is_breach:
+        paragraphs.append(f"{result.verdict}: {printable(result.reason)}")
+    if reproducer and found and found[0].finding.reproducer:
+        paragraphs.append(f"Reproducer:\n\n{printable(found[0].finding.reproducer).rstrip()}")
+    return "\n\n".join(paragraphs)
+
+
+def quote(clause: Clause, level: Level) -> str:
+    return one_line(f'{clause.id} ({level}): "{plain(clause.text)}"')
+
+
+def describe_symptom(symptom: Symptom) -> str:
+    finding = symptom.finding
+    lines = [("on", place(symptom.result, finding)), *facts(finding)]
+    if finding.known:
+        lines.append(("known", f"{finding.known.status}: {finding.known.reason}"))
+    details = [f"  {label:<8} {one_line(text)}" for label, text in lines if text]
+    return "\n".join([one_line(symptom.name), *details])

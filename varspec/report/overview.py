@@ -1,0 +1,86 @@
+"""What every output says about a run as a whole, in the same words."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from varspec.report.breaches import breaches
+from varspec.report.scores import Outcome, by_chapter, score
+from varspec.report.text import count
+from varspec.results import Level, Report, Result, Verdict
+
+TABLE_HEAD = ("Chapter", "MUST", "SHOULD", "CHOICE", "Not judged")
+
+
+def title(report: Report) -> str:
+    adapter = report.adapter
+    backend = f"({adapter.backend})" if adapter.backend else ""
+    return " ".join(filter(None, [adapter.name, adapter.framework_version, backend]))
+
+
+def settings(report: Report) -> str:
+    run = report.run
+    seed = f" with seed {run.seed}" if run.profile == "deep" else ""
+    parts = [f"specification {report.spec_version}", f"{run.profile} profile{seed}"]
+    return ", ".join(filter(None, [*parts, "strict" * run.strict, part(report)]))
+
+
+def part(report: Report) -> str:
+    """Which part of the suite a run was asked for; empty for the whole."""
+    run = report.run
+    clauses = f"only {' '.join(run.clauses)}" if run.clauses else ""
+    shard = f"shard {run.shard[0]}/{run.shard[1]}" if run.shard else ""
+    return ", ".join(filter(None, [clauses, shard]))
+
+
+def tally(report: Report) -> str:
+    """As `120 cases: 110 pass, 10 fail`."""
+    verdicts = Counter(result.verdict for result in report.results)
+    counts = ", ".join(f"{verdicts[v]:,} {v}" for v in Verdict if verdicts[v])
+    return count(len(report.results), "case") + (f": {counts}" if counts else "")
+
+
+def conclusion(report: Report, outcomes: Sequence[Outcome]) -> tuple[str, str]:
+    """A word that matches the exit status, and why."""
+    if not report.complete:
+        return "INCOMPLETE", report.incomplete_reason or "the run did not finish"
+    word = "FAILED" if report.exit_status else "PASSED"
+    if report.gate is None:
+        return word, _breach_count(report, outcomes)
+    changes = report.gate.changes
+    red = sum(change.red for change in changes)
+    warnings = f", {count(len(changes) - red, 'warning')}" if len(changes) > red else ""
+    what = count(red, "change") if red else "no change"
+    return word, f"{what} against {report.gate.baseline}{warnings}"
+
+
+def chapter_rows(outcomes: Sequence[Outcome]) -> list[tuple[str, ...]]:
+    """The rows under `TABLE_HEAD`: clauses that hold of those judged, and why the rest were not."""
+    rows = []
+    for chapter, members in by_chapter(outcomes).items():
+        scores = [score(members, level) for level in Level]
+        cells = [f"{s.held}/{s.judged}" if s.judged else "-" for s in scores]
+        unjudged = Counter(o.status.value for o in members if o.holds is None)
+        why = ", ".join(f"{number} {status}" for status, number in sorted(unjudged.items()))
+        rows.append((chapter, *cells, why))
+    return rows
+
+
+def errors(report: Report) -> dict[str, list[Result]]:
+    """The cases that ended in `error`, by their reason, the commonest first."""
+    grouped = defaultdict(list)
+    for result in sorted(report.results, key=lambda result: (result.clause, result.case)):
+        if result.verdict is Verdict.ERROR:
+            grouped[result.reason].append(result)
+    return dict(sorted(grouped.items(), key=lambda item: -len(item[1])))
+
+
+def _breach_count(report: Report, outcomes: Sequence[Outcome]) -> str:
+    found = breaches(outcomes)
+    if not found:
+        return "no clause is breached"
+    levels = Counter(breach.level for breach in found)
+    counts = ", ".join(f"{number} {level}" for level, number in levels.items())
+    lenient = "" if report.exit_status else "; a SHOULD fails the run only under --strict"
+    return f"{count(len(found), 'clause')} breached ({counts}){lenient}"

@@ -1,0 +1,207 @@
+"""The summary of a run, and the text of a clause, for a person at a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rich.console import Console
+
+from varspec.report import axes, overview
+from varspec.report.breaches import Breach, Symptom, breaches, facts, place
+from varspec.report.changes import Note, fold
+from varspec.report.describe import describe_result
+from varspec.report.scores import Outcome, outcomes, scores
+from varspec.report.screen import Part, Screen, prose
+from varspec.report.text import count, one_line, some
+from varspec.results import Change, Clause, Level, Report
+
+__all__ = ["describe_result", "print_changes", "print_clause", "print_summary"]
+
+_FEW = 3
+"""Up to this many breached clauses are shown at length, with their reproducers."""
+_MOST_LINES = 10
+"""Of any list that has a line for each entry."""
+_STYLES = {
+    Level.MUST: "bold red",
+    Level.SHOULD: "bold yellow",
+    Level.CHOICE: "bold magenta",
+    "PASSED": "bold green",
+    "FAILED": "bold red",
+    "INCOMPLETE": "bold yellow",
+}
+
+
+def print_summary(report: Report, console: Console) -> None:
+    """With a baseline, only what changed. The conclusion comes last, where the eye lands."""
+    screen, judged = Screen(console), outcomes(report)
+    _header(screen, report)
+    if report.gate is None:
+        _table(screen, judged)
+        _choices(screen, judged)
+        _breaches(screen, breaches(judged))
+    else:
+        print_changes(report.gate.changes, judged, screen)
+    _errors(screen, report)
+    _conclusion(screen, report, judged)
+
+
+def print_clause(clause: Clause, console: Console) -> None:
+    screen = Screen(console)
+    raw = f" ({clause.raw_level} on raw routes)" if clause.raw_level else ""
+    level = (f"{clause.level}{raw}", _STYLES[clause.level])
+    screen.line((clause.id, "bold"), "  ", level, "  ", (clause.chapter, "dim"), hang=2)
+    screen.line(*prose(clause.text), indent=2)
+    for option in clause.options:
+        name = (option.name + " (reference)" * option.reference, "bold")
+        screen.line("- ", name, ": ", *prose(option.text), indent=2, hang=2)
+    screen.line(("Why: ", "dim"), *prose(clause.reason), indent=2)
+
+
+def print_changes(changes: Sequence[Change], judged: Sequence[Outcome], screen: Screen) -> None:
+    """One regression tends to breach many clauses, so only the first few are shown at length."""
+    folded = fold(changes, judged)
+    first, rest = folded.regressions[:_FEW], folded.regressions[_FEW:]
+    for breach in first:
+        _breach(screen, breach, most_symptoms=1, prefix="new ")
+        _reproducer(screen, breach.symptoms[0])
+    if rest or folded.notes:
+        screen.line()
+    for breach in rest[:_MOST_LINES]:
+        screen.line(*_heading(breach, "new "), f": {breach.symptoms[0].name}", hang=4)
+    if hidden := [breach.clause.id for breach in rest[_MOST_LINES:]]:
+        screen.line(("new", "bold red"), f" findings also in {some(hidden)}", hang=4)
+    _notes(screen, folded.notes)
+
+
+def _header(screen: Screen, report: Report) -> None:
+    adapter = report.adapter
+    screen.line((overview.title(report), "bold"), f": {overview.settings(report)}", hang=2)
+    if adapter.location:
+        screen.line(("imported from ", "dim"), adapter.location, hang=2)
+    unused = [device for device in adapter.found_devices if device not in adapter.devices]
+    left_out = f" (left out: {', '.join(unused)})" if unused else ""
+    screen.line(("devices ", "dim"), ", ".join(adapter.devices) or "none", left_out, hang=2)
+    for kind, why in adapter.missing_devices.items():
+        screen.line((f"no {kind}: {one_line(why, 200)}", "dim"), hang=2)
+
+
+def _table(screen: Screen, judged: Sequence[Outcome]) -> None:
+    rows = overview.chapter_rows(judged)
+    if not any(outcome.results for outcome in judged):
+        return
+    screen.line()
+    colours = ["", "red", "yellow", "red", ""]
+    styled = [
+        [(cell, colour * _falls_short(cell)) for cell, colour in zip(row, colours, strict=True)]
+        for row in rows
+    ]
+    head = overview.TABLE_HEAD
+    screen.table(head if any(row[-1] for row in rows) else (*head[:-1], ""), styled)
+
+
+def _falls_short(cell: str) -> bool:
+    return len(set(cell.split("/"))) > 1
+
+
+def _choices(screen: Screen, judged: Sequence[Outcome]) -> None:
+    """Who runs a few CHOICE clauses wants their answers. For a whole run they would be noise."""
+    chosen = [outcome for outcome in judged if outcome.choices]
+    if len(chosen) > _FEW:
+        return
+    for outcome in chosen:
+        screen.line()
+        screen.line(("CHOICE", _STYLES[Level.CHOICE]), " ", (outcome.clause.id, "bold"))
+        every = [case for cases in outcome.choices.values() for case in cases]
+        for option, cases in outcome.choices.items():
+            where = axes.shared(cases, every)
+            extent = count(len(cases), "case") + (f", with {where}" if where else "")
+            screen.line(option, (f"  {extent}", "dim"), indent=2, hang=2)
+
+
+def _breaches(screen: Screen, found: Sequence[Breach]) -> None:
+    few = len(found) <= _FEW
+    for breach in found:
+        _breach(screen, breach, most_symptoms=_FEW if few else 1, whole=few)
+        if few:
+            _reproducer(screen, breach.symptoms[0])
+    if not few:
+        screen.line()
+        hint = (
+            f"--clause {found[0].clause.id} prints a reproducer; --repro-dir DIR writes them all."
+        )
+        screen.line((hint, "dim"))
+
+
+def _breach(
+    screen: Screen, breach: Breach, *, most_symptoms: int, prefix: str = "", whole: bool = True
+) -> None:
+    screen.line()
+    hidden = len(breach.symptoms) - most_symptoms
+    more = f"; {count(hidden, 'more symptom')}" if hidden > 0 else ""
+    screen.line(*_heading(breach, prefix), (more, "dim"), hang=4)
+    screen.line('"', *prose(breach.clause.text), '"', indent=2, hang=1)
+    for symptom in breach.symptoms[:most_symptoms]:
+        _symptom(screen, symptom, limit=None if whole else max(screen.width - 13, 60))
+
+
+def _heading(breach: Breach, prefix: str) -> list[Part]:
+    style = "bold red" if prefix else _STYLES[breach.level]
+    name = (breach.clause.id, "bold")
+    return [(f"{prefix}{breach.level}", style), " ", name, (f"  {breach.extent}", "dim")]
+
+
+def _symptom(screen: Screen, symptom: Symptom, limit: int | None) -> None:
+    where = place(symptom.result, symptom.finding)
+    screen.line((symptom.name, "cyan"), (f"  ({where})" * bool(where), "dim"), indent=2, hang=4)
+    lines: list[list[Part]] = [
+        [(f"{label} ", "dim"), one_line(text, limit)] for label, text in facts(symptom.finding)
+    ]
+    if sum(len(text) + 11 for _, text in facts(symptom.finding)) + 4 <= screen.width:
+        lines = [[part for line in lines for part in (", ", *line)][1:]] if lines else []
+    for line in lines:
+        screen.line(*line, indent=4, hang=2)
+
+
+def _reproducer(screen: Screen, symptom: Symptom) -> None:
+    if symptom.finding.reproducer:
+        screen.line()
+        screen.verbatim(symptom.finding.reproducer)
+
+
+def _notes(screen: Screen, notes: Sequence[Note]) -> None:
+    """Each kind gets its share of lines, so that a flood of one cannot hide another."""
+    for label, red in dict.fromkeys((note.label, note.red) for note in notes):
+        alike = [note for note in notes if (note.label, note.red) == (label, red)]
+        tag = (label, "bold red") if red else (f"{label} (warning)", "bold yellow")
+        for note in alike[: _MOST_LINES // 2]:
+            extent = (f"  {note.extent}" * bool(note.extent), "dim")
+            screen.line(tag, f" {one_line(note.message, 200)}", extent, hang=4)
+        if hidden := sum(len(note.changes) for note in alike[_MOST_LINES // 2 :]):
+            screen.line(tag, f" and {hidden:,} more; --json lists every change", hang=4)
+
+
+def _errors(screen: Screen, report: Report) -> None:
+    errors = list(overview.errors(report).items())
+    for reason, results in errors[:_FEW]:
+        clauses = some(list(dict.fromkeys(result.clause for result in results)))
+        screen.line()
+        screen.line(("ERROR", "bold yellow"), f" in {count(len(results), 'case')} of {clauses}")
+        for line in reason.strip().split("\n")[-2 * _MOST_LINES :]:
+            screen.line(("| ", "dim"), line, indent=2, hang=2)
+    if len(errors) > _FEW:
+        screen.line(f"and {count(len(errors) - _FEW, 'other error')}; --json lists them")
+    if errors:
+        screen.line(("An error is the adapter's or varspec's fault, not the framework's.", "dim"))
+
+
+def _conclusion(screen: Screen, report: Report, judged: Sequence[Outcome]) -> None:
+    screen.line()
+    screen.line((f"{overview.tally(report)} in {report.run.seconds:.1f} s", "dim"), hang=2)
+    if report.complete and report.gate is None:
+        for score in scores(judged):
+            screen.line(str(score), hang=2)
+    word, why = overview.conclusion(report, judged)
+    screen.line((word, _STYLES[word]), f": {why}", hang=2)
+    if report.complete and report.gate and report.gate.changes and report.gate.accept:
+        screen.line("If this is intended, accept it with:")
+        screen.verbatim(f"  {report.gate.accept}", "bold")
