@@ -46,8 +46,7 @@ def _collect(report: Report) -> Iterator[_Annotation]:
             yield _Annotation(red, f"{breach.level} {breach.clause.id}", _describe(breach))
         return
     folded = fold(report.gate.changes, judged)
-    accept = f"\n\nIf this is intended: {report.gate.accept}" if report.gate.accept else ""
-    accept *= report.complete
+    accept = f"\n\n{overview.how_to_accept(report)}".rstrip()
     for breach in folded.regressions:
         yield _Annotation(
             True, f"new {breach.level} {breach.clause.id}", _describe(breach) + accept

@@ -10,11 +10,16 @@ from varspec.results import Report
 
 
 def render(report: Report) -> bytes:
+    return encode(report)
+
+
+def encode(data: object, indent: int = 1) -> bytes:
+    """Valid UTF-8, whatever the strings hold."""
     try:
-        encoded = msgspec.json.encode(report)
+        encoded = msgspec.json.encode(data)
     except UnicodeEncodeError:
-        encoded = msgspec.json.encode(_without_surrogates(msgspec.to_builtins(report)))
-    return msgspec.json.format(encoded, indent=1) + b"\n"
+        encoded = msgspec.json.encode(_without_surrogates(msgspec.to_builtins(data)))
+    return msgspec.json.format(encoded, indent=indent) + b"\n"
 
 
 def _without_surrogates(data: Any) -> Any:

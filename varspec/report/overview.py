@@ -55,6 +55,13 @@ def conclusion(report: Report, outcomes: Sequence[Outcome]) -> tuple[str, str]:
     return word, f"{what} against {report.gate.baseline}{warnings}"
 
 
+def how_to_accept(report: Report) -> str:
+    """Empty if there is nothing to accept, or the run is one that no baseline would record."""
+    gate = report.gate
+    wanted = report.complete and gate is not None and gate.changes and gate.accept
+    return f"If this is intended, accept it with: {gate.accept}" if gate and wanted else ""
+
+
 def chapter_rows(outcomes: Sequence[Outcome]) -> list[tuple[str, ...]]:
     """The rows under `TABLE_HEAD`: clauses that hold of those judged, and why the rest were not."""
     rows = []

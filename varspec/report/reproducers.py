@@ -1,26 +1,32 @@
-"""Fills `--repro-dir` with a script for each symptom of each breached clause."""
+"""Fills `--repro-dir`: a script for each symptom, and an archive with one for each finding."""
 
 from __future__ import annotations
 
 import hashlib
+import io
+import itertools
 import re
+import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
 from varspec.files import write_atomically
-from varspec.report.breaches import Symptom, breaches
+from varspec.report.breaches import Sighting, breaches
+from varspec.report.json import encode
 from varspec.report.scores import outcomes
 from varspec.results import Report
 
 INDEX = "varspec-index.json"
 INDEX_VERSION = 1
+ARCHIVE = "all-findings.zip"
 
 
-class _Script(msgspec.Struct):
+class _Entry(msgspec.Struct, omit_defaults=True):
     file: str
     sha256: str
-    """Of the file as it was written: only a file that still has it is ever deleted."""
+    """Of the file as it was written. Only a file that still has it is replaced or deleted."""
     clause: str = ""
     symptom: str = ""
     cases: list[str] = []
@@ -28,53 +34,82 @@ class _Script(msgspec.Struct):
 
 class _Index(msgspec.Struct):
     index_version: int
-    scripts: list[_Script]
+    files: list[_Entry]
 
 
 def write_reproducers(report: Report, folder: Path) -> int:
-    """Write the scripts and their index, and remove an earlier run's. Returns their number."""
-    ours = {script.file for script in _read_index(folder) if _is_untouched(folder, script)}
-    scripts = []
-    for breach in breaches(outcomes(report)):
-        for symptom in breach.symptoms:
-            if symptom.finding.reproducer:
-                scripts.append(_write(folder, symptom, ours))
-    for stale in ours - {script.file for script in scripts}:
+    """Write this run's files in place of an earlier run's. Returns the number of scripts."""
+    ours = {entry.file for entry in _read_index(folder) if _is_untouched(folder, entry)}
+    entries: list[_Entry] = []
+    everything: list[Sighting] = []
+    for symptom in (s for breach in breaches(outcomes(report)) for s in breach.symptoms):
+        if scripted := [(r, finding) for r, finding in symptom.sightings if finding.reproducer]:
+            # What a baseline does not know yet is what its reader came for.
+            result, finding = min(scripted, key=lambda sighting: sighting[1].known is not None)
+            content = _utf8(finding.reproducer)
+            name = _write(folder, f"{_stem(result.clause, symptom.name)}.py", content, ours)
+            entries.append(_Entry(name, _hash(content), result.clause, symptom.name, symptom.cases))
+            everything += scripted
+    scripts = len(entries)
+    if len(everything) > scripts:
+        content = _archive(everything)
+        entries.append(_Entry(_write(folder, ARCHIVE, content, ours), _hash(content)))
+    write_atomically(folder / INDEX, encode(_Index(INDEX_VERSION, entries)))
+    for stale in ours - {entry.file for entry in entries}:
         (folder / stale).unlink(missing_ok=True)
-    index = msgspec.json.encode(_Index(INDEX_VERSION, scripts))
-    write_atomically(folder / INDEX, msgspec.json.format(index, indent=1) + b"\n")
-    return len(scripts)
+    return scripts
 
 
-def _write(folder: Path, symptom: Symptom, ours: set[str]) -> _Script:
-    content = symptom.finding.reproducer.encode("utf-8", "backslashreplace")
-    name = f"{_stem(symptom)}.py"
-    write_atomically(folder / name, content)
-    return _Script(name, _digest(content), symptom.result.clause, symptom.name, symptom.cases)
+def _write(folder: Path, name: str, content: bytes, ours: set[str]) -> str:
+    """Write under `name`, or beside it if that is someone's own file or a script they edited."""
+    stem, _, suffix = name.rpartition(".")
+    names = itertools.chain([name], (f"{stem}-{n}.{suffix}" for n in itertools.count(2)))
+    free = next(n for n in names if n in ours or _is_free(folder / n, content))
+    write_atomically(folder / free, content)
+    return free
 
 
-def _stem(symptom: Symptom) -> str:
+def _is_free(path: Path, content: bytes) -> bool:
+    if path.is_symlink():
+        return False
+    return not path.exists() or (path.is_file() and path.read_bytes() == content)
+
+
+def _archive(sightings: Sequence[Sighting]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for result, finding in sightings:
+            name = f"{_slug(result.clause)}/{_stem(result.case, finding.signature)}.py"
+            # A bare ZipInfo has a fixed date, so equal runs give equal bytes.
+            archive.writestr(zipfile.ZipInfo(name), _utf8(finding.reproducer), zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def _stem(*texts: str) -> str:
     """The same on every run and platform. Its hyphens keep it from shadowing any module."""
-    clause = symptom.result.clause
-    words = [
-        re.sub(r"[^a-z0-9]+", "-", text.lower())[:48].strip("-") for text in (clause, symptom.name)
-    ]
-    unique = _digest(f"{clause} {symptom.name}".encode("utf-8", "backslashreplace"))[:6]
-    return f"{'--'.join(words)}-{unique}"
+    return f"{'--'.join(map(_slug, texts))}-{_hash(_utf8(' '.join(texts)))[:8]}"
 
 
-def _read_index(folder: Path) -> list[_Script]:
+def _slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:48].strip("-") or "x"
+
+
+def _read_index(folder: Path) -> list[_Entry]:
     try:
-        return msgspec.json.decode((folder / INDEX).read_bytes(), type=_Index).scripts
-    except (OSError, msgspec.DecodeError):
+        return msgspec.json.decode((folder / INDEX).read_bytes(), type=_Index).files
+    except (OSError, ValueError, msgspec.DecodeError):
         return []
 
 
-def _is_untouched(folder: Path, script: _Script) -> bool:
-    path = folder / script.file
-    inside = re.fullmatch(r"[a-z0-9-]+\.py", script.file) and not path.is_symlink()
-    return bool(inside) and path.is_file() and _digest(path.read_bytes()) == script.sha256
+def _is_untouched(folder: Path, entry: _Entry) -> bool:
+    path = folder / entry.file
+    inside = re.fullmatch(r"[a-z0-9-]+\.(py|zip)", entry.file) and not path.is_symlink()
+    return bool(inside) and path.is_file() and _hash(path.read_bytes()) == entry.sha256
 
 
-def _digest(content: bytes) -> str:
+def _utf8(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace")
+
+
+def _hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from rich.console import Console
@@ -10,12 +11,13 @@ from varspec.report import axes, overview
 from varspec.report.breaches import Breach, Symptom, breaches, facts, place
 from varspec.report.changes import Note, fold
 from varspec.report.describe import describe_result
+from varspec.report.diff import Diff
 from varspec.report.scores import Outcome, outcomes, scores
 from varspec.report.screen import Part, Screen, prose
 from varspec.report.text import count, one_line, some
-from varspec.results import Change, Clause, Level, Report
+from varspec.results import Change, ChangeKind, Clause, Level, Report
 
-__all__ = ["describe_result", "print_changes", "print_clause", "print_summary"]
+__all__ = ["describe_result", "print_clause", "print_diff", "print_summary"]
 
 _FEW = 3
 """Up to this many breached clauses are shown at length, with their reproducers."""
@@ -40,7 +42,7 @@ def print_summary(report: Report, console: Console) -> None:
         _choices(screen, judged)
         _breaches(screen, breaches(judged))
     else:
-        print_changes(report.gate.changes, judged, screen)
+        _changes(screen, report.gate.changes, judged, mild=" (warning)")
     _errors(screen, report)
     _conclusion(screen, report, judged)
 
@@ -57,7 +59,32 @@ def print_clause(clause: Clause, console: Console) -> None:
     screen.line(("Why: ", "dim"), *prose(clause.reason), indent=2)
 
 
-def print_changes(changes: Sequence[Change], judged: Sequence[Outcome], screen: Screen) -> None:
+def print_diff(diff: Diff, console: Console) -> None:
+    screen = Screen(console)
+    for age, report in (("old ", diff.old), ("new ", diff.new)):
+        details = f": {overview.settings(report)}; devices {', '.join(report.adapter.devices)}"
+        screen.line((age, "dim"), (overview.title(report), "bold"), details, hang=4)
+    _changes(screen, diff.changes, outcomes(diff.new), mild="")
+    screen.line()
+    alone = len(diff.old.results) + len(diff.new.results) - 2 * diff.compared
+    extent = f"{count(diff.compared, 'case')} compared" + f", {alone:,} in one run only" * bool(
+        alone
+    )
+    screen.line((extent, "dim"), hang=2)
+    if diff.doubt:
+        screen.line(("INCOMPLETE", _STYLES["INCOMPLETE"]), f": {diff.doubt}", hang=2)
+    kinds = Counter(change.kind for change in diff.changes)
+    counts = [
+        count(sum(change.red for change in diff.changes), "regression"),
+        count(kinds[ChangeKind.FIXED], "finding") + " fixed",
+        count(kinds[ChangeKind.CHOICE], "choice") + " changed",
+    ]
+    screen.line((", ".join(counts), _STYLES["FAILED"] if diff.exit_status == 1 else "bold"), hang=2)
+
+
+def _changes(
+    screen: Screen, changes: Sequence[Change], judged: Sequence[Outcome], mild: str
+) -> None:
     """One regression tends to breach many clauses, so only the first few are shown at length."""
     folded = fold(changes, judged)
     first, rest = folded.regressions[:_FEW], folded.regressions[_FEW:]
@@ -70,7 +97,7 @@ def print_changes(changes: Sequence[Change], judged: Sequence[Outcome], screen: 
         screen.line(*_heading(breach, "new "), f": {breach.symptoms[0].name}", hang=4)
     if hidden := [breach.clause.id for breach in rest[_MOST_LINES:]]:
         screen.line(("new", "bold red"), f" findings also in {some(hidden)}", hang=4)
-    _notes(screen, folded.notes)
+    _notes(screen, folded.notes, mild)
 
 
 def _header(screen: Screen, report: Report) -> None:
@@ -168,11 +195,11 @@ def _reproducer(screen: Screen, symptom: Symptom) -> None:
         screen.verbatim(symptom.finding.reproducer)
 
 
-def _notes(screen: Screen, notes: Sequence[Note]) -> None:
+def _notes(screen: Screen, notes: Sequence[Note], mild: str) -> None:
     """Each kind gets its share of lines, so that a flood of one cannot hide another."""
     for label, red in dict.fromkeys((note.label, note.red) for note in notes):
         alike = [note for note in notes if (note.label, note.red) == (label, red)]
-        tag = (label, "bold red") if red else (f"{label} (warning)", "bold yellow")
+        tag = (label, "bold red") if red else (label + mild, "bold yellow")
         for note in alike[: _MOST_LINES // 2]:
             extent = (f"  {note.extent}" * bool(note.extent), "dim")
             screen.line(tag, f" {one_line(note.message, 200)}", extent, hang=4)
@@ -202,6 +229,6 @@ def _conclusion(screen: Screen, report: Report, judged: Sequence[Outcome]) -> No
             screen.line(str(score), hang=2)
     word, why = overview.conclusion(report, judged)
     screen.line((word, _STYLES[word]), f": {why}", hang=2)
-    if report.complete and report.gate and report.gate.changes and report.gate.accept:
+    if report.gate and overview.how_to_accept(report):
         screen.line("If this is intended, accept it with:")
         screen.verbatim(f"  {report.gate.accept}", "bold")

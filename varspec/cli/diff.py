@@ -1,0 +1,28 @@
+"""`varspec diff`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("old", metavar="OLD.json", type=click.Path(path_type=Path, readable=False))
+@click.argument("new", metavar="NEW.json", type=click.Path(path_type=Path, readable=False))
+@click.pass_context
+def command(context: click.Context, old: Path, new: Path) -> None:
+    """Show regressions, fixes and changed choices between two runs.
+
+    Exit status: 1 if there is a regression; else 3 if a run is incomplete or they share no case;
+    else 0.
+    """
+    from rich.console import Console
+
+    from varspec.report.diff import compare
+    from varspec.report.reading import read_report
+    from varspec.report.terminal import print_diff
+
+    diff = compare(read_report(old), read_report(new))
+    print_diff(diff, Console())
+    context.exit(diff.exit_status)
