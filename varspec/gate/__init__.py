@@ -1,0 +1,17 @@
+"""The gate: compares a run with a baseline, and brings a baseline up to date."""
+
+from varspec.gate.baseline import Baseline
+from varspec.gate.judging import judge, judge_result
+from varspec.gate.reading import check_adapter, load_baseline
+from varspec.gate.support import judge_support
+from varspec.gate.updating import update_baseline
+
+__all__ = [
+    "Baseline",
+    "check_adapter",
+    "judge",
+    "judge_result",
+    "judge_support",
+    "load_baseline",
+    "update_baseline",
+]

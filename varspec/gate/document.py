@@ -1,0 +1,223 @@
+"""A TOML file as text that can be edited in place.
+
+tomlkit checks the syntax and converts the values. It keeps no line numbers, though, and counts the
+comment above a table to the table before, so removing one entry would take the next one's comment.
+This module therefore finds where each statement lies, and leaves all other text as it is.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import tomlkit
+
+_WIDTH = 100
+_TOKEN = re.compile(
+    r'"""(?:\\.|[^\\])*?"{3,5}'
+    r"|'''.*?'{3,5}"
+    r'|"(?:\\.|[^"\\])*"'
+    r"|'[^']*'"
+    r"|#[^\n]*|[ \t]+|[^\s\"'#\[\]{},=]+|.",
+    re.S,
+)
+_ATTACHED_COMMENTS = re.compile(r"(?:^[ \t]*#.*\n)*[ \t]*\Z", re.M)
+
+
+def toml(value: Any) -> str:
+    """The value as TOML on one line."""
+    if isinstance(value, dict):
+        pairs = ", ".join(f"{tomlkit.key(k).as_string()} = {toml(v)}" for k, v in value.items())
+        return f"{{ {pairs} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(toml, value))}]"
+    return str(tomlkit.item(value).as_string())
+
+
+@dataclass(eq=False)
+class Item:
+    """An element of an array, with the comments that go with it."""
+
+    text: str
+    line: int = 0
+    above: list[str] = field(default_factory=list)
+    beside: str = ""
+
+    @property
+    def value(self) -> Any:
+        return tomlkit.parse(f"value = {self.text}").unwrap()["value"]
+
+
+@dataclass(eq=False)
+class Pair:
+    """`before + head + text + after` is `key = value`, with the comments around it."""
+
+    head: str
+    text: str
+    before: str = ""
+    after: str = "\n"
+    line: int = 0
+
+    @property
+    def value(self) -> Any:
+        return Item(self.text).value
+
+    def items(self) -> list[Item]:
+        return [item for item in self._items() if item.text]
+
+    def set_items(self, texts: Sequence[str]) -> None:
+        """Make this an array. The comments on an element that goes pass to the next one."""
+        new = [*map(Item, texts), Item("")]
+        position = 0
+        for old in self._items():
+            if stays := old.text in texts:
+                position = texts.index(old.text)
+            heir = new[position if old.text else -1]
+            heir.above += [*filter(None, [heir.beside]), *old.above]
+            heir.beside = old.beside
+            position += stays
+        self.text = _array(new, len(self.head))
+
+    def _items(self) -> list[Item]:
+        """The elements, and then an empty one that holds the comments after the last."""
+        items, line, last_line = [Item("")], self.line, None
+        for token, depth in _tokens(self.text[1:-1]):
+            item = items[-1]
+            if depth == 0 and token == ",":
+                items.append(Item(""))
+            elif depth == 0 and token.startswith("#"):
+                if line == last_line:
+                    (item if item.text else items[-2]).beside = token
+                else:
+                    item.above.append(token)
+            elif depth or token.strip() or (item.text and token != "\n"):
+                item.text += token
+                item.line = item.line or line
+                last_line = line + token.count("\n") if token.strip() else last_line
+            line += token.count("\n")
+        for item in items:
+            item.text = item.text.strip()
+        return [*items, Item("")] if items[-1].text else items
+
+
+@dataclass(eq=False)
+class Table:
+    name: str
+    """With its brackets, as `[[known]]`; empty for the top of the file."""
+    head: str = ""
+    before: str = ""
+    line: int = 1
+    pairs: dict[str, Pair] = field(default_factory=dict)
+    after: str = ""
+
+    def pair(self, key: str) -> Pair:
+        """The pair with this key, which is added at the end if there is none."""
+        return self.pairs.setdefault(key, Pair(f"{tomlkit.key(key).as_string()} = ", "[]"))
+
+    def set(self, key: str, value: Any) -> None:
+        pair = self.pair(key)
+        if pair.value != value:
+            pair.before += _comments(pair.text)
+            pair.text = toml(value)
+
+    def remove(self, key: str) -> None:
+        """Remove the pair, if there is one, but not the comments around it."""
+        if key not in self.pairs:
+            return
+        following = list(self.pairs.values())[list(self.pairs).index(key) + 1 :]
+        pair = self.pairs.pop(key)
+        comments = _comments(pair.before + pair.text + pair.after)
+        if following:
+            following[0].before = comments + following[0].before
+        else:
+            self.after = comments + self.after
+
+    def __str__(self) -> str:
+        pairs = (p.before + p.head + p.text + p.after for p in self.pairs.values())
+        return "".join((self.before, self.head, *pairs, self.after))
+
+
+class Document:
+    """Valid TOML with `\\n` for line ends, split into tables and pairs."""
+
+    def __init__(self, text: str) -> None:
+        self.tables = [Table("")]
+        line, before = 1, ""
+        for tokens in _statements(text if text.endswith("\n") else f"{text}\n"):
+            code = [n for n, token in enumerate(tokens) if token.strip() and token[0] != "#"]
+            if not code:
+                before += "".join(tokens)
+            elif tokens[code[0]] == "[":
+                name = "".join(tokens[n].strip("\"'") for n in code)
+                self.tables.append(Table(name, "".join(tokens), before, line))
+            else:
+                equals = tokens.index("=")
+                start, end = code[code.index(equals) + 1], code[-1] + 1
+                head, value, after = map("".join, (tokens[:start], tokens[start:end], tokens[end:]))
+                key = "".join(tokens[n].strip("\"'") for n in code if n < equals)
+                self.tables[-1].pairs[key] = Pair(head, value, before, after, line)
+            before = "" if code else before
+            line += "".join(tokens).count("\n")
+        self._end = before
+
+    def named(self, name: str) -> list[Table]:
+        return [table for table in self.tables if table.name == name]
+
+    def add(self, name: str, *, after: Sequence[str]) -> Table:
+        """A new table below the last one that has this name or one of those."""
+        last = max(n for n, table in enumerate(self.tables) if table.name in ("", name, *after))
+        self.tables.insert(last + 1, Table(name, f"{name}\n", "\n"))
+        return self.tables[last + 1]
+
+    def remove(self, table: Table) -> None:
+        """Remove the table and the comments that touch it. A heading further up stays."""
+        position = self.tables.index(table)
+        heading = _ATTACHED_COMMENTS.sub("", table.before, count=1).rstrip()
+        self.tables[position - 1].after += heading and f"{heading}\n"
+        del self.tables[position]
+
+    def __str__(self) -> str:
+        return "".join(map(str, self.tables)) + self._end
+
+
+def _tokens(text: str) -> Iterator[tuple[str, int]]:
+    """Each token, and how many brackets are open after it."""
+    depth = 0
+    for token in _TOKEN.findall(text):
+        depth += (token in ("[", "{")) - (token in ("]", "}"))
+        yield token, depth
+
+
+def _statements(text: str) -> Iterator[list[str]]:
+    tokens = []
+    for token, depth in _tokens(text):
+        tokens.append(token)
+        if token == "\n" and depth == 0:
+            yield tokens
+            tokens = []
+
+
+def _comments(text: str) -> str:
+    return "".join(f"{token}\n" for token, _ in _tokens(text) if token.startswith("#"))
+
+
+def _array(items: list[Item], indent: int) -> str:
+    """Single words fill their lines; anything longer gets a line to itself."""
+    texts = [item.text for item in items if item.text]
+    flat = f"[{', '.join(texts)}]"
+    has_comments = any(item.above or item.beside for item in items)
+    if not has_comments and (len(texts) <= 1 or indent + len(flat) <= _WIDTH):
+        return flat
+    lines: list[str] = []
+    has_room = False
+    for item in items:
+        lines += item.above
+        is_word = bool(item.text) and " " not in item.text and not item.beside
+        if is_word and has_room and not item.above and len(lines[-1] + item.text) + 4 <= _WIDTH:
+            lines[-1] += f" {item.text},"
+        elif item.text or item.beside:
+            lines.append(f"{item.text and item.text + ','}  {item.beside}".strip())
+        has_room = is_word
+    return "[\n" + "".join(f"  {line}\n" for line in lines) + "]"

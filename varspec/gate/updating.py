@@ -1,0 +1,231 @@
+"""Brings a baseline up to date with a run."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+
+from varspec import clauses
+from varspec.errors import SetupError
+from varspec.files import write_atomically
+from varspec.gate import writing
+from varspec.gate.baseline import DRAWN, GAPS, Baseline, Entry, Gap, Sign, findings_of
+from varspec.gate.document import Document
+from varspec.gate.folding import Ran, as_set
+from varspec.gate.judging import day_of, judge
+from varspec.gate.patterns import SELECTORS, Pattern, any_matches, point
+from varspec.gate.reading import check_adapter, read
+from varspec.gate.source import Source
+from varspec.gate.support import Support
+from varspec.results import Known, Report, Result
+
+_REASON_WIDTH = 160
+
+
+def update_baseline(path: Path, report: Report) -> str:
+    """Record the run in the file, which need not exist yet, and say what that changed."""
+    if not report.complete:
+        raise SetupError(
+            f"{path} was not updated, since the run is incomplete "
+            f"({report.incomplete_reason or 'not every case ran'}): mend that, then update"
+        )
+    source = Source.read(path) if path.exists() else Source(path, "")
+    is_new = not source.text.strip()
+    document = writing.blank(report) if is_new else source.document()
+    old = read(source, document)
+    check_adapter(old, report.adapter)
+    before = str(document)
+
+    support = Support.of(old, report.adapter, report.environment)
+    whole = not report.run.clauses and not _is_shard(report)
+    writing.set_runner(document, old, support.updated(spec=report.spec_version, whole=whole))
+    _record_results(document, read(source, document), report)
+
+    text = str(document)
+    new = read(source, Document(text))  # never write what cannot be read back
+    if text == before:
+        return f"{path} is up to date.{_left_out(new, report)}"
+    write_atomically(path, source.encode(text))
+    done = f"Created {path}" if is_new else f"Updated {path}{_accepted(old, new, report)}"
+    return f"{done}.{_to_review(old, new)}{_left_out(new, report)}"
+
+
+def _is_shard(report: Report) -> bool:
+    return report.run.shard is not None and report.run.shard[1] > 1
+
+
+def _record_results(document: Document, baseline: Baseline, report: Report) -> None:
+    support = Support.of(baseline, report.adapter, report.environment)
+    by_clause = defaultdict(list)
+    for result in sorted(report.results, key=lambda result: result.case):
+        at = point(result.case, support.now.selectors)
+        if support.is_on_recorded_devices(at) and not support.may_need_idle_device(result):
+            by_clause[result.clause].append((result, at))
+    drafts = [_Draft.of(entry) for entry in baseline.entries]
+    for clause in (id for id in clauses.all_clauses() if id in by_clause):
+        results, points = zip(*by_clause[clause], strict=True)
+        ran = Ran(points, baseline.runners, support.idle_devices, is_shard=_is_shard(report))
+        update = _ClauseUpdate(clause, results, ran, support)
+        update.record_gaps(document, baseline)
+        update.record_choices(document, baseline)
+        update.record_findings(drafts, day_of(report))
+    writing.set_entries(document, [(draft.entry, draft.revised) for draft in drafts])
+
+
+@dataclass(eq=False)
+class _Draft:
+    """An entry while it is being revised."""
+
+    entry: Entry
+    claimed: dict[str, writing.Claimed] = field(default_factory=dict)
+    """By clause."""
+    revised: dict[str, writing.Claimed] = field(default_factory=dict)
+    """Only for the clauses in which something changed."""
+
+    @classmethod
+    def of(cls, entry: Entry) -> _Draft:
+        draft = cls(entry)
+        for claim in entry.claims:
+            claimed = draft.claimed.setdefault(claim.clause, {})
+            claimed |= {sign: claimed.get(sign, frozenset()) | claim.cases for sign in claim.signs}
+        return draft
+
+
+@dataclass(frozen=True)
+class _ClauseUpdate:
+    clause: str
+    results: Sequence[Result]
+    ran: Ran
+    support: Support
+
+    def record_gaps(self, document: Document, baseline: Baseline) -> None:
+        for gap in GAPS:
+            old = baseline.gaps[gap].get(self.clause, frozenset())
+            wanted = self._with_gap(gap) | self.ran.matching(old) & self._with_gap(None)
+            if (new := self.ran.revise(old, wanted)) != old:
+                writing.set_gap(document, gap, self.clause, new)
+
+    def record_choices(self, document: Document, baseline: Baseline) -> None:
+        old = baseline.choices.get(self.clause, {})
+        free = self._with_gap(Gap.BLOCKED, Gap.UNSUPPORTED)  # their choices are never compared
+        judged = self._with_gap(Gap.NONE, Gap.PARTLY_BLOCKED)
+        new = {}
+        for option in dict.fromkeys([*old, *sorted({r.choice for r in self.results if r.choice})]):
+            cases = old.get(option, frozenset())
+            wanted = as_set(result.choice == option for result in self.results) & judged
+            wanted |= self.ran.matching(cases) & self._with_gap(None)
+            if revised := self.ran.revise(cases, wanted, free):
+                new[option] = revised
+        if new != old:
+            writing.set_choice(document, self.clause, new)
+
+    def record_findings(self, drafts: list[_Draft], today: date) -> None:
+        """Revise the entries, and add new ones for the findings that none explains."""
+        seen: dict[Sign, int] = defaultdict(int)
+        for n, result in enumerate(self.results):
+            for finding in findings_of(result):
+                seen[Sign.of(finding)] |= 1 << n
+        wanted = {draft: self._still_true(draft, seen, today) for draft in drafts}
+        for sign, cases in sorted(seen.items()):
+            for claims in wanted.values():
+                cases &= ~claims.get(sign, 0)
+            for n in (n for n in range(len(self.results)) if cases >> n & 1):
+                claims = wanted.setdefault(self._home(sign, n, drafts, today), {})
+                claims[sign] = claims.get(sign, 0) | 1 << n
+        for draft, claims in wanted.items():
+            if draft.entry.expires is None or draft.entry.has_expired(today):
+                self._revise(draft, claims)
+            if not draft.entry.known.reason:
+                known = Known(status="bug", reason=self._simplest_message(claims))
+                draft.entry = replace(draft.entry, known=known)
+
+    def _still_true(self, draft: _Draft, seen: dict[Sign, int], today: date) -> dict[Sign, int]:
+        """For each sign that the entry claims, the cases in which the run has not refuted it."""
+        claimed = draft.claimed.get(self.clause, {})
+        if draft.entry.has_expired(today) or not claimed:
+            return dict.fromkeys(claimed, 0)
+        unseen = self._with_gap(None, Gap.BLOCKED)
+        claims = {sign: self.ran.matching(cases) for sign, cases in claimed.items()}
+        for sign in claims:
+            if draft.entry.expires is None and sign.example_class != DRAWN:
+                claims[sign] &= seen.get(sign, 0) | unseen
+        return claims
+
+    def _revise(self, draft: _Draft, claims: dict[Sign, int]) -> None:
+        old = draft.claimed.get(self.clause, {})
+        new = {sign: self.ran.revise(old.get(sign, frozenset()), claims[sign]) for sign in claims}
+        if new != old:
+            draft.revised[self.clause] = {sign: cases for sign, cases in new.items() if cases}
+
+    def _home(self, sign: Sign, n: int, drafts: list[_Draft], today: date) -> _Draft:
+        """The entry for a new finding: one that explains it already, or else a new one."""
+        at = point(self.results[n].case, self.support.now.selectors)
+        known = Known(status="bug", reason="")
+        for draft in drafts:
+            entry, cases = draft.entry, draft.claimed.get(self.clause, {}).get(sign, ())
+            if entry.expires is None and any_matches(_on_any_runner(cases), at):
+                return draft
+            if entry.has_expired(today) and any_matches(cases, at):
+                known = Known(status="bug", reason=entry.known.reason, link=entry.known.link)
+        for draft in drafts:
+            symptoms = {other.symptom for other in draft.claimed.get(self.clause, {})}
+            # That a symptom has spread may well be the same bug, but was hardly the same design.
+            has_spread = draft.entry.known.status == "bug" and sign.symptom in symptoms
+            if draft.entry.known == known or (has_spread and not known.reason):
+                return draft
+        drafts.append(_Draft(Entry(known, ())))
+        return drafts[-1]
+
+    def _simplest_message(self, claims: dict[Sign, int]) -> str:
+        *_, message = min(
+            (
+                finding.drawn,
+                -claims[sign].bit_count(),
+                finding.size,
+                n,
+                finding.message or str(sign),
+            )
+            for n, result in enumerate(self.results)
+            for finding in findings_of(result)
+            if claims.get(sign := Sign.of(finding), 0) >> n & 1
+        )
+        return textwrap.shorten(message, _REASON_WIDTH, placeholder=" ...")
+
+    def _with_gap(self, *gaps: Gap | None) -> int:
+        return as_set(Gap.of(result) in gaps for result in self.results)
+
+
+def _on_any_runner(patterns: Iterable[Pattern]) -> Iterator[Pattern]:
+    return (pattern.whatever(*SELECTORS) for pattern in patterns)
+
+
+def _accepted(old: Baseline, new: Baseline, report: Report) -> str:
+    gate = judge(report, old, allow_fixed=False, accept="").gate
+    left = judge(report, new, allow_fixed=False, accept="").gate
+    assert gate is not None
+    assert left is not None
+    kinds = Counter(str(change.kind) for change in set(gate.changes) - set(left.changes))
+    parts = [f"{count} {kind}" for kind, count in sorted(kinds.items())]
+    if new.spec != old.spec:
+        parts.append(f"specification {new.spec}")
+    return f": accepted {', '.join(parts)}" if parts else ""
+
+
+def _to_review(old: Baseline, new: Baseline) -> str:
+    count = len({entry.known for entry in new.entries} - {entry.known for entry in old.entries})
+    noun = "entry" if count == 1 else "entries"
+    return f" Review the status and reason of {count} new {noun}." if count else ""
+
+
+def _left_out(new: Baseline, report: Report) -> str:
+    support = Support.of(new, report.adapter, report.environment)
+    names = [name for name in support.now.devices if name not in support.recorded.devices]
+    if support.recorded.spec != report.spec_version:
+        names.append(f"specification {report.spec_version}")
+    if not names:
+        return ""
+    return f"\nNot adopted: {', '.join(names)}. That takes a run of every case on every device."

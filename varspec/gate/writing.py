@@ -1,0 +1,185 @@
+"""Writes revised facts into a baseline's text, and touches no line that is still true."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+from varspec.gate.baseline import FORMAT, Baseline, Claim, Device, Entry, Gap, Runner, Sign, version
+from varspec.gate.document import Document, Table, toml
+from varspec.gate.patterns import EVERY, Pattern
+from varspec.gate.reading import (
+    CHOICES,
+    KNOWN,
+    NOT_RUN,
+    RUNNER,
+    TABLES,
+    read_claim,
+    read_device,
+    read_gap,
+)
+from varspec.results import Report
+
+Claimed: TypeAlias = dict[Sign, frozenset[Pattern]]
+"""What one entry claims of one clause."""
+
+_Fact = TypeVar("_Fact")
+_Member = TypeVar("_Member", bound=Hashable)
+_Key = TypeVar("_Key", bound=Hashable)
+
+_HEADING = """\
+# The results that varspec's gate accepts. `--update-baseline` keeps this file current, and keeps
+# your comments, reasons and links.
+"""
+
+
+def blank(report: Report) -> Document:
+    document = Document(f"{_HEADING}format = {FORMAT}\n")
+    document.tables[0].set("adapter", report.adapter.name)
+    document.tables[0].set("spec", report.spec_version)
+    return document
+
+
+def set_runner(document: Document, baseline: Baseline, runner: Runner) -> None:
+    tables = document.named(RUNNER)
+    runners = dict(zip(tables, baseline.runners, strict=True))
+    table = next((t for t in tables if runners[t].selectors == runner.selectors), None)
+    if table is None:
+        table = _add(document, RUNNER)
+        table.set("platform", runner.platform)
+        if runner.backend:
+            table.set("backend", runner.backend)
+        table.set("device-kind", runner.device_kind)
+    devices = [(device, _device(device)) for device in runner.devices.values()]
+    _set_list(table, "devices", devices, read_device, lambda _: True)
+    _set_list(table, "routes", [(route, route) for route in runner.routes], str, lambda _: True)
+    _set_pins(document, {**runners, table: runner})
+
+
+def _set_pins(document: Document, runners: Mapping[Table, Runner]) -> None:
+    """The file pins the oldest version. A runner that has adopted a newer one says so."""
+    oldest = min((runner.spec for runner in runners.values()), key=version)
+    document.tables[0].set("spec", oldest)
+    for table, runner in runners.items():
+        if runner.spec == oldest:
+            table.remove("spec")
+        else:
+            table.set("spec", runner.spec)
+
+
+def set_gap(document: Document, gap: Gap, clause: str, cases: frozenset[Pattern]) -> None:
+    table = _only(document, NOT_RUN)
+    facts = [
+        ((clause, pattern), clause if pattern == EVERY else f"{clause} {pattern}")
+        for pattern in sorted(cases, key=str)
+    ]
+    if not _set_list(table, gap.key, facts, read_gap, lambda fact: fact[0] == clause):
+        table.remove(gap.key)
+
+
+def set_choice(document: Document, clause: str, options: Mapping[str, frozenset[Pattern]]) -> None:
+    table = _only(document, CHOICES)
+    if not options:
+        table.remove(clause)
+    elif list(options.values()) == [{EVERY}]:
+        table.set(clause, next(iter(options)))
+    else:
+        table.set(clause, {option: _one_or_list(cases) for option, cases in options.items()})
+
+
+def set_entries(document: Document, entries: Sequence[tuple[Entry, Mapping[str, Claimed]]]) -> None:
+    """Each entry comes with the clauses that changed in it. New entries come after the file's."""
+    tables = document.named(KNOWN)
+    for n, (entry, revised) in enumerate(entries):
+        table = tables[n] if n < len(tables) else _new_entry(document, entry)
+        left = [_set_claims(table, clause, claimed) for clause, claimed in revised.items()]
+        if left and not left[-1]:
+            document.remove(table)
+
+
+def _new_entry(document: Document, entry: Entry) -> Table:
+    table = _add(document, KNOWN)
+    table.set("status", entry.known.status)
+    table.set("reason", entry.known.reason)
+    if entry.known.link:
+        table.set("link", entry.known.link)
+    return table
+
+
+def _set_claims(table: Table, clause: str, claimed: Claimed) -> int:
+    claims = [(claim, _claim(claim)) for claim in _fold(clause, claimed)]
+    claims.sort(key=lambda fact: (sorted(fact[0].symptoms), toml(fact[1])))
+    return _set_list(table, "findings", claims, read_claim, lambda claim: claim.clause == clause)
+
+
+def _fold(clause: str, claimed: Claimed) -> list[Claim]:
+    """Few claims for the signs: gather examples by pattern, or by set of patterns if that wins."""
+    by_set = _gather(((s.symptom, cases), s.example_class) for s, cases in claimed.items())
+    by_pattern = _gather(((s.symptom, p), s.example_class) for s in claimed for p in claimed[s])
+    by_examples = _gather(((s, examples), p) for (s, p), examples in by_pattern.items())
+    foldings = (
+        _gather(((cases, examples), s) for (s, cases), examples in by_set.items()),
+        _gather(((cases, examples), s) for (s, examples), cases in by_examples.items()),
+    )
+    best = min(foldings, key=lambda lines: sum(len(cases) + 1 for cases, _ in lines))
+    return [
+        Claim(clause, cases, symptoms, examples) for (cases, examples), symptoms in best.items()
+    ]
+
+
+def _gather(pairs: Iterable[tuple[_Key, _Member]]) -> dict[_Key, frozenset[_Member]]:
+    groups: dict[_Key, frozenset[_Member]] = defaultdict(frozenset)
+    for key, member in pairs:
+        groups[key] |= {member}
+    return groups
+
+
+def _set_list(
+    table: Table,
+    key: str,
+    facts: Sequence[tuple[_Fact, Any]],
+    read: Callable[[Any], _Fact],
+    is_concerned: Callable[[_Fact], bool],
+) -> int:
+    """Replace the concerned elements with the facts, each given with its TOML value.
+
+    An element that states one of the facts stays as it was written. Returns the new length.
+    """
+    pair = table.pair(key)
+    old = [(read(item.value), item.text) for item in pair.items()]
+    stated, wanted = [fact for fact, _ in old], [fact for fact, _ in facts]
+    added = [toml(value) for fact, value in facts if fact not in stated]
+    concerned = [n for n, fact in enumerate(stated) if is_concerned(fact)]
+    gone = [n for n in concerned if stated[n] not in wanted]
+    if added or gone:
+        position = gone[0] if gone else concerned[-1] + 1 if concerned else len(old)
+        texts = [text for n, (_, text) in enumerate(old) if n not in gone]
+        pair.set_items([*texts[:position], *added, *texts[position:]])
+    return len(old) - len(gone) + len(added)
+
+
+def _add(document: Document, name: str) -> Table:
+    return document.add(name, after=TABLES[: TABLES.index(name)])
+
+
+def _only(document: Document, name: str) -> Table:
+    return next(iter(document.named(name)), None) or _add(document, name)
+
+
+def _device(device: Device) -> dict[str, str]:
+    return {"name": device.name, "kind": device.kind, "dtypes": " ".join(device.dtypes)}
+
+
+def _claim(claim: Claim) -> dict[str, Any]:
+    return {
+        "clause": claim.clause,
+        "cases": _one_or_list(claim.cases),
+        "symptom": _one_or_list(claim.symptoms),
+        "examples": "|".join(sorted(claim.examples)),
+    }
+
+
+def _one_or_list(values: Iterable[object]) -> str | list[str]:
+    texts = sorted(map(str, values))
+    return texts[0] if len(texts) == 1 else texts
