@@ -1,0 +1,1 @@
+"""A specification of four clauses."""

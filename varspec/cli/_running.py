@@ -1,0 +1,131 @@
+"""What `varspec run` does: check, run, judge, write."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import click
+
+from varspec.clauses import select
+from varspec.cli._options import Options
+from varspec.cli._progress import Bar, Lines, progress
+from varspec.results import Report, Result
+from varspec.runner import session
+from varspec.runner.plan import Loaded, default_workers
+
+if TYPE_CHECKING:
+    from varspec.gate import Baseline
+
+
+def execute(options: Options) -> int:
+    """The exit status."""
+    plan = options.plan()
+    clauses = select(plan.clauses)
+    options.check()
+    baseline = _load_baseline(options)
+    workers = options.workers
+    if workers is None:
+        workers = default_workers(len(clauses), plan.profile)
+    with progress(options.adapter, in_process=not workers) as display:
+        outcome = session.run(
+            plan,
+            _Observer(display, baseline),
+            workers=workers,
+            max_crashes=options.max_crashes,
+            strict=options.strict,
+        )
+    report = _judged(outcome.report, baseline, options)
+    notes = [_quarantine_note(route, options) for route in outcome.quarantined]
+    try:
+        if options.update_baseline:
+            report, note = _update(outcome, report, options)
+            notes.append(note)
+    finally:  # a baseline that cannot be written does not cost the run's results
+        _publish(report, options, notes)
+    return report.exit_status
+
+
+@dataclass
+class _Observer:
+    display: Lines | Bar
+    baseline: Baseline | None
+
+    def begin(self, loaded: Loaded, cases: int) -> None:
+        info = loaded.adapter
+        if self.baseline is not None:
+            from varspec.gate import check_adapter
+
+            check_adapter(self.baseline, info)
+        name = f"{info.name} {info.framework_version}".strip()
+        self.display.begin(f"{name} on {', '.join(info.devices)}", cases)
+
+    def advance(self, result: Result) -> None:
+        self.display.advance(result)
+
+    def expects(self, crash: Result, loaded: Loaded) -> bool:
+        if self.baseline is None:
+            return False
+        from varspec.gate import judge_result
+
+        _, changes = judge_result(
+            crash, self.baseline, loaded.adapter, loaded.environment, allow_fixed=True
+        )
+        fatal = crash.findings[-1].signature
+        return not any(change.red and change.signature == fatal for change in changes)
+
+
+def _load_baseline(options: Options) -> Baseline | None:
+    if options.baseline is None or (options.update_baseline and not options.baseline.exists()):
+        return None
+    from varspec.gate import load_baseline
+
+    return load_baseline(options.baseline)
+
+
+def _judged(report: Report, baseline: Baseline | None, options: Options) -> Report:
+    if baseline is None or not report.results:
+        return report
+    from varspec.gate import judge
+
+    accept = options.accepting_command()
+    return judge(report, baseline, allow_fixed=options.allow_fixed, accept=accept)
+
+
+def _update(outcome: session.Outcome, judged: Report, options: Options) -> tuple[Report, str]:
+    """The report as the baseline now judges it, and what was done."""
+    from varspec.gate import update_baseline
+
+    assert options.baseline is not None
+    refusal = f"{options.baseline} was not updated"
+    if not outcome.report.complete:
+        return judged, f"{refusal}: the run is incomplete."
+    if outcome.quarantined:
+        return judged, f"{refusal}: a quarantine hid cases. Raise --max-crashes until none does."
+    note = update_baseline(options.baseline, outcome.report)
+    return _judged(outcome.report, _load_baseline(options), options), note
+
+
+def _quarantine_note(route: str, options: Options) -> str:
+    return (
+        f"{route} was quarantined after it crashed or hung in {options.max_crashes} of its cases; "
+        "later cases that call it are blocked. Raise --max-crashes to run them."
+    )
+
+
+def _publish(report: Report, options: Options, notes: list[str]) -> None:
+    from rich.console import Console
+
+    from varspec.report.annotations import annotations
+    from varspec.report.outputs import write_output, write_reproducers
+    from varspec.report.terminal import print_summary
+
+    try:  # files first: a reader that closes the pipe early must not cost them
+        for kind, path in options.outputs.items():
+            write_output(kind, report, path)
+        if options.repro_dir:
+            write_reproducers(report, options.repro_dir)
+    finally:
+        print_summary(report, Console())
+        for line in [*notes, *(annotations(report) if options.github else ())]:
+            click.echo(line)

@@ -1,0 +1,109 @@
+"""`varspec run`: its options. `_running` does the work, so that `--help` stays light."""
+
+from __future__ import annotations
+
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+_PATH = click.Path(path_type=Path, readable=False)
+_LONGEST_TIMEOUT = 86_400
+
+
+def _shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"(\d+)/(\d+)", text)
+    if found is None or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter(f"{text!r} is not K/N with K from 1 to N, as 2/4.")
+    return int(found[1]), int(found[2])
+
+
+def _names(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(name.strip() for text in given for name in text.split(","))
+    if "" in names:
+        raise click.BadParameter("a name is empty.")
+    return names
+
+
+def _seconds(ctx: click.Context, param: click.Parameter, seconds: float) -> float:
+    if math.isnan(seconds) or not (seconds == 0 or 0.001 <= seconds <= _LONGEST_TIMEOUT):
+        raise click.BadParameter(f"give 0.001 to {_LONGEST_TIMEOUT} seconds, or 0 for no limit.")
+    return seconds
+
+
+@click.command()
+@click.argument("adapter", default="reference")
+@click.option(
+    "--clause",
+    "clauses",
+    metavar="GLOB",
+    multiple=True,
+    help="Run only these clauses: an id, a prefix or a glob. Repeatable.",
+)
+@click.option(
+    "--profile",
+    type=click.Choice(["gate", "deep"]),
+    default="gate",
+    show_default=True,
+    help="gate replays fixed examples; deep also draws new ones.",
+)
+@click.option("--seed", metavar="N", default=0, show_default=True, help="Seed of deep's draws.")
+@click.option("--strict", is_flag=True, help="Without a baseline, fail on a SHOULD too.")
+@click.option(
+    "-n",
+    "--workers",
+    metavar="N",
+    type=click.IntRange(0),
+    help="Worker processes; by default, to suit the cores and the work. 0 runs in process.",
+)
+@click.option(
+    "--timeout",
+    metavar="SECONDS",
+    default=30.0,
+    show_default=True,
+    callback=_seconds,
+    help="Limit for a case, or under deep for an example. 0 is none.",
+)
+@click.option(
+    "--max-crashes",
+    metavar="N",
+    type=click.IntRange(1),
+    default=3,
+    show_default=True,
+    help="Stop calling a route after this many new crashes or hangs in it.",
+)
+@click.option("--shard", metavar="K/N", callback=_shard, help="Run the Kth of N equal parts.")
+@click.option(
+    "--devices", metavar="A,B", multiple=True, callback=_names, help="Use only these devices."
+)
+@click.option(
+    "--require-device",
+    "require_kinds",
+    metavar="KIND",
+    multiple=True,
+    callback=_names,
+    help="Refuse to run without a device of this kind, as cuda. Repeatable.",
+)
+@click.option("--baseline", metavar="FILE", type=_PATH, help="Fail on any change from this file.")
+@click.option("--update-baseline", is_flag=True, help="Record this run in the baseline.")
+@click.option("--allow-fixed", is_flag=True, help="Only warn of a known finding that is gone.")
+@click.option("--repro-dir", metavar="DIR", type=_PATH, help="Write a script for each finding.")
+@click.option("--json", metavar="FILE", type=_PATH, help="Write the full report as JSON.")
+@click.option("--junit", metavar="FILE", type=_PATH, help="Write JUnit XML.")
+@click.option("--markdown", metavar="FILE", type=_PATH, help="Write a Markdown report.")
+@click.option("--html", metavar="FILE", type=_PATH, help="Write an HTML report.")
+@click.option("--github", is_flag=True, help="Print annotations for GitHub Actions.")
+def command(**options: Any) -> None:
+    """Judge a framework by the specification.
+
+    ADAPTER is a name from `varspec adapters` (default: reference), module:Class, or
+    path/to/file.py[:Class].
+    """
+    from varspec.cli._options import Options
+    from varspec.cli._running import execute
+
+    raise click.exceptions.Exit(execute(Options(**options)))

@@ -1,0 +1,46 @@
+"""The pytest plugin. pytest loads it in every run of a project that has varspec installed.
+
+So it only declares options, and imports the rest when it meets the first conformance test.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("varspec", "varspec's conformance suite").addoption
+    add("--varspec-adapter", metavar="ADAPTER", help="a name, module:Class or file.py[:Class]")
+    add("--varspec-baseline", metavar="FILE", help="fail only on a change from this file")
+    add("--varspec-allow-fixed", action="store_true", help="pass a known finding that is gone")
+    add("--varspec-profile", choices=("gate", "deep"), default="gate", help="default: gate")
+    add("--varspec-seed", metavar="N", type=int, default=0, help="the seed of deep's draws")
+    add("--varspec-strict", action="store_true", help="without a baseline, fail on a SHOULD too")
+    add("--varspec-devices", metavar="A,B", default="", help="use only these devices")
+    add(
+        "--varspec-require-device",
+        metavar="KIND",
+        action="append",
+        default=[],
+        help="refuse to run without a device of this kind",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("varspec_adapter"):
+        from varspec.runner.hosted import host
+
+        host(config)
+
+
+def pytest_pycollect_makeitem(
+    collector: pytest.Module | pytest.Class, name: str, obj: object
+) -> list[pytest.Item] | None:
+    if type(obj).__module__ != "varspec.testing.law":
+        return None
+    from varspec.runner.hosted import host
+
+    return host(collector.config).items(collector, name, obj)

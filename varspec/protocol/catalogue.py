@@ -1,0 +1,95 @@
+"""Lists the adapters that have a name, without importing any of them.
+
+A bundled module is its own registry entry: its docstring gives a summary and an `Install:` line,
+and its top-level imports say what it needs.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import metadata, resources, util
+
+PACKAGE = "varspec.adapters"
+"""Both the package of the bundled adapters and the entry-point group of all others."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    target: str
+    """`module` or `module:Class`."""
+    summary: str
+    install: str = ""
+    """The command that installs the framework."""
+    needs: tuple[str, ...] = ()
+    """The top-level modules that the adapter imports."""
+
+    @property
+    def missing(self) -> list[str]:
+        return [module for module in self.needs if not _is_installed(module)]
+
+
+def entries() -> list[Entry]:
+    """The bundled adapters, then those of other packages, each by name."""
+    bundled = _bundled_names()
+    others = [entry for entry in _registered() if entry.name not in bundled]
+    return [*map(_bundled, bundled), *sorted(others, key=lambda entry: entry.name)]
+
+
+def find(name: str) -> Entry | None:
+    if name in _bundled_names():
+        return _bundled(name)
+    return next((entry for entry in _registered() if entry.name == name), None)
+
+
+def _bundled_names() -> list[str]:
+    files = (file.name for file in resources.files(PACKAGE).iterdir())
+    return sorted(name[:-3] for name in files if name.endswith(".py") and name[0] != "_")
+
+
+def _bundled(name: str) -> Entry:
+    tree = _parse(name)
+    docstring = ast.get_docstring(tree) or ""
+    install = re.search(r"^Install: (.+)$", docstring, re.M)
+    return Entry(
+        name=name,
+        target=f"{PACKAGE}.{name}",
+        summary=docstring.partition("\n")[0],
+        install=install[1] if install else "",
+        needs=tuple(dict.fromkeys(_imports(tree))),
+    )
+
+
+def _registered() -> Iterator[Entry]:
+    for point in metadata.entry_points(group=PACKAGE):
+        target = f"{point.module}:{point.attr}" if point.attr else point.module
+        origin = f", from {point.dist.name} {point.dist.version}" if point.dist else ""
+        yield Entry(point.name, target, summary=f"{target}{origin}")
+
+
+def _parse(name: str) -> ast.Module:
+    return ast.parse(resources.files(PACKAGE).joinpath(f"{name}.py").read_text("utf-8"))
+
+
+def _imports(tree: ast.Module) -> Iterator[str]:
+    for node in tree.body:
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield str(node.module).partition(".")[0]
+        elif isinstance(node, ast.ImportFrom):  # it builds on another bundled adapter
+            for sibling in [node.module] if node.module else [alias.name for alias in node.names]:
+                yield from _imports(_parse(sibling))
+
+
+def _is_installed(module: str) -> bool:
+    spec = util.find_spec(module)
+    # Any folder of that name is found, as a namespace package; only an installed one is listed.
+    return spec is not None and (spec.origin is not None or _is_distributed(module))
+
+
+def _is_distributed(module: str) -> bool:
+    return module in metadata.packages_distributions()

@@ -1,0 +1,97 @@
+"""The fresh process that retries one case, and notes each call before it makes it."""
+
+from __future__ import annotations
+
+import os
+import time
+import traceback
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import structs
+
+from varspec.repro import reproducer
+from varspec.results import Profile, Verdict
+from varspec.runner import workload
+from varspec.runner.plan import Plan, decode, encode
+from varspec.runner.processes import prepare_for_crashes
+from varspec.runner.retry import Entry, LastCall
+from varspec.runner.watchdog import Watchdog
+from varspec.testing.execute import Executor, Job
+from varspec.testing.law import Example
+from varspec.trace import Call, Event
+
+_LEAST_SECONDS = 0.001
+
+
+def main(plan_text: str, id: str, log: str, file: str) -> None:
+    plan = decode(plan_text, Plan)
+    prepare_for_crashes()
+    watchdog = Watchdog(Path(log))
+    try:
+        job = workload.load(plan, watchdog).jobs[id]
+        _Journal(plan, job, watchdog, Path(file)).run()
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)  # the result is in; a framework that hangs on exit changes nothing
+
+
+class _Journal:
+    def __init__(self, plan: Plan, job: Job, watchdog: Watchdog, file: Path) -> None:
+        self._plan, self._job, self._watchdog, self._file = plan, job, watchdog, file
+        self._entry = Entry(job.result(Verdict.CRASH))
+        self._example: Example | None = None
+        self._drawing = False
+        self._deadline = 0.0
+
+    def run(self) -> None:
+        plan = self._plan
+        executor = Executor(
+            seed=plan.seed,
+            quarantined=frozenset(plan.quarantined),
+            before_example=self._before_example,
+            before_call=self._before_call,
+        )
+        self._allow(plan.timeout)
+        result = executor.run(self._job)
+        if plan.profile is Profile.DEEP:
+            # What the fixed examples showed is kept, if a drawn one then ends the process.
+            self._entry, self._drawing = Entry(result), True
+            result = replace(executor, profile=Profile.DEEP).run(self._job)
+        self._watchdog.disarm()
+        self._write(Entry(result, finished=True))
+
+    def _before_example(self, example: Example | None) -> None:
+        self._example = example
+        if self._plan.profile is Profile.DEEP:
+            self._allow(self._plan.timeout)
+
+    def _before_call(self, events: Sequence[Event]) -> None:
+        left = self._deadline - time.monotonic()
+        self._watchdog.disarm()  # the journal's own time does not count
+        self._write(structs.replace(self._entry, call=self._describe(events)))
+        self._allow(max(left, _LEAST_SECONDS))
+
+    def _describe(self, events: Sequence[Event]) -> LastCall:
+        call, example, job = events[-1], self._example, self._job
+        assert isinstance(call, Call)
+        title = f"{job.law.clause.id} [{job.case.id}]: the process survives {call.name}"
+        return LastCall(
+            route=call.name,
+            reproducer=reproducer(events, job.case.backend, title),
+            example=str(example or ""),
+            example_class=example.label if example else "ordinary",
+            size=example.size if example else 0,
+            drawn=self._drawing,
+        )
+
+    def _allow(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+        self._watchdog.arm(seconds if self._plan.timeout else 0)
+
+    def _write(self, entry: Entry) -> None:
+        draft = self._file.with_suffix(".draft")
+        draft.write_text(encode(entry))
+        draft.replace(self._file)

@@ -1,0 +1,64 @@
+"""What the controller and the processes that it starts tell each other."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from typing import Any
+
+from msgspec import Struct, convert, to_builtins
+
+from varspec.results import AdapterInfo, Environment, Profile
+
+IMPORT_TIMEOUTS = 10
+"""How many times the timeout of a case the import of the framework may take."""
+
+_MOST_WORKERS = 8
+_CLAUSES_PER_WORKER = 20
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    """What to run. Every process derives the same cases from it."""
+
+    adapter: str
+    folder: str
+    """Where the run was started."""
+    clauses: tuple[str, ...] = ()
+    devices: tuple[str, ...] = ()
+    require_kinds: tuple[str, ...] = ()
+    profile: Profile = Profile.GATE
+    seed: int = 0
+    shard: tuple[int, int] | None = None
+    timeout: float = 30.0
+    """Seconds for a case, or under `deep` for an example; 0 for no limit."""
+    quarantined: tuple[str, ...] = ()
+
+
+class Loaded(Struct, frozen=True, tag=True):
+    """A worker has loaded the adapter."""
+
+    adapter: AdapterInfo
+    environment: Environment
+
+
+class NotLoaded(Struct, frozen=True, tag=True):
+    """A worker could not load the adapter."""
+
+    message: str
+
+
+def encode(message: Struct) -> str:
+    # The standard library's JSON, since a path or an error's text may hold lone surrogates.
+    return json.dumps(to_builtins(message))
+
+
+def decode(text: str, kind: Any) -> Any:
+    return convert(json.loads(text), kind)
+
+
+def default_workers(clauses: int, profile: Profile) -> int:
+    """One for each core, unless there is too little work to repay importing the framework."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    useful = clauses if profile is Profile.DEEP else math.ceil(clauses / _CLAUSES_PER_WORKER)
+    return max(1, min(cores or 1, useful, _MOST_WORKERS))

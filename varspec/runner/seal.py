@@ -1,0 +1,114 @@
+"""Keeps the folder that a run starts in, and its project, from changing the run."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import machinery
+from pathlib import Path
+from types import ModuleType
+
+_HOST_VARIABLES = ("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DEBUG", "PYTHONWARNINGS")
+
+# Besides their cost: `warnings` would import the framework into the controller to rebuild a
+# warning, and `faulthandler` would cancel the watchdog.
+_UNWANTED_PLUGINS = (
+    "cacheprovider",
+    "capture",
+    "debugging",
+    "doctest",
+    "faulthandler",
+    "junitxml",
+    "legacypath",
+    "logging",
+    "pastebin",
+    "stepwise",
+    "terminal",
+    "threadexception",
+    "tmpdir",
+    "unraisableexception",
+    "warnings",
+)
+
+
+@contextmanager
+def sealed(folder: str) -> Iterator[Path]:
+    """Work in a scratch folder, with none of the host's settings in the environment.
+
+    Workers start there too, because `python -c` looks for even the standard library in its
+    current folder first. They go back to `folder` before they import the framework.
+    """
+    saved = dict(os.environ)
+    search_last(folder)  # now: xdist copies sys.path for its workers when it is imported
+    with tempfile.TemporaryDirectory(prefix="varspec-", ignore_cleanup_errors=True) as scratch:
+        try:
+            _seal_environment(Path(scratch))
+            os.chdir(scratch)
+            yield Path(scratch)
+        finally:
+            os.chdir(folder)
+            os.environ.clear()
+            os.environ.update(saved)
+
+
+def _seal_environment(scratch: Path) -> None:
+    for name in _HOST_VARIABLES:
+        os.environ.pop(name, None)
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(scratch / "hypothesis")
+    if path := os.environ.get("PYTHONPATH"):
+        os.environ["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, path.split(os.pathsep)))
+
+
+def pytest_arguments(scratch: Path) -> list[str]:
+    settings = scratch / "pytest.ini"
+    settings.write_text("[pytest]\n")
+    unwanted = [f"-pno:{name}" for name in _UNWANTED_PLUGINS]
+    return [
+        "-c",
+        str(settings),
+        f"--rootdir={scratch}",
+        "--noconftest",
+        "--assert=plain",
+        *unwanted,
+    ]
+
+
+def search_last(folder: str) -> None:
+    """Let modules be imported from the folder, if they are nowhere else."""
+    if folder not in sys.path:
+        sys.path.append(folder)
+    if sys.path[-1] == folder:
+        sys.path_importer_cache[folder] = _LastResort(
+            folder,
+            (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+            (machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES),
+            (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
+        )
+
+
+class _LastResort(machinery.FileFinder):
+    """Yields to editable installs, whose finders Python asks only after all of `sys.path`."""
+
+    def find_spec(
+        self, fullname: str, target: ModuleType | None = None
+    ) -> machinery.ModuleSpec | None:
+        spec = super().find_spec(fullname, target)
+        later = sys.meta_path[sys.meta_path.index(machinery.PathFinder) + 1 :]
+        finders = (finder for finder in later if hasattr(finder, "find_spec"))
+        return None if spec is None or any(f.find_spec(fullname, None) for f in finders) else spec
+
+
+def stop_mining_constants() -> None:
+    """Keep Hypothesis from drawing the constants of whichever modules happen to be imported.
+
+    With them a seed repeats nothing, and a large checkout takes seconds to parse. There is no
+    public switch; a release without this function is left as it is.
+    """
+    from hypothesis.internal.conjecture import providers
+
+    if hasattr(providers, "is_local_module_file"):
+        vars(providers)["is_local_module_file"] = lambda path: False

@@ -1,0 +1,114 @@
+"""One sealed run of the suite, from a plan to a report."""
+
+from __future__ import annotations
+
+import platform
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from pathlib import Path
+
+import pytest
+
+from varspec.clauses import select, spec_version
+from varspec.errors import SetupError
+from varspec.results import SCHEMA_VERSION, AdapterInfo, Environment, Report, Run
+from varspec.runner.ledger import Ledger, Observer
+from varspec.runner.plan import Loaded, Plan
+from varspec.runner.seal import pytest_arguments, sealed
+from varspec.runner.supervisor import Supervisor
+from varspec.runner.watchdog import Watchdog
+
+_NO_LIMIT = 10**9
+
+
+@dataclass(frozen=True)
+class Outcome:
+    report: Report
+    quarantined: tuple[str, ...]
+
+
+def run(plan: Plan, observer: Observer, *, workers: int, max_crashes: int, strict: bool) -> Outcome:
+    """Run the plan, in this process if `workers` is 0. A `SetupError` means that no case ran."""
+    clauses = tuple(select(plan.clauses))
+    started, clock = datetime.now(timezone.utc), time.perf_counter()
+    ledger = Ledger(observer)
+    with suppress(KeyboardInterrupt), sealed(plan.folder) as scratch, _interruptible(ledger):
+        if workers:
+            _run_in_workers(plan, ledger, scratch, workers, max_crashes)
+        else:
+            _run_here(plan, ledger, scratch)
+    if ledger.refusal and not ledger.reported:
+        raise SetupError(ledger.refusal)
+    loaded = ledger.loaded or _unknown(plan)
+    report = Report(
+        schema_version=SCHEMA_VERSION,
+        spec_version=spec_version(),
+        complete=not ledger.incomplete_reason,
+        incomplete_reason=ledger.incomplete_reason,
+        adapter=loaded.adapter,
+        environment=loaded.environment,
+        run=Run(
+            started=started.isoformat(timespec="seconds"),
+            seconds=round(time.perf_counter() - clock, 2),
+            profile=plan.profile,
+            seed=plan.seed,
+            strict=strict,
+            clauses=plan.clauses,
+            shard=plan.shard,
+        ),
+        clauses=clauses,
+        results=ledger.results,
+    )
+    return Outcome(report, tuple(ledger.quarantined))
+
+
+def _run_in_workers(plan: Plan, ledger: Ledger, scratch: Path, count: int, crashes: int) -> None:
+    supervisor = Supervisor(plan, ledger, scratch, crashes)
+    # Of xdist's modes, `load` gives up just the case that crashed. The supervisor, and not
+    # xdist's limit, which drops the remaining cases silently, bounds the restarts.
+    xdist = ["-pxdist.plugin", f"-n{count}", "--dist=load", f"--max-worker-restart={_NO_LIMIT}"]
+    try:
+        arguments = [*pytest_arguments(scratch), *xdist, "-pvarspec.runner.recruit"]
+        pytest.main(arguments, plugins=[ledger, supervisor])
+    finally:
+        supervisor.end_workers()
+
+
+def _run_here(plan: Plan, ledger: Ledger, scratch: Path) -> None:
+    from varspec.runner.quiet import quiet
+    from varspec.runner.worker import Worker  # with NumPy, which a mere controller does without
+
+    worker = Worker(plan, ledger.hear, Watchdog(None))
+    with quiet():
+        pytest.main(pytest_arguments(scratch), plugins=[ledger, worker])
+
+
+@contextmanager
+def _interruptible(ledger: Ledger) -> Iterator[None]:
+    """Treat SIGTERM, which is how CI cancels a job, as Ctrl-C."""
+
+    def interrupt(number: int, frame: object) -> None:
+        ledger.stopped = f"interrupted by {signal.Signals(number).name}"
+        ledger.is_interrupted = True
+        raise KeyboardInterrupt
+
+    before = {n: signal.signal(n, interrupt) for n in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            # CI follows one signal with another; the reports are still to be written.
+            signal.signal(number, signal.SIG_IGN if ledger.is_interrupted else handler)
+
+
+def _unknown(plan: Plan) -> Loaded:
+    """What can be said of a run that ended before the adapter had loaded."""
+    here = Environment(
+        python=platform.python_version(), platform=sys.platform, machine=platform.machine()
+    )
+    return Loaded(AdapterInfo(name=plan.adapter), here)

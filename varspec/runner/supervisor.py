@@ -1,0 +1,129 @@
+"""The controller's pytest plugin for xdist: it briefs each worker, and deals with its death."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pytest
+from msgspec import structs
+
+from varspec.errors import VarspecError
+from varspec.runner.ledger import Ledger
+from varspec.runner.plan import IMPORT_TIMEOUTS, Loaded, NotLoaded, Plan, decode, encode
+from varspec.runner.processes import DETACH, WorkerProcess
+from varspec.runner.retry import Retried, retry
+from varspec.runner.watchdog import Death, autopsy
+
+UNEXPLAINED_PER_CRASH = 5
+"""The run ends after this many times `max_crashes` deaths that no retry repeats."""
+
+
+@dataclass
+class _Post:
+    """One worker, as the controller knows it."""
+
+    process: WorkerProcess
+    log: Path
+    plan: Plan
+    has_collected: bool = False
+
+    def death(self) -> Death:
+        return autopsy(self.log, self.process.end())
+
+
+class Supervisor:
+    def __init__(self, plan: Plan, ledger: Ledger, scratch: Path, max_crashes: int) -> None:
+        self._plan, self._ledger, self._scratch = plan, ledger, scratch
+        self._max_crashes = max_crashes
+        self._posts: dict[str, _Post] = {}
+        self._crashes: Counter[str] = Counter()
+        self._unexplained = 0
+
+    def end_workers(self) -> None:
+        for post in self._posts.values():
+            post.process.end()
+
+    def pytest_xdist_newgateway(self, gateway: Any) -> None:
+        log = self._scratch / f"{gateway.id}.log"
+        channel = gateway.remote_exec(DETACH)
+        channel.send(os.fsencode(log))
+        self._posts[gateway.id] = _Post(WorkerProcess(channel.receive()), log, self._plan)
+        channel.waitclose()
+
+    def pytest_configure_node(self, node: Any) -> None:
+        post = self._posts[node.gateway.id]
+        channel = node.gateway.newchannel()
+        channel.setcallback(lambda text: self._ledger.hear(decode(text, Loaded | NotLoaded)))
+        orders = {"plan": encode(post.plan), "log": str(post.log), "channel": channel}
+        node.workerinput["varspec"] = orders
+        _tolerate_death(node)
+
+    def pytest_xdist_node_collection_finished(self, node: Any, ids: Sequence[str]) -> None:
+        self._posts[node.gateway.id].has_collected = True
+        self._ledger.collect(ids)
+
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        post = self._posts[node.gateway.id]
+        if self._ledger.stopped:
+            self._ledger.stop(self._ledger.stopped)
+        if error is not None and not post.has_collected:  # xdist would respawn it for ever
+            self._ledger.refuse(self._import_failure(post.death()))
+
+    def pytest_handlecrashitem(self, crashitem: str, report: Any) -> None:
+        post = self._posts[report.node.gateway.id]
+        death = post.death()
+        if crashitem not in self._ledger.reported:  # or else it died just after its report
+            try:
+                retried = retry(self._plan, crashitem, death, self._scratch)
+            except VarspecError as error:
+                self._ledger.stop(str(error))
+            self._ledger.record(crashitem, retried.result)
+            self._count(retried, post, death)
+        if self._ledger.is_full:
+            pytest.exit("no case is left for a new worker")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        if exitstatus != pytest.ExitCode.OK:  # xdist would wait for them
+            self.end_workers()
+
+    def _count(self, retried: Retried, post: _Post, death: Death) -> None:
+        ledger = self._ledger
+        assert ledger.loaded is not None
+        if retried.route and not ledger.observer.expects(retried.result, ledger.loaded):
+            self._crashes[retried.route] += 1
+            if self._crashes[retried.route] == self._max_crashes:
+                ledger.quarantined.append(retried.route)
+                self._plan = structs.replace(self._plan, quarantined=tuple(ledger.quarantined))
+        # A worker older than a quarantine may have died of that route, which the retry left out.
+        elif not retried.route and post.plan is self._plan:
+            self._unexplained += 1
+            if self._unexplained == self._max_crashes * UNEXPLAINED_PER_CRASH:
+                ledger.stop(
+                    f"{self._unexplained} workers died in cases that survive alone, and the last "
+                    f"{death}: raise --max-crashes to go on"
+                )
+
+    def _import_failure(self, death: Death) -> str:
+        start = f"cannot load {self._plan.adapter}: the process {death}"
+        if death.hung:
+            seconds = self._plan.timeout * IMPORT_TIMEOUTS
+            return f"{start} for {seconds:g} s on import: raise --timeout if it is only slow"
+        return f"{start} on import: run with -n 0 to see where"
+
+
+def _tolerate_death(node: Any) -> None:
+    """xdist gives up if it sends work to a worker whose death it has yet to hear of."""
+    send = node.sendcommand
+
+    def send_if_alive(name: str, **arguments: object) -> None:
+        with suppress(OSError):
+            send(name, **arguments)
+
+    node.sendcommand = send_if_alive

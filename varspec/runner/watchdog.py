@@ -1,0 +1,81 @@
+"""Ends a process that hangs, and tells afterwards how a process ended."""
+
+from __future__ import annotations
+
+import faulthandler
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+_TAIL_BYTES = 2000
+
+
+class Watchdog:
+    """A timer in a C thread, which needs no GIL. Without a log it does nothing."""
+
+    def __init__(self, log: Path | None) -> None:
+        self._file = _fault_file(log).open("w") if log else None
+        if self._file:
+            faulthandler.enable(self._file)
+
+    def arm(self, seconds: float) -> None:
+        """End the process in this many seconds from now. 0 is never."""
+        if self._file and seconds:
+            faulthandler.dump_traceback_later(seconds, exit=True, file=self._file)
+
+    def disarm(self) -> None:
+        if self._file:
+            faulthandler.cancel_dump_traceback_later()
+
+    @contextmanager
+    def limit(self, seconds: float) -> Iterator[None]:
+        self.arm(seconds)
+        try:
+            yield
+        finally:
+            self.disarm()
+
+
+@dataclass(frozen=True)
+class Death:
+    """How a process ended."""
+
+    hung: bool
+    cause: str
+    """As `SIGSEGV` or `exit status 1`."""
+    last_words: str
+    """The last line of its stderr."""
+
+    def __str__(self) -> str:
+        if self.hung:
+            return "hung"
+        return f"crashed ({self.cause}{': ' if self.last_words else ''}{self.last_words})"
+
+
+def autopsy(log: Path, status: int | None) -> Death:
+    """`status` is as `subprocess` gives it: negative for a signal."""
+    fault = _fault_file(log)
+    hung = fault.exists() and fault.read_bytes().startswith(b"Timeout (")
+    return Death(hung, _cause(status), _last_line(log))
+
+
+def _fault_file(log: Path) -> Path:
+    return log.with_suffix(".fault")
+
+
+def _cause(status: int | None) -> str:
+    if status is None:
+        return "cause unknown"
+    names = {-number.value: number.name for number in signal.Signals}
+    return names.get(status, f"exit status {status}")
+
+
+def _last_line(log: Path) -> str:
+    if not log.exists():
+        return ""
+    with log.open("rb") as file:
+        file.seek(max(0, log.stat().st_size - _TAIL_BYTES))
+        lines = file.read().decode(errors="replace").strip().splitlines()
+    return "".join(filter(str.isprintable, lines[-1]))[:200] if lines else ""

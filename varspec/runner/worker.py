@@ -1,0 +1,95 @@
+"""The pytest plugin that collects and runs the cases, in an xdist worker or in process."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from varspec.errors import VarspecError
+from varspec.results import Profile, Result
+from varspec.runner import workload
+from varspec.runner.plan import Loaded, NotLoaded, Plan, decode, encode
+from varspec.runner.processes import prepare_for_crashes
+from varspec.runner.watchdog import Watchdog
+from varspec.testing.execute import Executor, Job
+
+
+def enlist(orders: Mapping[str, Any]) -> Worker:
+    """The plugin for an xdist worker, from what `Supervisor` sent it."""
+    prepare_for_crashes()
+    return _Expendable(
+        decode(orders["plan"], Plan),
+        lambda news: orders["channel"].send(encode(news)),
+        Watchdog(Path(orders["log"])),
+    )
+
+
+class JobItem(pytest.Item):
+    job: Job
+
+    def runtest(self) -> None:
+        raise TypeError("Worker.pytest_runtest_protocol runs these items")
+
+
+class Worker:
+    def __init__(
+        self, plan: Plan, tell: Callable[[Loaded | NotLoaded], None], watchdog: Watchdog
+    ) -> None:
+        self._plan, self._tell, self._watchdog = plan, tell, watchdog
+        self._executor = Executor(plan.profile, plan.seed, quarantined=frozenset(plan.quarantined))
+        if plan.profile is Profile.DEEP:
+            self._executor.before_example = lambda example: watchdog.arm(plan.timeout)
+
+    def pytest_collection(self, session: pytest.Session) -> bool:
+        session.items = [self._item(session, id, job) for id, job in self._load().items()]
+        session.testscollected = len(session.items)
+        session.config.hook.pytest_collection_finish(session=session)
+        return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: JobItem) -> bool:
+        """One report a case. Set-up and teardown phases would cost more than most cases do."""
+        result = self._run(item.job)
+        report = pytest.TestReport(
+            nodeid=item.nodeid,
+            location=(item.nodeid, None, item.nodeid),
+            keywords={},
+            outcome="passed",
+            longrepr=None,
+            when="call",
+            user_properties=[("varspec", encode(result))],
+        )
+        item.config.hook.pytest_runtest_logreport(report=report)
+        return True
+
+    def _load(self) -> dict[str, Job]:
+        try:
+            work = workload.load(self._plan, self._watchdog)
+        except VarspecError as error:
+            self._tell(NotLoaded(str(error)))
+            return {}
+        self._tell(Loaded(work.backend.info(), workload.environment()))
+        return work.jobs
+
+    def _item(self, session: pytest.Session, id: str, job: Job) -> JobItem:
+        item = JobItem.from_parent(session, name=id, nodeid=id)
+        item.job = job
+        return item
+
+    def _run(self, job: Job) -> Result:
+        with self._watchdog.limit(self._plan.timeout):
+            return self._executor.run(job)
+
+
+class _Expendable(Worker):
+    def _run(self, job: Job) -> Result:
+        try:
+            return super()._run(job)
+        except BaseException:  # as a panic in Rust: it costs this case, where pytest would stop
+            traceback.print_exc()
+            os._exit(1)
