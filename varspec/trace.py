@@ -113,14 +113,17 @@ class Check:
 
 @dataclass(slots=True, eq=False)
 class Enter:
-    """A `with` block began."""
+    """A `with` block began, unless this raised: then no `Exit` follows."""
 
     manager: Ref
+    raised: str | None = None
 
 
 @dataclass(slots=True, eq=False)
 class Exit:
     """The innermost `with` block ended."""
+
+    raised: str | None = None
 
 
 @dataclass(slots=True, eq=False)

@@ -1,11 +1,61 @@
-"""Prints a trace as a script in the framework's own API."""
+"""Prints a trace as a script in the framework's own API.
+
+`slicing` picks the events. `body` writes each, with code from `inlining` and `guards`, and `layout`
+nests the statements. `preamble` adds what they use, and `symbols` then chooses the names.
+"""
 
 from collections.abc import Sequence
 
 from varspec.protocol.backend import Backend
-from varspec.trace import Event
+from varspec.repro.body import Body
+from varspec.repro.layout import lay_out
+from varspec.repro.preamble import globals_in, preamble, tidy_imports, with_dependencies
+from varspec.repro.slicing import relevant
+from varspec.repro.symbols import DEFINITIONS, give_names
+from varspec.trace import Call, Event
+
+__all__ = ["reproducer"]
 
 
-def reproducer(events: Sequence[Event], backend: Backend, title: str) -> str:
-    """A script that fails as the last event did, and exits 0 after any legal fix."""
-    return ""
+def reproducer(
+    events: Sequence[Event], backend: Backend, title: str, later: Sequence[Event] = ()
+) -> str:
+    """A script that fails as the last event did, and exits 0 after any legal fix.
+
+    `later` is what followed the failure. Observations that were made for it are left out.
+    """
+    try:
+        code = _script(relevant(events, later), backend)
+    except Exception as error:  # a finding must not be lost for want of its reproducer
+        code = _apology(events, error)
+    # Python would take `coding:` in a first comment for the file's encoding.
+    heading = " ".join(title.split()).replace("coding:", "coding :").replace("coding=", "coding =")
+    return f"# {heading}\n{code}\n"
+
+
+def _script(events: Sequence[Event], backend: Backend) -> str:
+    settle = backend.routes.get("settle")
+    body = Body(events, settle[0].method if settle else None)
+    text = lay_out(body.statements)
+    for route in reversed(backend.routes.get("add_devices", ())):
+        code = body.code_of(route.method)
+        if code and (_uses_second_device(body, backend) or _share_state(code, text)):
+            text = f"{code}\n{text}"
+    text = f"{preamble(type(backend.adapter), globals_in(text))}\n\n{text}".lstrip()
+    return tidy_imports(give_names(text, body.inner_names))
+
+
+def _uses_second_device(body: Body, backend: Backend) -> bool:
+    return any(type(value) is str and value in backend.found_devices[1:] for value in body.given)
+
+
+def _share_state(one: str, other: str) -> bool:
+    """Whether both pieces of code reach a variable of the adapter, which one may have to set."""
+    own = {name for name in with_dependencies(globals_in(one)) if not DEFINITIONS[name].is_import}
+    return bool(own) and not own.isdisjoint(with_dependencies(globals_in(other)))
+
+
+def _apology(events: Sequence[Event], error: Exception) -> str:
+    calls = ", ".join(event.name for event in events if isinstance(event, Call))
+    reason = f"no script could be printed: {error}"
+    return f"# The calls were: {calls}\nraise NotImplementedError({reason!r})"

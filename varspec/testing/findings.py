@@ -27,7 +27,9 @@ def make_finding(
     return Finding(
         signature=signature_of(failure, example),
         message=f"{failure.symptom}: expected {expected}, observed {observed}",
-        reproducer=reproducer(fw.events[: failure.end], fw.case.backend, title),
+        reproducer=reproducer(
+            fw.events[: failure.end], fw.case.backend, title, fw.events[failure.end :]
+        ),
         expected=expected,
         observed=observed,
         example=str(example or ""),

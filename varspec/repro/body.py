@@ -1,0 +1,250 @@
+"""Writes the events of a sliced trace as statements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from varspec.protocol.signatures import OPERATIONS
+from varspec.repro import guards, inlining
+from varspec.repro.inlining import Snippet
+from varspec.repro.layout import Statement, indent
+from varspec.repro.operands import Operands
+from varspec.repro.slicing import ACCESSORS, inputs, leaves, only_looks, operation
+from varspec.repro.symbols import hint_of, imported, is_symbol, symbol
+from varspec.trace import Branch, Call, Check, Enter, Event, Exit, Ref, Release, Seen
+
+_POOL = imported("concurrent.futures", "ThreadPoolExecutor")
+_COPY = imported("copy")
+_TEMPORARIES = ACCESSORS | {"array", "ambient", "no_grad"}
+_NAMES = {
+    "v": "variable default_variable empty_variable",
+    "p": "parameter default_parameter empty_parameter lazy sized lazy_from_array "
+    "lazy_from_function",
+    "y": "compute forward",
+    "value": "read to_numpy",
+    "mode": "ambient no_grad",
+    "moved": "move move_module",
+    "converted": "cast cast_module",
+    "detached": "detach",
+    "name": "name_of",
+}
+_HINTS = {word: hint for hint, words in _NAMES.items() for word in words.split()}
+
+
+class Body:
+    """The statements for a trace."""
+
+    def __init__(self, events: Sequence[Event], settle: Callable[[], None] | None) -> None:
+        self.statements: list[Statement] = []
+        self.inner_names: set[str] = set()
+        self._events, self._settle = events, settle
+        given = [leaves(event) for event in events]
+        self.given = [leaf for some in given for leaf in some]
+        self._released = {e.ref: n for n, e in enumerate(events) if isinstance(e, Release)}
+        self._last_use = {
+            leaf: n
+            for n, some in enumerate(given)
+            for leaf in some
+            if type(leaf) in (Ref, Seen) and self._released.get(leaf) != n
+        }
+        self._operands = Operands(self.given, self._declare)
+        self._symbols = self._operands.symbols
+        self._blocks: list[Statement] = []
+        self._count = 0
+        for self._at, event in enumerate(events):
+            self._write(event)
+        self._fill_block()
+
+    def code_of(self, method: Callable[[], None]) -> str:
+        """The code of a method that takes and returns nothing."""
+        snippet = inlining.call(method, "", 0, inline=True)
+        return "\n".join(filter(None, self._fill(snippet, [])))
+
+    def _write(self, event: Event) -> None:
+        match event:
+            case Call():
+                self._call(event)
+            case Branch():
+                self._branch(event)
+            case Check():
+                self._check(event)
+            case Enter():
+                self._enter(event)
+            case Exit():
+                self._exit(event)
+            case Release(ref):
+                # A mutator's result may be a second reference under the same name.
+                if (name := self._symbols.pop(ref)) not in self._symbols.values():
+                    self._add("", deletes=name)
+
+    def _call(self, call: Call) -> None:
+        following = next(iter(self._events[self._at + 1 :]), None)
+        guard = guards.guard(call, following)
+        snippet, code, result = self._code(call)
+        straight = snippet.is_straight and not call.threaded
+        settle = self._settle if guard or following is None else None
+        if isinstance(call.result, Seen) and self._needs_snapshot(call.result):
+            result = self._snapshot(call.result, result, snippet)
+        if following is None and call.raised is None:
+            self._add(guards.watchdog())
+        if call.result is not None and result and not guard and self._is_temporary(call, result):
+            if code:
+                self._add(code, reach=len(code.partition("\n")[0]) * straight)
+            name = self._symbols[call.result] = self._new(self._hint(call))
+            reach = len(result) * (straight and not code)
+            self._add(result, reach=reach, temporary=name, is_primary=snippet.is_primary)
+            return
+        lines = [code, self._keep(call, result), settle and self.code_of(settle)]
+        text = "\n".join(filter(None, lines))
+        reach = len(text.partition("\n")[0])
+        if guard:
+            reach += len(guard[0]) + len(indent("\n"))
+            text = f"{guard[0]}\n{indent(text or 'pass')}\n{guard[1]}"
+        if text:
+            self._add(text, reach=reach * straight)
+
+    def _code(self, call: Call) -> tuple[Snippet, str, str]:
+        """The call's statements, and the expression for its result."""
+        arguments, holes = self._operands.of_call(call)
+        snippet = inlining.call(call.function, arguments, len(holes), inline=True)
+        # In a script a method's variables would outlive it, and keep alive what they refer to.
+        outlives = (snippet.variables or snippet.inner_names) and any(
+            result in self._released for result in (call.result, *inputs(call))
+        )
+        if outlives or (call.threaded and snippet.statements):
+            snippet = inlining.call(call.function, arguments, len(holes), inline=False)
+        code, result = self._fill(snippet, holes)
+        if call.threaded:
+            result = f"{_POOL}(1).submit(lambda: {result or None}).result()"
+        return snippet, code, result
+
+    def _is_temporary(self, call: Call, result: str) -> bool:
+        if is_symbol(result):
+            return False
+        if isinstance(call.result, Seen):
+            return True
+        if call.result in self._released:
+            return self._last_use.get(call.result) == self._released[call.result] - 1
+        return operation(call) in _TEMPORARIES and call.result in self._last_use
+
+    def _keep(self, call: Call, result: str) -> str:
+        """The statement that evaluates the result, and keeps it as long as the test did."""
+        if call.result is None:
+            return "" if is_symbol(result) else result
+        if is_symbol(result):
+            self._symbols[call.result] = result
+            return ""
+        same = self._same_object(call)
+        if call.result not in self._last_use and call.result not in self._released:
+            declared = OPERATIONS.get(operation(call))
+            if not result or same or only_looks(call) or (declared and declared.returns == "None"):
+                return result
+        name = self._symbols[call.result] = (
+            same if same and not self._is_used_later(same) else self._new(self._hint(call))
+        )
+        return f"{name} = {result or None}"
+
+    def _same_object(self, call: Call) -> str:
+        """The symbol of the first argument, if that is the very object which the call returned."""
+        first = call.args[0] if call.args else None
+        if not isinstance(first, Ref) or not isinstance(call.result, Ref):
+            return ""
+        same = first.value is call.result.value and first.value is not None
+        return self._symbols[first] if same else ""
+
+    def _is_used_later(self, name: str) -> bool:
+        users = (result for result, known in self._symbols.items() if known == name)
+        return any(self._last_use.get(result, 0) > self._at for result in users)
+
+    def _hint(self, call: Call) -> str:
+        word = operation(call)
+        first = call.args[0] if call.args else None
+        if word == "to_numpy" and isinstance(first, Ref):
+            return f"{hint_of(self._symbols[first])}_values"
+        declared = OPERATIONS.get(word)
+        if declared and word not in _HINTS and isinstance(first, Ref):
+            if declared.returns == "Variable" and word not in ("clone", "member"):
+                return hint_of(self._symbols[first])
+        return _HINTS.get(word) or (word.strip("_") if word.isidentifier() else "") or "result"
+
+    def _needs_snapshot(self, seen: Seen) -> bool:
+        """Whether a call that comes before its last use could overwrite a value that was read."""
+        if type(seen.value) is not np.ndarray or seen.what not in OPERATIONS:
+            return False
+        between = self._events[self._at + 1 : self._last_use.get(seen, 0)]
+        return any(
+            not (isinstance(event, Call) and only_looks(event) and operation(event) in OPERATIONS)
+            for event in between
+            if not isinstance(event, Branch)
+        )
+
+    def _snapshot(self, seen: Seen, result: str, snippet: Snippet) -> str:
+        conditions = [e for e in self._events if isinstance(e, Branch | Check)]
+        may_be_none = any(
+            "None" in e.condition.template and any(leaf is seen for leaf in leaves(e))
+            for e in conditions
+        )
+        if may_be_none or not snippet.is_primary:
+            return f"{_COPY}.copy({result})"
+        return f"{result}.copy()"
+
+    def _branch(self, branch: Branch) -> None:
+        snippet, test = self._condition(branch, negate=branch.condition.holds)
+        text = f"if {test}: {guards.LEAVE}"
+        self._add(text, reach=len(text) * snippet.is_straight)
+
+    def _check(self, check: Check) -> None:
+        condition = check.condition
+        message = check.label
+        if isinstance(condition.expected, str) and isinstance(condition.observed, str):
+            message = f"expected {condition.expected}, observed {condition.observed}"
+        if condition.template == "False":
+            self._add(f"raise AssertionError({message!r})")
+            return
+        snippet, test = self._condition(check, negate=False)
+        # Not the framework's objects: their `repr` can fail, or do work.
+        seen = dict.fromkeys(self._symbols[o] for o in leaves(check) if type(o) is Seen)
+        shown = f"f'{', '.join(f'{{{name}=}}' for name in seen)}'" if seen else repr(message)
+        self._add(f"assert {test}, {shown}", reach=len(test) * snippet.is_straight)
+
+    def _condition(self, event: Branch | Check, *, negate: bool) -> tuple[Snippet, str]:
+        source, holes = self._operands.of_condition(event.condition)
+        snippet = inlining.expression(source, len(holes), negate=negate)
+        return snippet, self._fill(snippet, holes)[1]
+
+    def _enter(self, enter: Enter) -> None:
+        manager = self._symbols[enter.manager]
+        if enter.raised and enter is not self._events[-1]:
+            self._add(f"with {guards.SUPPRESS}, {manager}:\n    pass")
+        else:
+            self._add(text := f"with {manager}:", reach=len(text))
+            self._blocks.append(self.statements[-1])
+
+    def _exit(self, event: Exit) -> None:
+        self._fill_block()
+        block = self._blocks.pop()
+        if event.raised and event is not self._events[-1]:
+            block.text = block.text.replace("with", f"with {guards.SUPPRESS},", 1)
+
+    def _fill_block(self) -> None:
+        if self._blocks and self._blocks[-1] is self.statements[-1]:
+            self._add("pass")
+
+    def _fill(self, snippet: Snippet, holes: list[str]) -> tuple[str, str]:
+        self.inner_names |= snippet.inner_names
+        fields = [*holes, *map(self._new, snippet.variables)]
+        return snippet.statements.format(*fields), snippet.result.format(*fields)
+
+    def _declare(self, hint: str, source: str) -> str:
+        self._add(source, temporary=(name := self._new(hint)), is_literal=True)
+        return name
+
+    def _add(self, text: str, **details: Any) -> None:
+        self.statements.append(Statement(len(self._blocks), text, **details))
+
+    def _new(self, hint: str) -> str:
+        self._count += 1
+        return symbol(hint, self._count)

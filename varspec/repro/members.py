@@ -1,0 +1,125 @@
+"""What `self.NAME` becomes in a script, which has no adapter."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from types import FunctionType, MethodType
+from typing import Any
+
+from varspec.repro import syntax
+from varspec.repro.literals import Unprintable
+from varspec.repro.sources import Source, source_of
+from varspec.repro.symbols import Definition, define, imported
+
+
+@dataclass
+class Members:
+    """The attributes of one adapter."""
+
+    owner: Any
+    refer: Callable[[Any, str], ast.expr]
+    """Gives an expression for a live value."""
+    link: Callable[[Source, ast.expr], ast.expr]
+    """Rewrites an expression of a module."""
+
+    def attribute(self, node: ast.Attribute) -> ast.expr:
+        """A method or a constant stands for itself. What changes is kept on a namespace."""
+        name = node.attr
+        writers = _writers(self._class).get(name)
+        if not writers:
+            return self._constant(name)
+        value = getattr(self.owner, name, [])
+        if isinstance(node.ctx, ast.Load) and writers == {"__init__"} and type(value).__hash__:
+            try:
+                return self.refer(value, name)
+            except Unprintable:
+                pass
+        return syntax.replace(node, value=self.state())
+
+    def inherited(self, name: str, below: type) -> ast.expr:
+        """`super().NAME`."""
+        member = getattr(super(below, self.owner), name)
+        if name == "__init__" and not isinstance(member, MethodType):
+            return syntax.parse("lambda: None")
+        return self.refer(member, name)
+
+    def state(self) -> ast.expr:
+        """What stands in for `self`: a namespace that `__init__` has filled."""
+
+        def build() -> list[ast.stmt]:
+            defaults = [
+                ast.keyword(name, self._in_class_body(name))
+                for name in _writers(self._class)
+                if hasattr(self._class, name)
+            ]
+            namespace = ast.Call(syntax.parse(f"{imported('types')}.SimpleNamespace"), [], defaults)
+            statements = [syntax.assign(name, namespace)]
+            if isinstance(initialize := self.owner.__init__, MethodType):
+                statements.append(ast.Expr(ast.Call(self.refer(initialize, "init"), [], [])))
+            return statements
+
+        name: str = define((id(self.owner), "self"), "state", Definition(build))
+        return syntax.name(name)
+
+    @property
+    def _class(self) -> type:
+        return self.owner if isinstance(self.owner, type) else type(self.owner)
+
+    def _constant(self, name: str) -> ast.expr:
+        member = inspect.getattr_static(self.owner, name, None)
+        declared = inspect.getattr_static(self._class, name, None)
+        if isinstance(declared, property | cached_property):
+            getter: Any = declared.fget if isinstance(declared, property) else declared.func
+            return ast.Call(self.refer(MethodType(getter, self.owner), name), [], [])
+        try:
+            return self.refer(getattr(self.owner, name), name)
+        except Unprintable:
+            if member is not declared:
+                raise
+        value = self._in_class_body(name)
+        definition = Definition(lambda: [syntax.assign(symbol, value)])
+        symbol: str = define((self._class, name), name, definition)
+        return syntax.name(symbol)
+
+    def _in_class_body(self, name: str) -> ast.expr:
+        home = next(base for base in self._class.__mro__ if name in vars(base))
+        for statement in _class_body(home):
+            if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
+                if syntax.bound_in([statement]) == [name]:
+                    return self.link(class_source(home), statement.value)
+        raise Unprintable(f"the source of {home.__name__}.{name} is not available")
+
+
+def class_source(cls: type) -> Source:
+    """The module that defines a class."""
+    if cls.__module__ in sys.modules:
+        return source_of(vars(sys.modules[cls.__module__]))
+    for member in vars(cls).values():
+        if isinstance(member, FunctionType):
+            return source_of(inspect.unwrap(member).__globals__)
+    return source_of({})
+
+
+def _class_body(cls: type) -> list[ast.stmt]:
+    classes = (node for node in ast.walk(class_source(cls).tree) if isinstance(node, ast.ClassDef))
+    return next((node.body for node in classes if node.name == cls.__name__), [])
+
+
+@cache
+def _writers(cls: type) -> dict[str, set[str]]:
+    """For each attribute that methods assign, their names."""
+    found: dict[str, set[str]] = {}
+    for base in cls.__mro__[:-1]:
+        for method in _class_body(base):
+            if isinstance(method, ast.FunctionDef):
+                for node in ast.walk(method):
+                    match node:
+                        case ast.Attribute(ast.Name(owner), name, ast.Store()):
+                            if [owner] == syntax.parameters(method.args)[:1]:
+                                found.setdefault(name, set()).add(method.name)
+    return found

@@ -1,0 +1,125 @@
+"""What comes before a script's body: imports, the adapter's set-up, constants and helpers."""
+
+from __future__ import annotations
+
+import ast
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+
+from varspec.repro import syntax
+from varspec.repro.folding import fold
+from varspec.repro.linking import Linker
+from varspec.repro.literals import Unprintable
+from varspec.repro.members import class_source
+from varspec.repro.sources import Source, is_adapter_class
+from varspec.repro.symbols import DEFINITIONS, SYMBOL, Definition, define, hint_of
+
+_NEVER_RUN = re.compile(r"if (\w+\.)?TYPE_CHECKING:|if __name__ == '__main__':")
+_NEEDLESS_ALIAS = re.compile(r"^((?:from \S+ )?import (\w+)) as \2$", re.MULTILINE)
+_NEEDLESS_IMPORT = re.compile(r"^import (\w+)\n(?=import \1\.\S+$)", re.MULTILINE)
+
+
+def globals_in(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for name in SYMBOL.findall(text) if name in DEFINITIONS))
+
+
+def with_dependencies(names: Iterable[str]) -> list[str]:
+    """These symbols and all that they use, each after what its definition evaluates."""
+    ordered: dict[str, None] = {}
+    seen: set[str] = set()
+
+    def visit(name: str) -> None:
+        if name not in seen:
+            seen.add(name)
+            if _evaluates_nothing(DEFINITIONS[name]):
+                ordered[name] = None
+            for other in globals_in("\n".join(_texts(name))):
+                visit(other)
+            ordered[name] = None
+
+    for name in names:
+        visit(name)
+    return list(ordered)
+
+
+@lru_cache(maxsize=1024)
+def preamble(adapter: type, used: tuple[str, ...]) -> str:
+    """The text that defines these symbols. Set-up keeps its place among the imports."""
+    steps = _steps(adapter)
+    needed = with_dependencies([*(s for s in steps if not DEFINITIONS[s].is_import), *used])
+    imports = [name for name in needed if DEFINITIONS[name].is_import]
+    ordered: list[str] = []
+    for step in steps:
+        if step in needed:
+            ordered += with_dependencies([step])
+    ordered += sorted(imports, key=_import_order)
+    lines = list(dict.fromkeys(text for name in ordered for text in _texts(name)))
+    rest = dict.fromkeys(text for name in needed for text in _texts(name) if text not in lines)
+    return "\n\n".join(filter(None, ["\n".join(lines), "\n".join(rest)]))
+
+
+def tidy_imports(script: str) -> str:
+    """Shorten the imports of symbols that got the names which they asked for."""
+    return _NEEDLESS_IMPORT.sub("", _NEEDLESS_ALIAS.sub(r"\1", script))
+
+
+@cache
+def _texts(name: str) -> list[str]:
+    return [ast.unparse(statement) for statement in fold(list(DEFINITIONS[name].statements))]
+
+
+def _evaluates_nothing(definition: Definition) -> bool:
+    match definition.statements:
+        case [ast.FunctionDef(args=arguments, decorator_list=[])]:
+            return not arguments.defaults and not any(arguments.kw_defaults)
+    return False
+
+
+def _import_order(name: str) -> tuple[bool, bool, str]:
+    text = SYMBOL.sub(lambda found: hint_of(found[0]), "\n".join(_texts(name)))
+    module = text.split()[1].partition(".")[0]
+    return module not in sys.stdlib_module_names, text.startswith("from"), text
+
+
+@cache
+def _steps(adapter: type) -> list[str]:
+    """The set-up statements of the adapter's modules, and the imports up to the last of them."""
+    sources = dict.fromkeys(class_source(base) for base in reversed(adapter.__mro__[:-1]))
+    steps = [step for source in sources for step in _module_steps(source)]
+    while steps and DEFINITIONS[steps[-1]].is_import:
+        steps.pop()
+    return steps
+
+
+def _module_steps(source: Source) -> Iterator[str]:
+    for statement in source.tree.body:
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            yield from _imports(source, statement)
+        elif _is_set_up(statement, source):
+            linked = Linker(source).visit_all([statement])
+            yield define(statement, "set_up", Definition(linked.copy))
+
+
+def _imports(source: Source, statement: ast.stmt) -> Iterator[str]:
+    for name in syntax.bound_in([statement]):
+        try:
+            found = getattr(Linker(source).lookup(name), "id", "")
+        except Unprintable:  # which matters only to a script that uses it
+            continue
+        if found in DEFINITIONS and DEFINITIONS[found].is_import:
+            yield found
+
+
+def _is_set_up(statement: ast.stmt, source: Source) -> bool:
+    """Whether a top-level statement does more than bind names."""
+    has_effect = any(
+        (isinstance(node, ast.Expr) and not isinstance(node.value, ast.Constant))
+        or (isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load))
+        for node in syntax.walk_scope([statement])
+    )
+    if not has_effect or _NEVER_RUN.match(ast.unparse(statement)):
+        return False
+    names = (node.id for node in ast.walk(statement) if isinstance(node, ast.Name))
+    return not any(is_adapter_class(source.namespace.get(name)) for name in names)

@@ -1,0 +1,119 @@
+"""The source of a live module or function, parsed once."""
+
+from __future__ import annotations
+
+import ast
+import linecache
+from functools import cached_property
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from varspec.protocol.adapter import Adapter
+from varspec.repro import syntax
+from varspec.repro.literals import Unprintable
+
+_MUTATORS = {"append", "clear", "extend", "insert", "pop", "setdefault", "update"}
+
+
+class Source:
+    """One module. It is known by its globals, as an adapter's file may be in no `sys.modules`."""
+
+    def __init__(self, namespace: dict[str, Any]) -> None:
+        self.namespace = namespace
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        lines = linecache.getlines(self.namespace.get("__file__") or "", self.namespace)
+        return ast.parse("".join(lines))
+
+    @cached_property
+    def is_ours(self) -> bool:
+        """Whether importing it would import varspec, so that a script must copy what it needs."""
+        return is_varspec(self.namespace.get("__name__")) or any(
+            map(_comes_from_varspec, list(self.namespace.values()))
+        )
+
+    @cached_property
+    def bindings(self) -> dict[str, list[ast.stmt]]:
+        """For each global name, the top-level statements that bind it."""
+        found: dict[str, list[ast.stmt]] = {}
+        for statement in self.tree.body:
+            for name in syntax.bound_in([statement]):
+                found.setdefault(name, []).append(statement)
+        return found
+
+    @cached_property
+    def changed(self) -> set[str]:
+        """The names that are seen to change after their definition."""
+        names: set[str] = set()
+        for node in ast.walk(self.tree):
+            match node:
+                case ast.Global():
+                    names.update(node.names)
+                case ast.Subscript(ast.Name(name), _, ast.Store() | ast.Del()):
+                    names.add(name)
+                case ast.Attribute(ast.Name(name), method) if method in _MUTATORS:
+                    names.add(name)
+        return names
+
+    def function(self, code: CodeType) -> ast.FunctionDef:
+        """The definition that was compiled to this code. A lambda comes as a `def`."""
+        found = self._functions.get((code.co_firstlineno, code.co_name), [])
+        if len(found) > 1:
+            found = [node for node in found if _compiles_to(node, code)]
+        if not found or code.co_filename != self.namespace.get("__file__"):
+            raise Unprintable(f"the source of {code.co_name} is not available")
+        if isinstance(node := found[0], ast.FunctionDef):
+            return node
+        template = ast.parse("def function(): pass").body[0]
+        assert isinstance(template, ast.FunctionDef)
+        return syntax.replace(template, args=node.args, body=[ast.Return(node.body)])
+
+    @cached_property
+    def _functions(self) -> dict[tuple[int, str], list[ast.FunctionDef | ast.Lambda]]:
+        found: dict[tuple[int, str], list[ast.FunctionDef | ast.Lambda]] = {}
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.FunctionDef):
+                first = min(part.lineno for part in (node, *node.decorator_list))
+                found.setdefault((first, node.name), []).append(node)
+            elif isinstance(node, ast.Lambda):
+                found.setdefault((node.lineno, "<lambda>"), []).append(node)
+        return found
+
+
+_SOURCES: dict[int, Source] = {}
+
+
+def source_of(namespace: dict[str, Any]) -> Source:
+    if id(namespace) not in _SOURCES:
+        _SOURCES[id(namespace)] = Source(namespace)
+    return _SOURCES[id(namespace)]
+
+
+def is_varspec(module: object) -> bool:
+    return str(module).partition(".")[0] == "varspec"
+
+
+def is_adapter_class(value: object) -> bool:
+    # Not `isinstance`, which would wake a framework's lazy proxies.
+    return issubclass(type(value), type) and Adapter in getattr(value, "__mro__", ())
+
+
+def _comes_from_varspec(value: Any) -> bool:
+    if type(value) is ModuleType:
+        return is_varspec(value.__name__)
+    return is_adapter_class(value) or (
+        type(value) in (type, FunctionType) and is_varspec(getattr(value, "__module__", ""))
+    )
+
+
+def _compiles_to(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:
+    """Tells lambdas on one line apart, by the names and constants that they use."""
+    module = compile(ast.unparse(node), "", "exec")
+    compiled = next(c for c in module.co_consts if isinstance(c, CodeType))
+    return _fingerprint(compiled) == _fingerprint(code)
+
+
+def _fingerprint(code: CodeType) -> object:
+    constants = [c for c in code.co_consts if not isinstance(c, CodeType)]
+    return code.co_varnames, {*code.co_names, *code.co_freevars}, constants
