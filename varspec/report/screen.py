@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from rich.cells import cell_len
@@ -13,6 +14,10 @@ from varspec.report.text import one_line, printable
 
 Part = str | tuple[str, str]
 """Text, or text and its style."""
+
+# GitHub obeys a line of a log that reads `::name::`. Inside a Python string, which is where a
+# reproducer would have one, `\x3a` means the same as the colon that it replaces.
+_WORKFLOW_COMMAND = re.compile(r"^(\s*):(?=:[a-z].*::)", re.M | re.I)
 
 
 class Screen:
@@ -36,12 +41,12 @@ class Screen:
 
     def verbatim(self, text: str, style: str = "") -> None:
         """Text to be copied, which is therefore neither wrapped nor indented."""
-        self._print(Text(self._encodable(printable(text.rstrip("\n"))), style))
+        self._print(Text(self._inert(printable(text.rstrip("\n"))), style))
 
     def table(self, head: Sequence[str], rows: Sequence[Sequence[tuple[str, str]]]) -> None:
         """Numbers between two columns of words. Without the room, a row becomes a sentence."""
         cells = [[(name, "dim") for name in head], *rows]
-        cells = [[(self._encodable(one_line(t)), style) for t, style in row] for row in cells]
+        cells = [[(self._inert(one_line(t)), style) for t, style in row] for row in cells]
         widths = [max(cell_len(row[n][0]) for row in cells) for n in range(len(head))]
         if sum(widths) + 2 * (len(head) - 1) > self.width:
             for (name, _), *rest in cells[1:]:
@@ -60,10 +65,11 @@ class Screen:
 
     def _styled(self, part: Part) -> tuple[str, str]:
         text, style = (part, "") if isinstance(part, str) else part
-        return self._encodable(printable(text).replace("\n", " ").replace("\t", " ")), style
+        return self._inert(printable(text).replace("\n", " ").replace("\t", " ")), style
 
-    def _encodable(self, text: str) -> str:
+    def _inert(self, text: str) -> str:
         encoding = self._console.encoding
+        text = _WORKFLOW_COMMAND.sub(r"\1\\x3a", text)
         return text.encode(encoding, "backslashreplace").decode(encoding)
 
     def _print(self, text: Text) -> None:

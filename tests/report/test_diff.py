@@ -1,0 +1,73 @@
+import pytest
+from msgspec.structs import replace
+
+from varspec.errors import SetupError
+from varspec.report.diff import compare
+from varspec.results import Known, Profile, Run, Verdict
+
+from .builders import SHAPE, STORES, TIES, failure, finding, report, result
+
+PASS, FAIL = result(STORES, examples=5), failure(STORES)
+DRAWN = failure(STORES, "default", finding("it fits: shape", "drawn", drawn=True))
+FLAKY = failure(STORES, "default", finding(known=Known(status="flaky", reason="")))
+CRASH = failure(STORES, "default", finding("it ends: crash"), verdict=Verdict.CRASH)
+BLOCKED = result(STORES, verdict=Verdict.BLOCKED, reason="set-up failed")
+
+PAIRS = {
+    "same": (FAIL, FAIL, [], 0),
+    "reworded": (FAIL, failure(STORES, "default", finding(message="other", observed="3")), [], 0),
+    "regression": (PASS, FAIL, ["new-finding"], 1),
+    "of a should": (result(TIES), failure(TIES), ["new-finding"], 1),
+    "behind a known one": (
+        FAIL,
+        failure(STORES, "default", finding(), finding(kind="nan")),
+        ["new-finding"],
+        1,
+    ),
+    "fix": (FAIL, PASS, ["fixed"], 0),
+    "a crash fixes nothing": (FAIL, CRASH, ["new-finding"], 1),
+    "shown once the crash is fixed": (CRASH, FAIL, ["new-finding", "fixed"], 0),
+    "shown once unblocked": (BLOCKED, FAIL, ["new-finding"], 0),
+    "blocked": (FAIL, BLOCKED, ["blocked"], 1),
+    "partly blocked": (PASS, result(STORES, examples=4, reason="set-up failed"), ["blocked"], 1),
+    "unsupported": (PASS, result(STORES, verdict=Verdict.UNSUPPORTED), ["lost"], 1),
+    "an error fixes nothing": (FAIL, result(STORES, verdict=Verdict.ERROR), [], 0),
+    "choice": (result(SHAPE, choice="refused"), result(SHAPE, choice="adopted"), ["choice"], 0),
+    "drawn only now": (PASS, DRAWN, ["new-finding"], 0),
+    "not drawn again": (DRAWN, PASS, [], 0),
+    "flaky": (PASS, FLAKY, ["new-finding"], 0),
+}
+
+
+@pytest.mark.parametrize(("old", "new", "kinds", "status"), PAIRS.values(), ids=PAIRS)
+def test_a_case_before_and_after(old, new, kinds, status):
+    diff = compare(report(old), report(new))
+    assert ([change.kind for change in diff.changes], diff.exit_status) == (kinds, status)
+
+
+def test_a_drawn_finding_is_a_regression_between_deep_runs_of_one_seed():
+    deep = Run(started="", profile=Profile.DEEP)
+    assert compare(report(PASS, run=deep), report(DRAWN, run=deep)).exit_status == 1
+
+
+def test_a_case_of_one_run_only_is_no_regression():
+    diff = compare(report(PASS, result(SHAPE)), report(PASS, failure(TIES)))
+    assert (diff.compared, diff.exit_status) == (1, 0)
+
+
+@pytest.mark.parametrize("loss", [{"routes": ("variable",)}, {"dtypes": {"cpu": ()}}])
+def test_a_lost_capability_is_a_regression(loss):
+    old = report(PASS, adapter=replace(report().adapter, dtypes={"cpu": ("float16",)}))
+    new = replace(old, adapter=replace(old.adapter, **loss))
+    assert (compare(old, new).exit_status, compare(new, old).exit_status) == (1, 0)
+
+
+def test_no_regression_is_not_claimed_without_evidence():
+    assert compare(report(PASS), report(PASS, complete=False)).exit_status == 3
+    assert compare(report(PASS), report(result(TIES))).exit_status == 3
+    assert compare(report(PASS), report(FAIL, complete=False)).exit_status == 1
+
+
+def test_two_frameworks_are_not_diffed():
+    with pytest.raises(SetupError, match="different adapters, toy and other"):
+        compare(report(PASS), report(PASS, name="other"))

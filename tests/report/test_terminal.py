@@ -1,0 +1,183 @@
+import io
+
+import pytest
+from rich.cells import cell_len
+from rich.console import Console
+
+from varspec.report.terminal import describe_result, print_clause, print_summary
+from varspec.results import Change, ChangeKind, Known, Level, Verdict
+
+from .builders import (
+    ACCEPT,
+    FITS,
+    SHAPE,
+    STORES,
+    TIES,
+    clause,
+    failure,
+    finding,
+    gate,
+    news,
+    report,
+    result,
+    summary,
+)
+
+MIXED = report(
+    result(STORES, "write=copy"),
+    failure(STORES, "write=data", finding(example="a 0-d array")),
+    result(FITS, verdict=Verdict.UNSUPPORTED),
+    result(TIES),
+)
+
+
+def test_a_summary():
+    assert summary(MIXED).splitlines() == [
+        "toy 1.2: specification 1.0, gate profile",
+        "imported from /src/toy",
+        "devices cpu",
+        "no cuda: no driver",
+        "",
+        "Chapter    MUST  SHOULD  CHOICE  Not judged",
+        "1. Writes   0/1       -       -  1 unsupported",
+        "2. Moves      -     1/1       -  1 not run",
+        "",
+        "MUST write.stores  1 of 2 cases, with write=data",
+        '  "A write stores its `values`."',
+        "  it holds: values  (write=data; a 0-d array)",
+        "    expected 1, observed 2",
+        "",
+        "import toy",
+        "",
+        "assert toy.holds('ordinary')",
+        "",
+        "4 cases: 2 pass, 1 fail, 1 unsupported in 1.5 s",
+        "0 of 1 MUST, 1 of 2 applicable",
+        "1 of 1 SHOULD, 1 of 1 applicable",
+        "FAILED: 1 clause breached (1 MUST)",
+    ]
+
+
+def test_many_breaches_are_quoted_once_and_point_to_their_reproducers():
+    laws = tuple(clause(f"write.law-{n}") for n in range(20))
+    text = summary(report(*(failure(c, f"n={n}") for c in laws for n in range(30)), clauses=laws))
+    assert all(text.count(law.text) == 1 for law in laws)
+    assert len(text.splitlines()) < 6 * len(laws)
+    assert "import toy" not in text
+    assert "--clause write.law-0" in text
+
+
+def test_a_breached_should_passes_and_says_why():
+    last = summary(report(failure(TIES))).splitlines()[-1]
+    assert last.startswith("PASSED: 1 clause breached (1 SHOULD)")
+    assert "--strict" in last
+
+
+def test_a_raw_breach_is_shown_as_a_should():
+    assert "SHOULD write.fits" in summary(report(failure(FITS, level=Level.SHOULD)))
+
+
+def test_a_run_of_one_choice_shows_the_answers():
+    routes = {"a": "refused", "b": "refused", "c": "adopted"}
+    text = summary(report(*(result(SHAPE, f"write={r}", choice=c) for r, c in routes.items())))
+    assert "  refused  2 cases, with write=a|b\n  adopted  1 case, with write=c\n" in text
+
+
+def test_an_incomplete_run_has_its_errors_and_no_score():
+    errors = [result(FITS, f"n={n}", Verdict.ERROR, reason="toy.py:3: typo") for n in range(9)]
+    text = summary(report(result(STORES), *errors, complete=False, incomplete_reason="9 errors"))
+    assert "ERROR in 9 cases of write.fits\n  | toy.py:3: typo\n" in text
+    assert text.endswith("INCOMPLETE: 9 errors\n")
+    assert "applicable" not in text
+
+
+def test_a_red_gate_shows_only_what_changed_in_a_few_lines():
+    old = finding("it is old: dtype", known=Known(status="bug", reason="known"))
+    regressed = [failure(STORES, f"n={n}", finding(), old) for n in range(200)]
+    changes = [change for change in news(*regressed) if "is old" not in change.signature]
+    changes += [
+        Change(kind=ChangeKind.BLOCKED, clause=FITS.id, case=f"n={n}", message="set-up failed")
+        for n in range(200)
+    ]
+    text = summary(report(*regressed, failure(TIES, "default", old), gate=gate(*changes)))
+    assert "new MUST write.stores  200 of 200 cases" in text
+    assert "blocked set-up failed  200 cases of write.fits" in text
+    assert text.count("import toy") == 1
+    assert "it is old" not in text
+    assert TIES.id not in text
+    assert text.endswith(f"  {ACCEPT}\n")
+    assert len(text.splitlines()) < 25
+
+
+def test_a_regression_across_the_suite_hides_no_other_kind_of_change():
+    laws = tuple(clause(f"write.law-{n}") for n in range(60))
+    results = [failure(law) for law in laws]
+    lost = [Change(kind=ChangeKind.LOST, message=f"route {n} is gone") for n in range(40)]
+    choice = Change(kind=ChangeKind.CHOICE, clause=SHAPE.id, case="n=1", message="now adopted")
+    text = summary(report(*results, clauses=laws, gate=gate(*news(*results), *lost, choice)))
+    assert "choice now adopted  move.shape [n=1]" in text
+    assert "lost and 35 more" in text
+    assert len(text.splitlines()) < 65
+
+
+def test_a_green_gate_is_quiet_but_for_warnings():
+    fixed = Change(
+        kind=ChangeKind.FIXED, clause=FITS.id, signature="a: b [c]", message="", red=False
+    )
+    assert summary(report(failure(STORES), gate=gate())).endswith("no change against toy.toml\n")
+    assert "fixed (warning) a: b  write.fits" in summary(report(result(FITS), gate=gate(fixed)))
+
+
+def test_an_incomplete_run_is_not_offered_for_acceptance():
+    changes = gate(*news(failure(STORES)))
+    assert ACCEPT not in summary(report(failure(STORES), gate=changes, complete=False))
+
+
+@pytest.mark.parametrize("width", [30, 40, 60])
+def test_a_narrow_terminal_wraps_all_but_what_is_copied(width):
+    script = "assert " + " and ".join(["toy.holds()"] * 12)
+    long = report(failure(STORES, "write=" + "x" * 70, finding(reproducer=script)))
+    lines = summary(long, force_terminal=True, color_system=None, width=width).splitlines()
+    assert [line for line in lines if cell_len(line) > width] == [script]
+
+
+def test_colour_is_for_terminals_and_yields_to_no_color(monkeypatch):
+    terminal = {"force_terminal": True, "color_system": "standard"}
+    for variable in ("NO_COLOR", "FORCE_COLOR"):
+        monkeypatch.delenv(variable, raising=False)
+    assert "\x1b" not in summary(MIXED)
+    assert "31m" in summary(MIXED, **terminal)
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert "31m" not in summary(MIXED, **terminal)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "shown"), [("ascii", r"\xe9 \u53d8"), ("cp1252", r"é \u53d8")]
+)
+def test_a_stream_that_is_not_utf8(encoding, shown):
+    stream = io.TextIOWrapper(io.BytesIO(), encoding)
+    found = finding(observed="é 变", reproducer="# é 变")
+    print_summary(report(failure(STORES, "default", found)), Console(file=stream))
+    assert stream.buffer.getvalue().decode(encoding).count(shown) == 2
+
+
+def test_a_clause_with_its_options_and_links():
+    console = Console(file=io.StringIO())
+    print_clause(SHAPE, console)
+    print_clause(clause("a.b", reason="See [this `bug`](https://example.org/1)."), console)
+    assert "  - refused (reference): It raises.\n" in console.file.getvalue()
+    assert "Why: See this `bug` <https://example.org/1>.\n" in console.file.getvalue()
+
+
+def test_a_result_as_plain_text():
+    both = failure(STORES, "n=1", finding(), finding("it fits: shape", size=2, observed="(3,)"))
+    text = describe_result(both, STORES)
+    assert text.startswith('write.stores (MUST): "A write stores its `values`."')
+    assert "it fits: shape\n  on       n=1\n  expected 1\n  observed (3,)" in text
+    assert text.count("import toy") == 1
+
+
+def test_a_crash_without_a_finding_is_still_described():
+    crash = result(STORES, verdict=Verdict.CRASH, reason="SIGSEGV")
+    assert "SIGSEGV" in describe_result(crash, STORES)
+    assert "SIGSEGV" in summary(report(crash))
