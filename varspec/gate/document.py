@@ -68,38 +68,41 @@ class Pair:
         return [item for item in self._items() if item.text]
 
     def set_items(self, texts: Sequence[str]) -> None:
-        """Make this an array. The comments on an element that goes pass to the next one."""
+        """Make this an array. The comments on an element that goes pass to its successor."""
         new = [*map(Item, texts), Item("")]
+        old_items = self._items()
+        added = set(texts) - {old.text for old in old_items}
         position = 0
-        for old in self._items():
+        for old in old_items:
             if stays := old.text in texts:
                 position = texts.index(old.text)
             heir = new[position if old.text else -1]
             heir.above += [*filter(None, [heir.beside]), *old.above]
             heir.beside = old.beside
-            position += stays
+            position += stays or heir.text in added
         self.text = _array(new, len(self.head))
 
     def _items(self) -> list[Item]:
         """The elements, and then an empty one that holds the comments after the last."""
-        items, line, last_line = [Item("")], self.line, None
+        items: list[Item] = []
+        comments: list[str] = []
+        line, last_line, is_open = self.line, 0, False
         for token, depth in _tokens(self.text[1:-1]):
-            item = items[-1]
             if depth == 0 and token == ",":
-                items.append(Item(""))
+                is_open = False
             elif depth == 0 and token.startswith("#"):
                 if line == last_line:
-                    (item if item.text else items[-2]).beside = token
+                    items[-1].beside = token
                 else:
-                    item.above.append(token)
-            elif depth or token.strip() or (item.text and token != "\n"):
-                item.text += token
-                item.line = item.line or line
-                last_line = line + token.count("\n") if token.strip() else last_line
+                    comments.append(token)
+            elif depth or token.strip():
+                if not is_open:
+                    items.append(Item("", line, comments))
+                    comments, is_open = [], True
+                items[-1].text += token
+                last_line = line + token.count("\n")
             line += token.count("\n")
-        for item in items:
-            item.text = item.text.strip()
-        return [*items, Item("")] if items[-1].text else items
+        return [*items, Item("", line, comments)]
 
 
 @dataclass(eq=False)
