@@ -11,7 +11,6 @@ import warnings
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
 from importlib import util
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
@@ -99,9 +98,9 @@ def _execute(spec: ModuleSpec | None) -> ModuleType:
 
 
 def _named_class(module: ModuleType, attribute: str, spec: str) -> type[Adapter]:
-    found: Any = reduce(
-        lambda owner, name: getattr(owner, name, None), attribute.split("."), module
-    )
+    found: object = module
+    for name in attribute.split("."):
+        found = getattr(found, name, None)
     if isinstance(found, type) and issubclass(found, Adapter):
         return found
     names = ", ".join(adapter.__name__ for adapter in _defined_in(module))

@@ -61,7 +61,7 @@ class _Journal:
             self._entry, self._drawing = Entry(result), True
             result = replace(executor, profile=Profile.DEEP).run(self._job)
         self._watchdog.disarm()
-        self._write(Entry(result, finished=True))
+        self._write(Entry(result))
 
     def _before_example(self, example: Example | None) -> None:
         self._example = example

@@ -37,7 +37,6 @@ class Ledger:
         """Why the run could not begin."""
         self.stopped = ""
         """Why it ended early."""
-        self.is_interrupted = False
 
     def hear(self, news: Loaded | NotLoaded) -> None:
         if isinstance(news, NotLoaded):

@@ -39,7 +39,7 @@ class Entry(Struct, frozen=True):
 
     result: Result
     call: LastCall | None = None
-    finished: bool = False
+    """None once the case has ended."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def retry(plan: Plan, id: str, first: Death, scratch: Path) -> Retried:
     if not journal.exists():
         raise VarspecError(f"a worker {first} in {id}, and its retry {death} before any call")
     entry: Entry = decode(journal.read_text(), Entry)
-    if entry.finished or entry.call is None:
+    if entry.call is None:  # the case ran to its end
         note = f"a worker {first} in this case; this is the result of a retry in a fresh process"
         reason = "; ".join(filter(None, [entry.result.reason, note]))
         return Retried(structs.replace(entry.result, reason=reason))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import machinery
@@ -47,7 +48,9 @@ def sealed(folder: str) -> Iterator[Path]:
         try:
             _seal_environment(Path(scratch))
             os.chdir(scratch)
-            yield Path(scratch)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # this process has read PYTHONWARNINGS already
+                yield Path(scratch)
         finally:
             os.chdir(folder)
             os.environ.clear()

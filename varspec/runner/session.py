@@ -37,7 +37,8 @@ def run(plan: Plan, observer: Observer, *, workers: int, max_crashes: int, stric
     clauses = tuple(select(plan.clauses))
     started, clock = datetime.now(timezone.utc), time.perf_counter()
     ledger = Ledger(observer)
-    with suppress(KeyboardInterrupt), sealed(plan.folder) as scratch, _interruptible(ledger):
+    signals = _interruptible(ledger, repeatedly=not workers)
+    with suppress(KeyboardInterrupt), signals, sealed(plan.folder) as scratch:
         if workers:
             _run_in_workers(plan, ledger, scratch, workers, max_crashes)
         else:
@@ -89,21 +90,26 @@ def _run_here(plan: Plan, ledger: Ledger, scratch: Path) -> None:
 
 
 @contextmanager
-def _interruptible(ledger: Ledger) -> Iterator[None]:
-    """Treat SIGTERM, which is how CI cancels a job, as Ctrl-C."""
+def _interruptible(ledger: Ledger, *, repeatedly: bool) -> Iterator[None]:
+    """Treat SIGTERM, which is how CI cancels a job, as Ctrl-C.
+
+    CI follows one signal with another, which must not cut short the ending of the workers or the
+    writing of the reports. Only a framework in this process may need to be told `repeatedly`.
+    """
+    received: list[int] = []
 
     def interrupt(number: int, frame: object) -> None:
         ledger.stopped = f"interrupted by {signal.Signals(number).name}"
-        ledger.is_interrupted = True
-        raise KeyboardInterrupt
+        received.append(number)
+        if repeatedly or len(received) == 1:
+            raise KeyboardInterrupt
 
     before = {n: signal.signal(n, interrupt) for n in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
     finally:
         for number, handler in before.items():
-            # CI follows one signal with another; the reports are still to be written.
-            signal.signal(number, signal.SIG_IGN if ledger.is_interrupted else handler)
+            signal.signal(number, signal.SIG_IGN if received else handler)
 
 
 def _unknown(plan: Plan) -> Loaded:
