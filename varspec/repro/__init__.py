@@ -41,7 +41,8 @@ def _script(events: Sequence[Event], backend: Backend) -> str:
         code = body.code_of(route.method)
         if code and (_uses_second_device(body, backend) or _share_state(code, text)):
             text = f"{code}\n{text}"
-    text = f"{preamble(type(backend.adapter), globals_in(text))}\n\n{text}".lstrip()
+    adapter: type = type(backend.adapter)
+    text = preamble(adapter, globals_in(text)) + text
     return tidy_imports(give_names(text, body.inner_names))
 
 

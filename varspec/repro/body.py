@@ -10,7 +10,7 @@ import numpy as np
 from varspec.protocol.signatures import OPERATIONS
 from varspec.repro import guards, inlining
 from varspec.repro.inlining import Snippet
-from varspec.repro.layout import Statement, indent
+from varspec.repro.layout import Statement
 from varspec.repro.operands import Operands
 from varspec.repro.slicing import ACCESSORS, inputs, leaves, only_looks, operation
 from varspec.repro.symbols import hint_of, imported, is_symbol, symbol
@@ -30,6 +30,8 @@ _NAMES = {
     "converted": "cast cast_module",
     "detached": "detach",
     "name": "name_of",
+    "clone": "clone",
+    "member": "member",
 }
 _HINTS = {word: hint for hint, words in _NAMES.items() for word in words.split()}
 
@@ -99,12 +101,9 @@ class Body:
             return
         lines = [code, self._keep(call, result), settle and self.code_of(settle)]
         text = "\n".join(filter(None, lines))
-        reach = len(text.partition("\n")[0])
-        if guard:
-            reach += len(guard[0]) + len(indent("\n"))
-            text = f"{guard[0]}\n{indent(text or 'pass')}\n{guard[1]}"
-        if text:
-            self._add(text, reach=reach * straight)
+        first = text.partition("\n")[0]
+        if text := guards.attempt(text, guard) if guard else text:
+            self._add(text, reach=(text.index(first) + len(first)) * straight)
 
     def _code(self, call: Call) -> tuple[Snippet, str, str]:
         """The call's statements, and the expression for its result."""
@@ -165,9 +164,9 @@ class Body:
         if word == "to_numpy" and isinstance(first, Ref):
             return f"{hint_of(self._symbols[first])}_values"
         declared = OPERATIONS.get(word)
-        if declared and word not in _HINTS and isinstance(first, Ref):
-            if declared.returns == "Variable" and word not in ("clone", "member"):
-                return hint_of(self._symbols[first])
+        is_mutator = declared and declared.returns == "Variable" and word not in _HINTS
+        if is_mutator and isinstance(first, Ref):
+            return hint_of(self._symbols[first])
         return _HINTS.get(word) or (word.strip("_") if word.isidentifier() else "") or "result"
 
     def _needs_snapshot(self, seen: Seen) -> bool:

@@ -17,7 +17,7 @@ _UNKNOWN: Any = object()
 
 
 def fold(statements: list[ast.stmt]) -> list[ast.stmt]:
-    return _Folder().visit_all(statements)
+    return _Folder(statements).visit_all(statements)
 
 
 def is_straight(node: ast.AST) -> bool:
@@ -26,7 +26,8 @@ def is_straight(node: ast.AST) -> bool:
 
 
 class _Folder(syntax.Rewriter):
-    def __init__(self) -> None:
+    def __init__(self, whole: list[ast.stmt]) -> None:
+        self._whole = whole
         self._expanding: set[str] = set()
 
     def visit_all(self, nodes: Any) -> list[Any]:
@@ -38,6 +39,31 @@ class _Folder(syntax.Rewriter):
         if (test := _value(self.visit(node.test))) is _UNKNOWN:
             return self.generic_visit(node)
         return self.visit_all(node.body if test else node.orelse)
+
+    def visit_For(self, node: ast.For) -> Any:
+        """A loop over one item is its body."""
+        item = _only_item(self.visit(node.iter))
+        jumps = any(isinstance(part, ast.Break | ast.Continue) for part in ast.walk(node))
+        names = syntax.bound_in([node.target])
+        if item is None or jumps or node.orelse or set(names) & set(syntax.bound_in(node.body)):
+            return self.generic_visit(node)
+        values = [item] if isinstance(node.target, ast.Name) else getattr(item, "elts", [])
+        if len(values) != len(names) or not self._are_private(names, node):
+            return self.generic_visit(node)
+        meanings = dict(zip(names, values, strict=True))
+        return self.visit_all(syntax.Substitution(meanings.get).visit_all(node.body))
+
+    def _are_private(self, names: list[str], loop: ast.For) -> bool:
+        return all(syntax.uses([loop], n) == syntax.uses(self._whole, n) for n in names)
+
+    def visit_Expr(self, node: ast.Expr) -> Any:
+        node = self.generic_visit(node)
+        match node.value:
+            case ast.Call(ast.Name("setattr"), [owner, ast.Constant(str(attribute)), value], []):
+                if _is_identifier(attribute):
+                    target = ast.Attribute(owner, attribute, ast.Store())
+                    return ast.Assign([target], value, lineno=0)
+        return node
 
     def visit_IfExp(self, node: ast.IfExp) -> Any:
         if (test := _value(self.visit(node.test))) is _UNKNOWN:
@@ -69,9 +95,11 @@ class _Folder(syntax.Rewriter):
     def visit_keyword(self, node: ast.keyword) -> Any:
         node = self.generic_visit(node)
         if node.arg is None and isinstance(node.value, ast.Dict):
-            keys = [key and _value(key) for key in node.value.keys]
+            keys = [_value(key) if key else None for key in node.value.keys]
             if all(map(_is_identifier, keys)):
-                return list(map(ast.keyword, keys, node.value.values))
+                return [
+                    ast.keyword(str(k), v) for k, v in zip(keys, node.value.values, strict=True)
+                ]
         return node
 
     def visit_Call(self, node: ast.Call) -> Any:
@@ -99,7 +127,7 @@ def _reduce(function: ast.Lambda, call: ast.Call) -> ast.expr | None:
     bound = syntax.bind(function.args, call.args, keywords)
     if bound is None or any(isinstance(n, ast.NamedExpr | ast.Yield) for n in ast.walk(function)):
         return None
-    effects = [parameter for parameter, value in bound.items() if not _is_inert(value)]
+    effects = [parameter for parameter, value in bound.items() if not is_inert(value)]
     if effects and (len(effects) > 1 or not is_straight(function.body)):
         return None
     if effects and syntax.uses([function.body], effects[0]) != 1:
@@ -110,13 +138,13 @@ def _reduce(function: ast.Lambda, call: ast.Call) -> ast.expr | None:
     return reduced
 
 
-def _is_inert(node: ast.expr) -> bool:
+def is_inert(node: ast.expr) -> bool:
     """Whether it can be evaluated again, or not at all. A variable's attribute can do work."""
     match node:
         case ast.List(items) | ast.Tuple(items) | ast.Dict(_, items):
-            return all(map(_is_inert, items))
+            return all(map(is_inert, items))
         case ast.Attribute(ast.Attribute() as owner):
-            return _is_inert(owner)
+            return is_inert(owner)
         case ast.Attribute(ast.Name(owner_name)):
             return owner_name in DEFINITIONS and DEFINITIONS[owner_name].is_import
     return isinstance(node, ast.Name | ast.Lambda) or _value(node) is not _UNKNOWN
@@ -134,13 +162,22 @@ def _expansion(node: ast.expr) -> ast.expr:
     return node
 
 
+def _only_item(iterable: ast.expr) -> ast.expr | None:
+    match iterable:
+        case ast.List([item]) | ast.Tuple([item]) if is_inert(item):
+            return item
+        case ast.Call(ast.Attribute(ast.Dict([ast.Constant() as key], [item]), "items"), [], []):
+            return ast.Tuple([key, item], ast.Load()) if is_inert(item) else None
+    return None
+
+
 def _item(container: ast.expr, key: Any) -> ast.expr | None:
     if isinstance(container, ast.Dict) and key is not _UNKNOWN and all(container.keys):
         keys = [_value(found) for found in container.keys if found]
         if keys.count(key) == 1 and _UNKNOWN not in keys:
             item = container.values[keys.index(key)]
-            return item if _is_inert(item) else None
-    if isinstance(container, ast.List | ast.Tuple) and type(key) is int and _is_inert(container):
+            return item if is_inert(item) else None
+    if isinstance(container, ast.List | ast.Tuple) and type(key) is int and is_inert(container):
         return container.elts[key] if 0 <= key < len(container.elts) else None
     return None
 

@@ -18,22 +18,26 @@ _ERROR = symbol("error", 0, "e")
 _UNSTABLE = re.compile(r"0x[0-9a-fA-F]+|\n|(?<=recursion depth exceeded).+")
 
 
-def guard(call: Call, following: Event | None) -> tuple[str, str] | None:
-    """The lines before and after the call's block. None if it needs no block."""
+def guard(call: Call, following: Event | None) -> str:
+    """What follows the call in a `try` statement. Nothing if it needs none."""
     caught = "(Exception, SystemExit)" if call.raised == "SystemExit" else "Exception"
     if isinstance(following, Accident):
-        return "try:", f"except {caught} as {_ERROR}:\n{_reraise(following, call)}"
-    if following is None:
-        if call.raised != "SystemExit":
-            return None
-        return "try:", "except SystemExit:\n    raise AssertionError('the call exits')"
+        return f"except {caught} as {_ERROR}:\n{_reraise(following, call)}"
     if call.raised is None:
-        if call.mode is not Mode.ATTEMPT:
-            return None
-        return "try:", f"except Exception: {LEAVE}  # a refusal is fine"
+        may_refuse = call.mode is Mode.ATTEMPT
+        return f"except Exception: {LEAVE}  # a refusal is fine" if may_refuse else ""
+    if following is None:
+        exits = call.raised == "SystemExit"  # with status 0, perhaps
+        return "except SystemExit: raise AssertionError('the call exits')" if exits else ""
     if call.mode is not Mode.ATTEMPT:
-        return "try:", f"except {caught}: pass  # another finding"
-    return "try:", f"except {caught}: pass\nelse: {LEAVE}  # to accept it is fine"
+        return f"except {caught}: pass  # another finding"
+    return f"except {caught}: pass\nelse: {LEAVE}  # to accept it is fine"
+
+
+def attempt(code: str, handlers: str) -> str:
+    """On as few lines as Python allows, so that the guards do not drown the calls."""
+    block = f"\n{indent(code)}" if "\n" in code else f" {code or 'pass'}"
+    return f"try:{block}\n{handlers}"
 
 
 def watchdog() -> str:

@@ -7,13 +7,13 @@ format strings, so that printing a script touches no syntax tree.
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from varspec.repro import syntax
-from varspec.repro.folding import fold, is_straight
+from varspec.repro.folding import fold, is_inert, is_straight
 from varspec.repro.linking import refer
 from varspec.repro.symbols import DEFINITIONS, NUMPY, SYMBOL, hint_of, symbol
 
@@ -50,11 +50,10 @@ def call(function: Callable[..., Any], arguments: str, holes: int, *, inline: bo
     target = refer(function)
     node = _with_numpy(f"function({arguments})")
     assert isinstance(node, ast.Call)
-    definition = DEFINITIONS.get(getattr(target, "id", ""))
-    match definition.statements if inline and definition else None:
-        case [ast.FunctionDef(decorator_list=[]) as found]:
-            if (snippet := _inline(found, node, holes)) is not None:
-                return snippet
+    variables: list[str] = []
+    found = _plain_function(target) if inline else None
+    if found is not None and (body := _body(found, node, variables)) is not None:
+        return _snippet(_with_helper_inlined(body, variables), variables, holes)
     return _snippet(fold([ast.Return(syntax.replace(node, func=target))]), [], holes)
 
 
@@ -78,29 +77,67 @@ def _negation(node: ast.expr) -> ast.expr:
     return ast.UnaryOp(ast.Not(), node)
 
 
-def _inline(function: ast.FunctionDef, node: ast.Call, holes: int) -> Snippet | None:
+def _body(function: ast.FunctionDef, node: ast.Call, variables: list[str]) -> list[ast.stmt] | None:
+    """The function's statements for a call, if only the last returns. Adds to `variables`."""
+
+    def new_variable(hint: str) -> str:
+        variables.append(symbol(hint, len(variables), "l"))
+        return variables[-1]
+
     bound = syntax.bind(function.args, node.args, {str(k.arg): k.value for k in node.keywords})
     if bound is None or any(isinstance(n, ast.Nonlocal) for n in ast.walk(function)):
         return None
     assigned = syntax.bound_in(function.body)
     copied = [p for p in bound if p in assigned or _may_change(p, bound[p], function)]
-    own = {name: symbol(name, n, "l") for n, name in enumerate(dict.fromkeys(copied + assigned))}
+    own = {name: new_variable(name) for name in dict.fromkeys(copied + assigned)}
     meanings = bound | {name: syntax.name(variable) for name, variable in own.items()}
     body = [syntax.assign(own[parameter], bound[parameter]) for parameter in copied]
     body = fold(body + syntax.Substitution(meanings.get).visit_all(function.body))
-    if body and isinstance(block := body[-1], ast.With) and isinstance(block.body[-1], ast.Return):
-        own["return"] = symbol("result", len(own), "l")
-        last = syntax.assign(own["return"], block.body[-1].value or ast.Constant(None))
-        body[-1:] = [
-            syntax.replace(block, body=[*block.body[:-1], last]),
-            ast.Return(syntax.name(own["return"])),
-        ]
-    returns = bool(body) and isinstance(body[-1], ast.Return)
-    if any(
-        isinstance(n, _NEEDS_A_FUNCTION) for n in syntax.walk_scope(body[: len(body) - returns])
-    ):
-        return None
-    return _snippet(body, list(own.values()), holes)
+    match body:
+        case [*_, ast.With(body=[*inside, ast.Return(ast.expr() as value)]) as block]:
+            result = new_variable("result")
+            block = syntax.replace(block, body=[*inside, syntax.assign(result, value)])
+            body[-1:] = [block, ast.Return(syntax.name(result))]
+    inner = body[:-1] if body and isinstance(body[-1], ast.Return) else body
+    return None if any(isinstance(n, _NEEDS_A_FUNCTION) for n in syntax.walk_scope(inner)) else body
+
+
+def _with_helper_inlined(body: list[ast.stmt], variables: list[str]) -> list[ast.stmt]:
+    """Inlines a helper that builds something, if its one call is the first thing to happen."""
+    if not body or not isinstance(body[0], ast.Assign | ast.Expr | ast.Return):
+        return body
+    for node in _leading_calls(body[0].value):
+        helper = _plain_function(node.func)
+        if helper is not None and syntax.uses(body, helper.name) == 1:
+            inert = not node.keywords and all(map(is_inert, node.args))
+            match _body(helper, node, variables) if inert else None:
+                case [*statements, ast.Return(ast.Name() as built)]:
+                    return [*statements, *_Replacement(node, built).visit_all(body)]
+    return body
+
+
+def _leading_calls(node: ast.expr | None) -> Iterator[ast.Call]:
+    """The calls along a chain such as `a().b.c()`."""
+    while isinstance(node, ast.Call | ast.Attribute | ast.Subscript):
+        if isinstance(node, ast.Call):
+            yield node
+        node = node.func if isinstance(node, ast.Call) else node.value
+
+
+class _Replacement(syntax.Rewriter):
+    def __init__(self, old: ast.expr, new: ast.expr) -> None:
+        self._old, self._new = old, new
+
+    def visit(self, node: ast.AST) -> Any:
+        return self._new if node is self._old else super().visit(node)
+
+
+def _plain_function(node: ast.AST) -> ast.FunctionDef | None:
+    definition = DEFINITIONS.get(getattr(node, "id", ""))
+    match definition.statements if definition else None:
+        case [ast.FunctionDef(decorator_list=[]) as function]:
+            return function
+    return None
 
 
 def _may_change(parameter: str, value: ast.expr, function: ast.FunctionDef) -> bool:

@@ -2,14 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from varspec.repro.inlining import expression
 from varspec.repro.symbols import SYMBOL, width
 
 LINE_LENGTH = 100
 INDENT = "    "
+
+# Guards that mean the same when two are written as one, and the word that joins them.
+_JOINABLE = (
+    (re.compile(r"(if )((?:(?! if ).)+)(: raise SystemExit)"), " or "),
+    (
+        re.compile(
+            r"(try: )((?!del |raise |assert |pass)[^=\n]+)(\nexcept Exception: raise SystemExit.*)"
+        ),
+        ", ",
+    ),
+)
 
 
 @dataclass(slots=True)
@@ -42,7 +55,7 @@ def lay_out(statements: Sequence[Statement]) -> str:
     for statement in statements:
         while done and uses[done[-1].temporary] == 1 and _absorb(statement, done[-1]):
             absorbed.add(done.pop().temporary)
-        if statement.deletes not in absorbed:
+        if statement.deletes not in absorbed and not (done and _join(done[-1], statement)):
             done.append(statement)
     return "\n".join([indent(_text(s, used=s.temporary in uses), s.depth) for s in done])
 
@@ -51,6 +64,21 @@ def _text(statement: Statement, *, used: bool) -> str:
     if statement.deletes:
         return f"del {statement.deletes}"
     return f"{statement.temporary} = {statement.text}" if used else statement.text
+
+
+def _join(earlier: Statement, statement: Statement) -> bool:
+    for pattern, word in _JOINABLE if earlier.depth == statement.depth else ():
+        first, then = pattern.fullmatch(earlier.text), pattern.fullmatch(statement.text)
+        if first and then:
+            text = f"{first[1]}{first[2]}{word}{then[2]}{then[3]}"
+            if _fits(text.partition("\n")[0], earlier.depth):
+                earlier.text = text
+                return True
+    return False
+
+
+def _fits(line: str, depth: int) -> bool:
+    return len(INDENT) * depth + width(line) <= LINE_LENGTH
 
 
 def _absorb(statement: Statement, earlier: Statement) -> bool:
@@ -62,9 +90,12 @@ def _absorb(statement: Statement, earlier: Statement) -> bool:
     stands_alone = before.endswith(("(", ", ", " = ", "if ")) and after[:1] in ("", ")", ",", ":")
     bare = earlier.is_primary or (stands_alone and " if " not in earlier.text)
     inner = earlier.text if bare else f"({earlier.text})"
+    if not bare and before == "if not " and after.startswith(":"):
+        before, inner = "if ", expression(earlier.text, 0, negate=True).result.format()
     line = before.rpartition("\n")[2] + inner + after.partition("\n")[0]
-    target = width(statement.temporary) + len(" = ") if statement.temporary else 0
-    if len(INDENT) * statement.depth + target + width(line) > LINE_LENGTH:
+    if not _fits(
+        f"{statement.temporary} = {line}" if statement.temporary else line, statement.depth
+    ):
         return False
     statement.text = before + inner + after
     if not earlier.is_literal:

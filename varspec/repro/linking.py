@@ -11,6 +11,7 @@ import functools
 import importlib.util
 import inspect
 import sys
+import typing
 from collections.abc import Callable
 from functools import cache
 from types import FunctionType, MethodType, ModuleType
@@ -48,10 +49,8 @@ def _source(value: Any) -> str:
         return path
     if isinstance(value, MethodType) or isinstance(inspect.unwrap(value), FunctionType):
         return _function(value)
-    if isinstance(value, type):
-        source = class_source(value)
-        if source.namespace.get(value.__name__) is value:
-            return ast.unparse(_global(source, value.__name__) or syntax.name(value.__name__))
+    if isinstance(value, type) and (found := _global(class_source(value), value.__name__)):
+        return ast.unparse(found)
     return display(value, _source) or literal(value)
 
 
@@ -114,9 +113,9 @@ def _global(source: Source, name: str) -> ast.expr | None:
         return _import(source, name, statements)
     value = source.namespace.get(name)
     is_guarded_import = any(isinstance(n, ast.alias) for n in syntax.walk_scope(statements))
-    if name in source.namespace and name not in source.changed:
-        if is_guarded_import or not statements:
-            return refer(value, name)
+    is_settled = name in source.namespace and name not in source.changed
+    if is_settled and (is_guarded_import or not statements):
+        return refer(value, name)
     definition = Definition(
         lambda: Linker(source).visit_all(statements), is_constant=name not in source.changed
     )
@@ -221,9 +220,11 @@ class Linker(syntax.Substitution):
         return [] if _is_docstring(node) else self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> Any:
-        if len(node.args) == 2 and ast.unparse(node.func) in ("cast", "typing.cast"):
-            if getattr(self._source.namespace.get("cast"), "__module__", "typing") == "typing":
-                return self.visit(node.args[1])
+        match node:
+            case ast.Call(ast.Attribute(ast.Name("typing"), "cast"), [_, value]):
+                return self.visit(value)
+            case ast.Call(ast.Name(f), [_, value]) if self._source.namespace.get(f) is typing.cast:
+                return self.visit(value)
         return self.generic_visit(node)
 
 

@@ -89,9 +89,9 @@ class Members:
     def _in_class_body(self, name: str) -> ast.expr:
         home = next(base for base in self._class.__mro__ if name in vars(base))
         for statement in _class_body(home):
-            if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
-                if syntax.bound_in([statement]) == [name]:
-                    return self.link(class_source(home), statement.value)
+            value = getattr(statement, "value", None)
+            if value is not None and syntax.bound_in([statement]) == [name]:
+                return self.link(class_source(home), value)
         raise Unprintable(f"the source of {home.__name__}.{name} is not available")
 
 

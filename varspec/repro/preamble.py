@@ -57,7 +57,7 @@ def preamble(adapter: type, used: tuple[str, ...]) -> str:
     ordered += sorted(imports, key=_import_order)
     lines = list(dict.fromkeys(text for name in ordered for text in _texts(name)))
     rest = dict.fromkeys(text for name in needed for text in _texts(name) if text not in lines)
-    return "\n\n".join(filter(None, ["\n".join(lines), "\n".join(rest)]))
+    return "".join(f"{line}\n" for line in ([*lines, "", *rest, ""] if rest else lines))
 
 
 def tidy_imports(script: str) -> str:

@@ -74,7 +74,7 @@ class Source:
         found: dict[tuple[int, str], list[ast.FunctionDef | ast.Lambda]] = {}
         for node in ast.walk(self.tree):
             if isinstance(node, ast.FunctionDef):
-                first = min(part.lineno for part in (node, *node.decorator_list))
+                first = node.decorator_list[0].lineno if node.decorator_list else node.lineno
                 found.setdefault((first, node.name), []).append(node)
             elif isinstance(node, ast.Lambda):
                 found.setdefault((node.lineno, "<lambda>"), []).append(node)

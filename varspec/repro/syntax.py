@@ -56,8 +56,8 @@ def bound_in(nodes: Iterable[ast.AST]) -> list[str]:
                 names[node.asname or node.name.partition(".")[0]] = None
             case ast.Global() | ast.Nonlocal():
                 outer.update(node.names)
-            case _ if isinstance(bound := getattr(node, "name", None), str):
-                names[bound] = None
+            case _ if isinstance(defined := getattr(node, "name", None), str):
+                names[defined] = None
     return [bound for bound in names if bound not in outer]
 
 

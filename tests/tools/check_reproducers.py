@@ -1,0 +1,143 @@
+"""Runs every distinct reproducer of a report, and fails unless each shows its finding.
+
+    python tests/tools/check_reproducers.py REPORT.json
+
+Run it in the framework's environment. varspec cannot be imported here. The framework is imported
+once and each script runs in a fork, so this needs POSIX.
+"""
+
+import argparse
+import ast
+import json
+import os
+import re
+import signal
+import statistics
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+FILE = "reproducer.py"
+IMPORTS = ("import ", "from ")
+LIMIT_SECONDS = 120
+RAISES = re.compile(r"(?:: \S+(?: the mode)? raises|: accidental) (\w+) \[[^][]*\]$")
+
+
+def findings_by_script(report):
+    """For each distinct script, where it came from and how it has to end."""
+    found = {}
+    for result in report["results"]:
+        for finding in result.get("findings", ()):
+            label = f"{result['clause']} [{result['case']}]: {finding['signature']}"
+            code = re.sub(r"\A#.*\n", "", finding.get("reproducer", ""))
+            found.setdefault((code, expected_end(result, finding)), label)
+    return found
+
+
+def expected_end(result, finding):
+    if result["verdict"] in ("crash", "timeout") and "faulthandler" in finding["reproducer"]:
+        return "death"
+    raised = RAISES.search(finding["signature"])
+    if not raised or raised[1] == "SystemExit":
+        return "AssertionError"
+    return gist(finding.get("observed") or raised[1])
+
+
+def gist(description):
+    """The start of `TYPE: MESSAGE`, without the numbers that differ between processes."""
+    return re.sub(r"0x[0-9a-f]+|\d+", "N", " ".join(description.split()))[:60].removesuffix(":")
+
+
+def preload(scripts):
+    """Run the imports that every script starts with, up to any other statement.
+
+    What follows may be set-up that has to come first, or that can be done only once.
+    """
+    heads = []
+    for code in scripts:
+        lines = code.splitlines()
+        count = next((n for n, line in enumerate(lines) if not line.startswith(IMPORTS)), None)
+        heads.append(lines[:count])
+    for line in sorted({line for head in heads for line in head}):
+        try:
+            exec(line, {})
+        except Exception:  # the scripts that need it will report it
+            continue
+
+
+def run(code):
+    """How the script ended, and its output."""
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as verdict:
+        child = os.fork()
+        if child == 0:
+            try:
+                os.dup2(output.fileno(), 1)
+                os.dup2(output.fileno(), 2)
+                signal.alarm(LIMIT_SECONDS)
+                os.write(verdict.fileno(), execute(code).encode())
+                sys.stderr.flush()
+            finally:
+                os._exit(0)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        output.seek(0)
+        verdict.seek(0)
+        deaths = {0: "exit 0", -signal.SIGALRM: "no end"}
+        end = verdict.read().decode() or deaths.get(status, "death")
+        return end, output.read().decode(errors="replace")
+
+
+def execute(code):
+    try:
+        exec(compile(code, FILE, "exec"), {"__name__": "__main__"})
+    except SystemExit as leaving:
+        return f"exit {leaving.code or 0}"
+    except BaseException as error:
+        traceback.print_exc()
+        line = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == FILE]
+        if line and line[0].lineno < last_step(ast.parse(code)).lineno:
+            return f"{type(error).__name__} before the last step"
+        return gist(f"{type(error).__name__}: {error}")
+    return "exit 0"
+
+
+def last_step(tree):
+    """The last assertion, or else the first line, as a failing call may take several."""
+    checks = [n for n in ast.walk(tree) if isinstance(n, ast.Assert) or raises_assertion(n)]
+    end = max(getattr(node, "end_lineno", 0) for node in ast.walk(tree))
+    return next((check for check in checks if check.end_lineno == end), tree.body[0])
+
+
+def raises_assertion(node):
+    return isinstance(node, ast.Raise) and ast.unparse(node).startswith("raise AssertionError(")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("report", type=Path)
+    parser.add_argument("--max-median", type=float, help="fail if the median has more lines")
+    options = parser.parse_args()
+    report = json.loads(options.report.read_text(encoding="utf-8"))
+    scripts = findings_by_script(report)
+    if not scripts:
+        print("the report has no finding, so nothing was checked")
+        return 1
+    sys.modules["varspec"] = None
+    preload(code for code, _ in scripts)
+    wrong = 0
+    for (code, expected), label in scripts.items():
+        end, output = run(code)
+        if not (end == expected or end.startswith(f"{expected}:")):
+            wrong += 1
+            print(f"{label}\nexpected {expected}, got {end}\n{code}{output}", flush=True)
+    findings = [finding for result in report["results"] for finding in result.get("findings", ())]
+    median = statistics.median(len(f.get("reproducer", "").splitlines()) for f in findings)
+    print(
+        f"{len(scripts) - wrong} of {len(scripts)} distinct reproducers show their finding; "
+        f"the median of all {len(findings)} has {median:g} lines"
+    )
+    return int(bool(wrong) or median > (options.max_median or median))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
