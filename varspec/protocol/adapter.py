@@ -47,7 +47,7 @@ class Adapter:
     """The dtypes that a variable can have: one list, or one for each kind of device."""
 
     shapes: Sequence[tuple[int, ...]] = ()
-    """If given, examples keep to these shapes. For frameworks that compile once a shape."""
+    """If given, examples keep to these and (2, 3). For frameworks that compile once a shape."""
 
 
 def raw(method: _Method) -> _Method:

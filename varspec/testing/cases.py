@@ -26,7 +26,8 @@ class _Each:
 EACH = _Each()
 
 Axis: TypeAlias = "_Each | Sequence[Any] | Callable[[Case], Sequence[Any]]"
-"""A function gets the case as far as the earlier axes have fixed it."""
+"""A function gets the case as far as the earlier axes have fixed it. A value of None leaves the
+axis out of that case."""
 
 
 @dataclass(eq=False)
@@ -104,7 +105,9 @@ def expand(case: Case, axes: Mapping[str, Axis]) -> list[Case]:
     cases = [case]
     for name, axis in axes.items():
         cases = [
-            Case(case.backend, {**partial.axes, name: value}, case.needs)
+            partial
+            if value is None
+            else Case(case.backend, {**partial.axes, name: value}, case.needs)
             for partial in cases
             for value in _values(partial, name, axis)
         ]

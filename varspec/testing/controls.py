@@ -5,7 +5,7 @@ Most laws accept a refusal, so a route that raises on every call would pass them
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,7 @@ from varspec.protocol.routes import Route
 from varspec.testing import blame
 from varspec.testing.cases import Case, Unsupported
 from varspec.testing.recorder import Blocked, Recorder
-from varspec.trace import Call, Lambda
+from varspec.trace import Call, Event, Lambda
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,17 @@ class ControlFailure:
 
 
 def run_control(
-    route: Route, case: Case, quarantined: Container[str] = ()
+    route: Route,
+    case: Case,
+    quarantined: Container[str] = (),
+    before_call: Callable[[Sequence[Event]], None] | None = None,
 ) -> ControlFailure | None:
     """What went wrong with the route's control for this kind of variable on this device.
 
     None if the call succeeded, or if it could not be set up for another route's fault.
     """
-    fw = Recorder(Case(case.backend, {"kind": case.maker, "device": case.device}), quarantined)
+    plain = Case(case.backend, {"kind": case.maker, "device": case.device})
+    fw = Recorder(plain, quarantined, before_call)
     operation = route.operation
     try:
         with fw.setup():
@@ -52,7 +56,7 @@ def run_control(
 
 
 def _shape(fw: Recorder) -> tuple[int, ...]:
-    return (fw.case.backend.shapes or [(2, 3)])[0]
+    return (2, 3)
 
 
 def _values(fw: Recorder) -> Any:

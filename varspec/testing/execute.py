@@ -155,7 +155,7 @@ class Executor:
             self.before_example(example)
         law, case = job.law, job.case
         fw = Recorder(case, self.quarantined, self.before_call)
-        arguments = {name: case.axes[name] for name in law.parameters}
+        arguments = {name: case.axes.get(name) for name in law.parameters}
         if example is not None:
             arguments["x"] = example
         finished = False
@@ -184,7 +184,9 @@ class Executor:
         for route, mode in fw.raised:
             key = (route, fw.case.maker, fw.case.device)
             if key not in self._controls:
-                self._controls[key] = run_control(route, fw.case, self.quarantined)
+                self._controls[key] = run_control(
+                    route, fw.case, self.quarantined, self.before_call
+                )
                 _reset(fw.case)
             failure = self._controls[key]
             if failure is not None and failure.is_adapter_mistake:

@@ -136,6 +136,11 @@ class Recorder(Caller):
     def in_thread(self) -> Caller:
         return Caller(self, None, threaded=True)
 
+    @property
+    def last_refusal(self) -> str:
+        """The latest exception, for a message."""
+        return "" if self.last_error is None else blame.describe(self.last_error)
+
     def has(self, *needs: str) -> bool:
         return all(map(self.case.has, needs))
 
@@ -164,8 +169,8 @@ class Recorder(Caller):
         assert self.last_error is not None
         if blame.is_accident(self.last_error):
             self.events.append(Accident(str(self.last_error)))
-            name, text = type(self.last_error).__name__, blame.describe(self.last_error)
-            self._record(label, f"accidental {name}", "an error that says what is wrong", text)
+            difference = f"accidental {type(self.last_error).__name__}"
+            self._record(label, difference, "an error that says what is wrong", self.last_refusal)
 
     def choose(self, option: str) -> None:
         """Record which option of a CHOICE the framework takes."""
@@ -193,18 +198,19 @@ class Recorder(Caller):
     @contextmanager
     def inside(self, manager: Ref) -> Iterator[None]:
         """Run the block inside one of the framework's context managers."""
-        self.events.append(Enter(manager))
-        self._guard("entering the mode", lambda: manager.value.__enter__())
+        self._guard(Enter(manager), "entering the mode", lambda: manager.value.__enter__())
         try:
             yield
         finally:
-            self.events.append(Exit())
-            self._guard("leaving the mode", lambda: manager.value.__exit__(None, None, None))
+            leave = manager.value.__exit__
+            self._guard(Exit(), "leaving the mode", lambda: leave(None, None, None))
 
-    def _guard(self, name: str, action: Callable[[], object]) -> None:
+    def _guard(self, event: Enter | Exit, name: str, action: Callable[[], object]) -> None:
+        self.events.append(event)
         try:
             action()
         except Exception as error:
+            event.raised = type(error).__name__
             self._on_error(name, error, self._default_mode)
 
     def _perform(self, call: Call, route: Route | None) -> Any:

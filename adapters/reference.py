@@ -1,0 +1,226 @@
+"""varref, the reference implementation, on NumPy, array-api-strict and CuPy.
+
+Install: it comes with varspec; the extra `cuda12` or `cuda13` adds CuPy
+"""
+
+import copy
+import pickle
+from collections.abc import Callable
+
+import varref
+from varspec import DTYPES, Adapter, __version__, only
+from varspec.protocol.operations import Array, Context, Function, Module, Shape, Values, Variable
+
+_ALL = tuple(dtype for dtype in DTYPES if dtype != "bfloat16")
+
+
+def _holding(parameters: dict[str, Variable]) -> Module:
+    module = varref.Module()
+    vars(module).update(parameters)
+    return module
+
+
+class Reference(Adapter):
+    framework_version = __version__
+    devices = tuple(str(device) for device in varref.devices()[:5])  # at most two GPUs
+    missing_devices = varref.unavailable_devices()
+    dtypes = {"cpu": _ALL, "cuda": _ALL, "strict": tuple(d for d in _ALL if d != "float16")}
+
+    def array(self, values: Values, device: str) -> Array:
+        return varref.device(device).asarray(values)
+
+    def variable(self, array: Array, requires_grad: bool, name: str | None) -> Variable:
+        return varref.Variable(array, requires_grad=requires_grad, name=name)
+
+    def parameter(self, array: Array, requires_grad: bool, name: str | None) -> Variable:
+        return varref.Parameter(array, requires_grad=requires_grad, name=name)
+
+    def default_variable(self, array: Array) -> Variable:
+        return varref.Variable(array)
+
+    def default_parameter(self, array: Array) -> Variable:
+        return varref.Parameter(array)
+
+    def empty_variable(self) -> Variable:
+        return varref.Variable()
+
+    def empty_parameter(self) -> Variable:
+        return varref.Parameter()
+
+    def lazy(
+        self, fill: float, dtype: str, device: str, requires_grad: bool, name: str | None
+    ) -> Variable:
+        return varref.Parameter(
+            initializer=fill, dtype=dtype, device=device, requires_grad=requires_grad, name=name
+        )
+
+    def lazy__bare(self, fill: float) -> Variable:
+        return varref.Parameter(initializer=fill)
+
+    def sized(
+        self,
+        shape: Shape,
+        fill: float,
+        dtype: str,
+        device: str,
+        requires_grad: bool,
+        name: str | None,
+    ) -> Variable:
+        return varref.Parameter(
+            initializer=fill,
+            shape=shape,
+            dtype=dtype,
+            device=device,
+            requires_grad=requires_grad,
+            name=name,
+        )
+
+    def lazy_from_array(self, array: Array, shape: Shape | None) -> Variable:
+        return varref.Parameter(initializer=array, shape=shape)
+
+    def lazy_from_function(self, function: Callable[[Shape], Values]) -> Variable:
+        return varref.Parameter(initializer=lambda shape, dtype: function(shape))
+
+    def initialize(self, v: Variable, shape: Shape) -> Variable:
+        return v.initialize(shape)
+
+    def is_lazy(self, v: Variable) -> bool:
+        return not v.is_initialized
+
+    def read(self, v: Variable) -> Values:
+        return v.numpy()
+
+    def to_numpy(self, array: Array) -> Values:
+        return varref.to_numpy(array)
+
+    def shape(self, v: Variable) -> Shape | None:
+        return v.shape
+
+    def dtype(self, v: Variable) -> str | None:
+        return None if v.dtype is None else v.dtype.name
+
+    def device(self, v: Variable) -> str | None:
+        return v.device and str(v.device)
+
+    def namespace(self, v: Variable) -> str | None:
+        return v.xp and v.xp.__name__
+
+    def name_of(self, v: Variable) -> str | None:
+        return v.name
+
+    def storage(self, v: Variable) -> Array | None:
+        return v.array
+
+    def array_device(self, array: Array) -> str:
+        return str(varref.device_of(array))
+
+    def requires_grad(self, v: Variable) -> bool:
+        return v.requires_grad
+
+    def write__assign(self, v: Variable, array: Array) -> Variable:
+        return v.assign(array)
+
+    def write__array(self, v: Variable, array: Array) -> Variable:
+        v.array = array
+        return v
+
+    def write__rebind(self, v: Variable, array: Array) -> Variable:
+        return v.rebind(array)
+
+    @only(kind="parameter")
+    def write__load_state_dict(self, v: Variable, array: Array) -> Variable:
+        _holding({"w": v}).load_state_dict({"w": array})
+        return v
+
+    def copydata(self, destination: Variable, source: Variable) -> Variable:
+        return destination.copydata(source)
+
+    def move__move(self, v: Variable, device: str) -> Variable:
+        return v.move(device)
+
+    def move__to(self, v: Variable, device: str) -> Variable:
+        return v.to(device)
+
+    def cast__cast(self, v: Variable, dtype: str) -> Variable:
+        return v.cast(dtype)
+
+    def cast__to(self, v: Variable, dtype: str) -> Variable:
+        return v.to(dtype=dtype)
+
+    def fill_array(self, array: Array, value: float) -> None:
+        array[...] = value
+
+    def ambient__default_dtype(self) -> Context:
+        return varref.default_dtype("float64")
+
+    def ambient__default_device(self) -> Context:
+        return varref.default_device("strict:2")
+
+    def compute(self, function: Function, variables: list[Variable]) -> Variable:
+        return function(*variables)
+
+    forward = compute
+
+    def backward(self, result: Variable) -> None:
+        result.sum().backward()
+
+    def gradients(
+        self, function: Function, variables: list[Variable], wrt: list[Variable]
+    ) -> list[Array]:
+        return list(varref.gradients(function(*variables).sum(), wrt))
+
+    def grad(self, v: Variable) -> Array | None:
+        return v.grad
+
+    def set_grad(self, v: Variable, array: Array) -> Variable:
+        v.grad = array
+        return v
+
+    def clear_grad__clear_grad(self, v: Variable) -> Variable:
+        v.clear_grad()
+        return v
+
+    def clear_grad__zero_grad(self, v: Variable) -> Variable:
+        v.zero_grad()
+        return v
+
+    def clear_grad__assign_none(self, v: Variable) -> Variable:
+        v.grad = None
+        return v
+
+    @only(kind="parameter")
+    def clear_grad__module(self, v: Variable) -> Variable:
+        _holding({"w": v}).clear_grads()
+        return v
+
+    def add_grad(self, destination: Variable, source: Variable) -> Variable:
+        destination.add_grad(source)
+        return destination
+
+    def set_requires_grad(self, v: Variable, flag: bool) -> Variable:
+        v.requires_grad = flag
+        return v
+
+    def detach(self, v: Variable) -> Variable:
+        return v.detach()
+
+    def no_grad(self) -> Context:
+        return varref.no_grad()
+
+    def module(self, parameters: dict[str, Variable]) -> Module:
+        return _holding(parameters)
+
+    def member(self, module: Module, key: str) -> Variable:
+        return getattr(module, key)
+
+    def move_module(self, module: Module, device: str) -> Module:
+        return module.move(device)
+
+    def cast_module(self, module: Module, dtype: str) -> Module:
+        return module.cast(dtype)
+
+    def clone__deepcopy(self, v: Variable) -> Variable:
+        return copy.deepcopy(v)
+
+    def clone__pickle(self, v: Variable) -> Variable:
+        return pickle.loads(pickle.dumps(v))

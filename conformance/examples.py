@@ -1,0 +1,151 @@
+"""The arrays that the properties are fed: fixed ones for `gate`, and strategies for `deep`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from varspec.protocol.adapter import FLOATS
+from varspec.protocol.operations import Shape, Values
+from varspec.testing import Case
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+ORDINARY_SHAPE = (2, 3)
+_SHAPES: dict[str, Shape] = {
+    "0-d": (),
+    "empty": (0, 2),
+    "size-1": (1,),
+    "1-d": (3,),
+    "4-d": (1, 2, 2, 2),
+}
+
+
+def carrier(dtype: str) -> str:
+    """The NumPy dtype in which values of this dtype travel."""
+    return "float32" if dtype == "bfloat16" else dtype
+
+
+@cache
+def ramp(shape: Shape, dtype: str = "float32", start: int = 1) -> Values:
+    """Small values that are not zero, that every dtype holds exactly and that show their order."""
+    steps = np.arange(math.prod(shape)) % 12 + start
+    if dtype == "bool":
+        steps = steps % 2
+    values = steps * (1 + 2j) if dtype == "complex64" else steps
+    values = values.astype(carrier(dtype)).reshape(shape)
+    values.flags.writeable = False
+    return values
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """An array in the case's dtype."""
+
+    values: Values
+    dtype: str
+
+    @property
+    def shape(self) -> Shape:
+        return self.values.shape
+
+    @property
+    def other(self) -> Values:
+        """Plain values of the same shape and dtype, for the variable that is written to."""
+        return ramp(self.shape, self.dtype, start=20)
+
+    @property
+    def size(self) -> int:
+        return (
+            0 if self.label == "ordinary" and self.shape == ORDINARY_SHAPE else 1 + self.values.size
+        )
+
+    @cached_property
+    def label(self) -> str:
+        values = self.values
+        if values.size == 0:
+            return "empty"
+        if edge := _edge_label(values):
+            return edge
+        if not values.flags.c_contiguous:
+            return "non-contiguous"
+        if values.size == 1:
+            return "size-1" if values.ndim else "0-d"
+        return "ordinary" if values.ndim == 2 else f"{values.ndim}-d"
+
+    def __str__(self) -> str:
+        return f"{self.label} {self.dtype} array of shape {self.shape}"
+
+
+def _edge_label(values: Values) -> str:
+    if values.dtype.kind == "b":
+        return ""
+    real = values.real.astype("float64")
+    if np.isnan(real).any():
+        return "nan"
+    if np.isinf(real).any():
+        return "inf"
+    if np.signbit(real[real == 0]).any():
+        return "negative-zero"
+    return "limits" if (np.abs(real) > 100).any() else ""
+
+
+@cache
+def edge_values(dtype: str) -> tuple[tuple[float, ...], ...]:
+    """Groups of values that conversions tend to spoil. Subnormals are left out: some hardware
+    flushes them by design."""
+    if dtype == "bool":
+        return ()
+    if dtype == "bfloat16":
+        limits = (255 * 2.0**120, -255 * 2.0**120, 2.0**-126, 1 + 2.0**-7)
+    elif dtype in FLOATS or dtype == "complex64":
+        real = np.finfo(dtype)
+        limits = (float(real.max), float(real.min), float(real.tiny), 1 + float(real.eps))
+    else:
+        whole = np.iinfo(dtype)
+        return ((whole.max, whole.min, whole.max - 1, whole.min + 1),)
+    return ((math.nan,), (math.inf, -math.inf), (-0.0, 0.0), limits)
+
+
+@dataclass(frozen=True)
+class Arrays:
+    """A family of examples. The first fixed one is always ordinary, of shape (2, 3)."""
+
+    odd_shapes: bool
+    edges: bool
+
+    def fixed(self, case: Case) -> Sequence[Sample]:
+        return _fixed(self, case.dtype, case.backend.shapes)
+
+    def strategy(self, case: Case) -> SearchStrategy[Sample]:
+        from .strategies import samples
+
+        return samples(self, case.dtype, case.backend.shapes)
+
+
+@cache
+def _fixed(family: Arrays, dtype: str, pool: tuple[Shape, ...]) -> list[Sample]:
+    ordinary = ramp(ORDINARY_SHAPE, dtype)
+    arrays = [ordinary]
+    if family.odd_shapes:
+        arrays += [ramp(shape, dtype) for shape in _SHAPES.values() if shape in pool or not pool]
+        arrays.append(np.asfortranarray(ordinary))
+    if family.edges:
+        for group in edge_values(dtype):
+            arrays.append(ordinary.copy())
+            arrays[-1].flat[: len(group)] = np.array(group, ordinary.dtype)
+    return [Sample(values, dtype) for values in arrays]
+
+
+ORDINARY = Arrays(odd_shapes=False, edges=False)
+"""Matrices of at least 2 by 2, whose values are small, whole and not zero."""
+SHAPES = Arrays(odd_shapes=True, edges=False)
+"""Such values in any shape and layout."""
+VALUES = Arrays(odd_shapes=True, edges=True)
+"""Anything that the dtype can hold."""

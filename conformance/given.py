@@ -1,0 +1,102 @@
+"""Set-up. A call that fails here blocks the example, since another clause judges it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from varspec.protocol.adapter import FLOATS
+from varspec.protocol.operations import Shape, Values
+from varspec.protocol.routes import Route
+from varspec.testing import Lambda, Recorder, Ref
+
+from .axes import is_shapeless
+
+TRIPLE = Lambda("lambda a: a * 3")
+SQUARE = Lambda("lambda a: a * a")
+SUM = Lambda("lambda a, b: a + b")
+
+STORED = ("forward", "backward", "grad", "to_numpy")
+"""What a law needs in order to judge stored gradients."""
+
+
+def array(fw: Recorder, values: Values, dtype: str = "", device: str = "") -> Ref:
+    with fw.setup():
+        made: Ref = fw.array(values, dtype=dtype or fw.case.dtype, device=device or fw.case.device)
+    return made
+
+
+def variable(
+    fw: Recorder,
+    values: Values,
+    *,
+    flag: bool | None = None,
+    dtype: str = "",
+    device: str = "",
+    name: str | None = None,
+) -> Ref:
+    """A variable of the case's kind. Unless told otherwise, a floating one requires a gradient."""
+    maker = fw.case.maker
+    wanted = (dtype or fw.case.dtype) in FLOATS if flag is None else flag
+    options = {"requires_grad": wanted, "name": name}
+    with fw.setup():
+        data = array(fw, values, dtype, device)
+        v: Ref = fw.via(maker, data, **{k: o for k, o in options.items() if k in maker.options})
+        settable = flag is False or (flag and fw.has("set_requires_grad"))
+        if "requires_grad" not in maker.options and settable:
+            v = fw.set_requires_grad(v, flag)
+    return v
+
+
+def empty(fw: Recorder, kind: str = "") -> Ref:
+    with fw.setup():
+        made: Ref = getattr(fw, f"empty_{kind or fw.case.kind}")()
+    return made
+
+
+def declared(fw: Recorder, form: Route, shape: Shape, **options: Any) -> Ref:
+    """A parameter by a route of `lazy` or `sized`. Options that it does not take are left out."""
+    taken = {k: o for k, o in options.items() if k in form.options and o is not None}
+    with fw.setup():
+        made: Ref = fw.via(form, *([] if is_shapeless(form) else [shape]), **taken)
+    return made
+
+
+def materialize(fw: Recorder, form: Route, v: Ref, shape: Shape) -> Ref:
+    """Give a declared parameter its first value. This is judged, unless under `fw.setup()`."""
+    if is_shapeless(form):
+        v = fw.initialize(v, shape)
+    elif fw.has("materialize"):
+        v = fw.materialize(v)
+    else:
+        fw.read(v)
+    return v
+
+
+def initialized(fw: Recorder, form: Route, shape: Shape, **options: Any) -> Ref:
+    with fw.setup():
+        return materialize(fw, form, declared(fw, form, shape, **options), shape)
+
+
+def cleared(fw: Recorder, v: Ref) -> Ref:
+    """With no gradient, or one of zeros. In some frameworks a new parameter has neither."""
+    if fw.has("clear_grad"):
+        with fw.setup():
+            v = fw.clear_grad(v)
+    return v
+
+
+def trained(fw: Recorder, v: Ref, function: Lambda = SQUARE) -> Ref:
+    """With a stored gradient, by default twice its value, where the framework stores any."""
+    if not fw.has(*STORED):
+        return v
+    v = cleared(fw, v)
+    with fw.setup():
+        backpropagate(fw, function, [v])
+    return v
+
+
+def backpropagate(fw: Recorder, function: Lambda, variables: list[Ref]) -> None:
+    """Forward and backward. The graph is freed, as at the end of a training step."""
+    result = fw.forward(function, variables)
+    fw.backward(result)
+    fw.release(result)

@@ -1,0 +1,93 @@
+"""The ways in which a source can differ from the variable that it is written to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from varspec.protocol.operations import Shape, Values
+from varspec.protocol.routes import Route
+from varspec.testing import Case, Recorder, Ref
+
+from . import given, when
+from .axes import other_devices
+from .examples import Sample, ramp
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """Its shapes are functions of the example's, which is a matrix of at least 2 by 2."""
+
+    name: str
+    aspect: str
+    source_shape: Callable[[Shape], Shape] = lambda shape: shape
+    target_shape: Callable[[Shape], Shape] = lambda shape: shape
+    source_dtype: str = "float32"
+    target_dtype: str = "float32"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def source_values(self, x: Sample) -> Values:
+        shape = self.source_shape(x.shape)
+        return x.values.astype(self.source_dtype) if shape == x.shape else ramp(shape)
+
+    def target_values(self, x: Sample) -> Values:
+        return ramp(self.target_shape(x.shape), self.target_dtype, start=20)
+
+    def target(self, fw: Recorder, x: Sample, *, trained: bool = False) -> Ref:
+        v = given.variable(fw, self.target_values(x), dtype=self.target_dtype, name="w")
+        return given.trained(fw, v) if trained and self.target_dtype.startswith("float") else v
+
+    def source(self, fw: Recorder, route: Route, x: Sample) -> Ref:
+        values = self.source_values(x)
+        return when.source_for(fw, route, values, self.source_dtype, fw.case.devices[-1])
+
+
+NONE = Mismatch("none", "none")
+DEVICE = Mismatch("device", "device")
+SHAPE = (
+    Mismatch("row", "shape", lambda shape: shape[1:]),
+    Mismatch("scalar", "shape", lambda shape: ()),
+    Mismatch("larger", "shape", lambda shape: (shape[0] + 1, shape[1])),
+    Mismatch("smaller", "shape", lambda shape: (shape[0] * shape[1] - 1,)),
+    Mismatch("flattened", "shape", lambda shape: (shape[0] * shape[1],)),
+    Mismatch("extra-axis", "shape", lambda shape: (1, *shape)),
+    Mismatch("into-scalar", "shape", lambda shape: shape[1:], lambda shape: ()),
+)
+DTYPE = (
+    Mismatch("float64", "dtype", source_dtype="float64"),
+    Mismatch("float16", "dtype", source_dtype="float16"),
+    Mismatch("int32", "dtype", source_dtype="int32"),
+    Mismatch("into-float64", "dtype", target_dtype="float64"),
+    Mismatch("into-int32", "dtype", target_dtype="int32"),
+)
+
+
+def among(*candidates: Mismatch) -> Callable[[Case], list[Mismatch]]:
+    """An axis: those of these mismatches that the adapter has the dtypes and shapes for."""
+
+    def axis(case: Case) -> list[Mismatch]:
+        has_scalars = not case.backend.shapes or () in case.backend.shapes
+        return [
+            mismatch
+            for mismatch in candidates
+            if {mismatch.source_dtype, mismatch.target_dtype} <= set(case.dtypes)
+            and (has_scalars or "scalar" not in mismatch.name)
+        ]
+
+    return axis
+
+
+def _target_devices(case: Case) -> Sequence[str | None]:
+    return case.backend.devices if case.axes["mismatch"] is DEVICE else [None]
+
+
+def _source_devices(case: Case) -> Sequence[str | None]:
+    return other_devices(case) if case.axes["mismatch"] is DEVICE else [None]
+
+
+def axes(*candidates: Mismatch) -> dict[str, Any]:
+    """The axis `mismatch`, with a pair of devices where it is the device that differs."""
+    return {"mismatch": among(*candidates), "device": _target_devices, "other": _source_devices}

@@ -1,0 +1,312 @@
+"""Chapter 6: the flag `requires_grad`, frozen variables and integers."""
+
+from __future__ import annotations
+
+import gc
+import weakref
+from typing import Any
+
+import numpy as np
+
+from varspec.protocol.routes import Route
+from varspec.testing import (
+    EACH,
+    Case,
+    Lambda,
+    Recorder,
+    Ref,
+    Seen,
+    close,
+    equal,
+    floats,
+    holds,
+    law,
+    present,
+    some,
+)
+
+from . import given, then, when
+from .axes import BOTH, freezable_kinds, routes, styles, target_of_step
+from .examples import ORDINARY, SHAPES, Sample
+from .given import STORED
+
+DIFFERENCE = Lambda("lambda a, b: a - b")
+PRODUCT = Lambda("lambda a, b: a * b")
+BINARY = {"sum": given.SUM, "product": PRODUCT, "chain": Lambda("lambda a, b: -(a / 2) * 3 - b")}
+COMPANY = ("alone", "beside-live")
+
+
+@law(
+    "grad.parameter-default",
+    needs=["default_parameter", "requires_grad"],
+    device=EACH,
+    dtype=floats,
+    x=SHAPES,
+)
+def test_parameter_default(fw: Recorder, x: Sample) -> None:
+    v = fw.default_parameter(given.array(fw, x.values))
+    fw.check("it requires a gradient", equal(fw.requires_grad(v), True))
+
+
+@law("grad.variable-default", needs=["default_variable", "requires_grad"], dtype=floats, x=ORDINARY)
+def test_variable_default(fw: Recorder, x: Sample) -> None:
+    v = fw.default_variable(given.array(fw, x.values))
+    fw.choose("yes" if fw.sees(equal(fw.requires_grad(v), True)) else "no")
+
+
+@law(
+    "grad.as-asked",
+    needs=["requires_grad"],
+    kind=freezable_kinds,
+    device=EACH,
+    dtype=floats,
+    flag=BOTH,
+    x=SHAPES,
+)
+def test_as_asked(fw: Recorder, flag: bool, x: Sample) -> None:
+    v = given.variable(fw, x.values, flag=flag)
+    fw.check("it has the flag it was made with", equal(fw.requires_grad(v), flag))
+
+
+@law(
+    "grad.propagates",
+    needs=["compute", "requires_grad"],
+    kind=freezable_kinds,
+    expression=tuple(BINARY),
+    live=("neither", "left", "right", "both"),
+    x=SHAPES,
+)
+def test_propagates(fw: Recorder, expression: str, live: str, x: Sample) -> None:
+    a = given.variable(fw, x.values, flag=live in ("left", "both"))
+    b = given.variable(fw, x.other, flag=live in ("right", "both"))
+    result = fw.compute(BINARY[expression], [a, b])
+    label = "a result requires a gradient exactly when an input does"
+    fw.check(label, equal(fw.requires_grad(result), live != "neither"))
+
+
+def _frozen_when(case: Case) -> list[str]:
+    return ["made", *(["after-training"] if case.has("set_requires_grad") else [])]
+
+
+@law(
+    "grad.frozen-untouched",
+    needs=STORED,
+    kind=freezable_kinds,
+    frozen=_frozen_when,
+    company=COMPANY,
+    expression=tuple(BINARY),
+    x=ORDINARY,
+)
+def test_frozen_untouched(
+    fw: Recorder, frozen: str, company: str, expression: str, x: Sample
+) -> None:
+    with fw.setup():
+        v = given.variable(fw, x.values, flag=frozen != "made")
+        if frozen != "made":
+            v = fw.set_requires_grad(given.trained(fw, v), False)
+        partner = v if company == "alone" else given.variable(fw, x.other)
+        before = then.gradient(fw, v)
+    if (result := fw.attempt.forward(BINARY[expression], [partner, v])) is not None:
+        fw.attempt.backward(result)
+    then.gradient_unchanged(fw, "a frozen variable's gradient stays", v, before)
+
+
+def _last(items: list[Any]) -> Any:
+    return items[-1]
+
+
+def _asked(fw: Recorder, company: str, x: Sample) -> str:
+    live, frozen = given.variable(fw, x.other), given.variable(fw, x.values, flag=False)
+    wrt = [frozen] if company == "alone" else [live, frozen]
+    found = fw.attempt.gradients(DIFFERENCE, [live, frozen], wrt)
+    if found is None:
+        return "refused"
+    grad = then.values_of(fw, fw.call(_last, found))
+    if grad is None:
+        return "none"
+    if fw.sees(then.is_zero(grad)):
+        return "zeros"
+    fw.check("a gradient that is given is right", close(grad, np.full(x.shape, -1.0)))
+    return "given"
+
+
+ASKING = ("gradients", "to_numpy")
+
+
+@law("grad.frozen-asked", needs=ASKING, kind=freezable_kinds, company=COMPANY, x=ORDINARY)
+def test_frozen_asked(fw: Recorder, company: str, x: Sample) -> None:
+    fw.choose(_asked(fw, company, x))
+
+
+@law("grad.frozen-asked-alike", needs=ASKING, kind=freezable_kinds, x=ORDINARY)
+def test_frozen_asked_alike(fw: Recorder, x: Sample) -> None:
+    alone, together = (_asked(fw, company, x) for company in COMPANY)
+    if alone != together:
+        label = "the answer is the same alone and in company"
+        fw.fail(label, "answer", f"{alone}, as when asked alone", f"{together}, in company")
+
+
+@law(
+    "grad.settable",
+    needs=["requires_grad"],
+    set_requires_grad=EACH,
+    kind=freezable_kinds,
+    to=BOTH,
+    x=ORDINARY,
+)
+def test_settable(fw: Recorder, to: bool, x: Sample) -> None:
+    v = given.variable(fw, x.values, flag=not to)
+    before = then.state(fw, v)
+    changed = fw.attempt.set_requires_grad(v, to)
+    if changed is None:
+        then.unchanged(fw, "a refused flag changes nothing", v, before)
+        return
+    fw.check("it reports the new flag", equal(fw.requires_grad(changed), to))
+    then.unchanged(fw, "the value stays", changed, {"read": before["read"]})
+    if fw.has(*STORED):
+        given.backpropagate(fw, given.SUM, [changed, given.variable(fw, x.other)])
+        if to:
+            then.gradient_is(fw, "the new flag takes effect", changed, np.ones(x.shape))
+        else:
+            then.no_gradient(fw, "the new flag takes effect", changed)
+
+
+@law(
+    "grad.flag-survives",
+    needs=["set_requires_grad", "requires_grad"],
+    step=routes("move", "cast", "write", "copydata", "initialize", "clone", "clear_grad"),
+    other=target_of_step,
+    kind=freezable_kinds,
+    to=BOTH,
+    x=ORDINARY,
+)
+def test_flag_survives(fw: Recorder, step: Route, to: bool, x: Sample) -> None:
+    with fw.setup():
+        is_lazy = step.operation.name == "initialize"
+        v = fw.lazy() if is_lazy else given.variable(fw, x.values, flag=not to)
+        v = fw.set_requires_grad(v, to)
+    for _ in range(2 if is_lazy else 1):  # the first initialisation, then a reset
+        v = when.step(fw, fw.attempt, step, v, x) or v
+        fw.check("the flag stays as it was set", equal(fw.requires_grad(v), to))
+
+
+def _ways(case: Case) -> list[Route]:
+    """The routes by which an integer variable might come to require a gradient."""
+    makers = [case.maker] if "requires_grad" in case.maker.options else []
+    later = [route for op in ("set_requires_grad", "write", "cast") for route in case.routes(op)]
+    return [*makers, *later]
+
+
+def _flagged_integer(fw: Recorder, way: Route, x: Sample) -> Ref | None:
+    """An int32 variable that requires a gradient, or None if this way does not lead to one."""
+    values, operation = x.values.astype("int32"), way.operation.name
+    if operation == "set_requires_grad":
+        v = fw.attempt.via(way, given.variable(fw, values, dtype="int32"), True)
+    elif operation == "write":
+        v = fw.attempt.via(way, given.variable(fw, x.other), given.array(fw, values, "int32"))
+    elif operation == "cast":
+        v = fw.attempt.via(way, given.variable(fw, x.values), "int32")
+    else:
+        v = fw.attempt.via(way, given.array(fw, values, "int32"), requires_grad=True)
+    is_integer = v is not None and fw.sees(equal(fw.dtype(v), "int32"))
+    return v if is_integer and fw.sees(equal(fw.requires_grad(v), True)) else None
+
+
+def _integer_gradient(fw: Recorder, v: Ref | None, function: Lambda) -> Seen | str:
+    if v is None:
+        return "refused"
+    if styles(fw.case)[0] == "stored":
+        v = (fw.attempt.clear_grad(v) if fw.has("clear_grad") else None) or v
+        result = fw.attempt.forward(function, [v])
+        grad = result and fw.attempt.backward(result) and fw.grad(v)
+    else:
+        found = fw.attempt.gradients(function, [v], [v])
+        grad = found and fw.call(_last, found)
+    if grad is None:
+        return "refused"
+    return fw.to_numpy(grad) if fw.sees(present(grad)) else "none"
+
+
+def _integer_outcome(fw: Recorder, v: Ref | None) -> str:
+    grad = _integer_gradient(fw, v, given.TRIPLE)
+    if isinstance(grad, str):
+        return grad
+    return "float" if fw.sees(holds("{0}.dtype.kind == 'f'", grad)) else "integer"
+
+
+def _with_integers(case: Case) -> list[Route]:
+    return freezable_kinds(case) if "int32" in case.dtypes and styles(case) else []
+
+
+@law(
+    "grad.integer", needs=["requires_grad", "to_numpy"], kind=_with_integers, way=_ways, x=ORDINARY
+)
+def test_integer(fw: Recorder, way: Route, x: Sample) -> None:
+    fw.choose(_integer_outcome(fw, _flagged_integer(fw, way, x)))
+
+
+@law(
+    "grad.integer-not-truncated",
+    needs=["requires_grad", "to_numpy"],
+    kind=_with_integers,
+    way=_ways,
+    x=ORDINARY,
+)
+def test_integer_not_truncated(fw: Recorder, way: Route, x: Sample) -> None:
+    grad = _integer_gradient(fw, _flagged_integer(fw, way, x), Lambda("lambda a: a * 0.5"))
+    if not isinstance(grad, str):
+        fw.check("the gradient is not truncated", close(grad, np.full(x.shape, 0.5)))
+
+
+@law(
+    "grad.integer-alike",
+    needs=["requires_grad", "to_numpy"],
+    kind=_with_integers,
+    way=lambda case: _ways(case)[1:],
+    x=ORDINARY,
+)
+def test_integer_alike(fw: Recorder, way: Route, x: Sample) -> None:
+    if (v := _flagged_integer(fw, way, x)) is None:
+        return
+    first = _flagged_integer(fw, _ways(fw.case)[0], x)
+    expected = "no such variable" if first is None else _integer_outcome(fw, first)
+    if (observed := _integer_outcome(fw, v)) != expected:
+        label = "every way to a flagged integer ends alike"
+        fw.fail(label, "outcome", expected, f"one whose gradient is: {observed}")
+
+
+@law(
+    "grad.refusal-is-harmless",
+    needs=["requires_grad"],
+    set_requires_grad=EACH,
+    kind=freezable_kinds,
+    dtype=some("int32", "bool"),
+    x=ORDINARY,
+)
+def test_refusal_is_harmless(fw: Recorder, x: Sample) -> None:
+    v = given.variable(fw, x.values, flag=False)
+    before = then.state(fw, v)
+    if fw.attempt.set_requires_grad(v, True) is None:
+        then.unchanged(fw, "a refused flag changes nothing", v, before)
+
+
+def _watch(v: object) -> Any:
+    return weakref.ref(v)
+
+
+def _is_freed(watch: Any) -> bool:
+    return watch() is None or (gc.collect() >= 0 and watch() is None)
+
+
+@law("grad.no-needless-graph", needs=["compute"], kind=freezable_kinds, x=ORDINARY)
+def test_no_needless_graph(fw: Recorder, x: Sample) -> None:
+    with fw.setup():
+        v = given.variable(fw, x.values, flag=False)
+        middle = fw.compute(given.SQUARE, [v])
+        result = fw.compute(given.SQUARE, [middle])
+        fw.read(result)  # A lazy result needs its inputs until it is evaluated.
+        unwrapped = fw.unwrap(middle)
+        watch = fw.call(_watch, unwrapped)
+    for ref in dict.fromkeys([middle, unwrapped]):
+        fw.release(ref)
+    fw.check("an intermediate result is freed", equal(fw.observe(_is_freed, watch), True))

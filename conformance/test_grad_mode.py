@@ -1,0 +1,152 @@
+"""Chapter 6, continued: no-grad mode and `detach`."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+import numpy as np
+
+from varspec.protocol.routes import Route
+from varspec.testing import EACH, Recorder, Ref, equal, floats, law, same
+
+from . import given, then, when
+from .axes import flags, routes, target_of_step
+from .examples import ORDINARY, VALUES, Sample
+from .given import STORED
+
+MODE = ("compute", *STORED)
+
+
+class _Probe:
+    """Computes from a new variable now, to learn later whether that was recorded."""
+
+    def __init__(self, fw: Recorder, x: Sample) -> None:
+        self._fw, self._x = fw, x
+        self._v = given.cleared(fw, given.variable(fw, x.values))
+
+    def compute(self, *, in_thread: bool = False) -> None:
+        caller = self._fw.in_thread if in_thread else self._fw
+        self._result = caller.compute(given.TRIPLE, [self._v])
+
+    def check(self, label: str, *, recorded: bool) -> None:
+        fw, x = self._fw, self._x
+        with fw.expecting(label):
+            given.backpropagate(fw, given.SUM, [self._result, given.variable(fw, x.other)])
+            if recorded:
+                then.gradient_is(fw, label, self._v, np.full(x.shape, 3.0))
+            else:
+                then.no_gradient(fw, label, self._v)
+
+
+@law("grad.mode-blocks", needs=MODE, no_grad=EACH, kind=EACH, device=EACH, x=ORDINARY)
+def test_mode_blocks(fw: Recorder, no_grad: Route, x: Sample) -> None:
+    probe = _Probe(fw, x)
+    with when.under(fw, no_grad):
+        probe.compute()
+    probe.check("nothing is recorded in the mode", recorded=False)
+
+
+@law("grad.mode-result", needs=["compute", "requires_grad"], no_grad=EACH, kind=EACH, x=ORDINARY)
+def test_mode_result(fw: Recorder, no_grad: Route, x: Sample) -> None:
+    v = given.variable(fw, x.values)
+    with when.under(fw, no_grad):
+        result = fw.compute(given.TRIPLE, [v])
+    fw.check("the result requires no gradient", equal(fw.requires_grad(result), False))
+
+
+@law("grad.mode-keeps-flags", needs=["requires_grad"], no_grad=EACH, kind=EACH, x=ORDINARY)
+def test_mode_keeps_flags(fw: Recorder, no_grad: Route, x: Sample) -> None:
+    older = given.variable(fw, x.values, flag=True)
+    with when.under(fw, no_grad):
+        newer = given.variable(fw, x.values, flag=True)
+        if fw.has("compute"):
+            fw.compute(given.TRIPLE, [older])
+    fw.check("a variable used in the mode keeps its flag", equal(fw.requires_grad(older), True))
+    fw.check("a variable made in the mode has its flag", equal(fw.requires_grad(newer), True))
+
+
+def _raise_inside(mode: Any) -> None:
+    with contextlib.suppress(KeyError), mode:
+        raise KeyError
+
+
+@law("grad.mode-nests", needs=MODE, no_grad=EACH, leaving=("normally", "raising"), x=ORDINARY)
+def test_mode_nests(fw: Recorder, no_grad: Route, leaving: str, x: Sample) -> None:
+    def visit() -> None:
+        if leaving == "raising":
+            fw.call(_raise_inside, fw.no_grad())
+        else:
+            with when.under(fw, no_grad):
+                pass
+
+    after_one, between, after_both = (_Probe(fw, x) for _ in range(3))
+    visit()
+    after_one.compute()
+    with when.under(fw, no_grad):
+        visit()
+        between.compute()
+    after_both.compute()
+    after_one.check("recording is back after the mode", recorded=True)
+    between.check("the outer mode outlasts the inner", recorded=False)
+    after_both.check("recording is back after nested modes", recorded=True)
+
+
+@law("grad.mode-per-thread", needs=MODE, no_grad=EACH, x=ORDINARY)
+def test_mode_per_thread(fw: Recorder, no_grad: Route, x: Sample) -> None:
+    probe = _Probe(fw, x)
+    with when.under(fw, no_grad):
+        probe.compute(in_thread=True)
+    probe.check("another thread goes on recording", recorded=True)
+
+
+@law(
+    "grad.mode-undisturbed",
+    needs=["no_grad", *MODE],
+    step=routes("write", "move", "cast", "initialize", "clone", "clear_grad", "detach"),
+    other=target_of_step,
+    recording=("on", "off"),
+    x=ORDINARY,
+)
+def test_mode_undisturbed(fw: Recorder, step: Route, recording: str, x: Sample) -> None:
+    probe = _Probe(fw, x)
+    with fw.setup():
+        v = fw.lazy() if step.operation.name == "initialize" else given.variable(fw, x.values)
+    with when.under(fw, fw.case.route("no_grad") if recording == "off" else None):
+        v = when.step(fw, fw.attempt, step, v, x) or v
+        if step.operation.name == "write":  # once more, in a way that it may refuse
+            fw.attempt.via(step, v, given.array(fw, np.ones(7, "float32")))
+        probe.compute()
+    probe.check("the mode is as it was before the operation", recorded=recording == "on")
+
+
+@law("grad.detach", detach=EACH, kind=EACH, device=EACH, dtype=floats, flag=flags, x=VALUES)
+def test_detach(fw: Recorder, flag: bool | None, x: Sample) -> None:
+    v = given.variable(fw, x.values, flag=flag)
+    before = then.state(fw, v)
+    detached = fw.detach(v)
+    fw.check("it has the original's value", same(fw.read(detached), x.values))
+    fw.check("it has the original's dtype", equal(fw.dtype(detached), x.dtype))
+    then.lies_on(fw, "it is on the original's device", detached, fw.case.device)
+    then.unchanged(fw, "the original stays as it was", v, before)
+
+
+@law("grad.detach-blocks", needs=MODE, detach=EACH, kind=EACH, of=("leaf", "result"), x=ORDINARY)
+def test_detach_blocks(fw: Recorder, of: str, x: Sample) -> None:
+    v = given.trained(fw, given.variable(fw, x.values))
+    with fw.setup():
+        original: Ref = v if of == "leaf" else fw.compute(given.TRIPLE, [v])
+    given.backpropagate(fw, given.SUM, [fw.detach(original), given.variable(fw, x.other)])
+    then.gradient_is(fw, "no gradient passes it", v, 2 * x.values)
+    given.cleared(fw, v)
+    given.backpropagate(fw, given.TRIPLE, [original])
+    expected = np.full(x.shape, 3.0 if of == "leaf" else 9.0)
+    then.gradient_is(fw, "the original still passes gradients", v, expected)
+
+
+@law("grad.detach-aliasing", needs=["storage", "fill_array"], detach=EACH, kind=EACH, x=ORDINARY)
+def test_detach_aliasing(fw: Recorder, x: Sample) -> None:
+    v = given.variable(fw, x.values)
+    with fw.setup():
+        fw.fill_array(fw.storage(fw.detach(v)), 99)
+    fw.choose(then.sharing(fw, v, x.values))

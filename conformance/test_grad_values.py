@@ -1,0 +1,153 @@
+"""Chapter 6, continued: the gradients themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from varspec.protocol.operations import Values
+from varspec.testing import EACH, Case, Lambda, Recorder, Ref, close, floats, law, same
+
+from . import given, then
+from .axes import other_devices, styles
+from .examples import ORDINARY, SHAPES, VALUES, Sample, ramp
+from .given import STORED
+
+Derivatives = Callable[[Values, Values], tuple[Any, Any]]
+
+PROBES: dict[str, tuple[Lambda, Derivatives]] = {
+    "linear": (Lambda("lambda a, b: a * 2 - b * 3 + 1"), lambda a, b: (2, -3)),
+    "product": (Lambda("lambda a, b: a * b"), lambda a, b: (b, a)),
+    "quotient": (Lambda("lambda a, b: -a / b"), lambda a, b: (-1 / b, a / b / b)),
+}
+TOLERANCE = {"float16": 1e-2, "bfloat16": 5e-2}
+
+
+def _item(items: list[Any], index: int) -> Any:
+    return items[index]
+
+
+def _gradients(fw: Recorder, style: str, function: Lambda, variables: list[Ref]) -> list[Ref]:
+    if style == "functional":
+        found = fw.gradients(function, variables, variables)
+        return [fw.call(_item, found, index) for index in range(len(variables))]
+    variables = [given.cleared(fw, v) for v in variables]
+    given.backpropagate(fw, function, variables)
+    return [fw.grad(v) for v in variables]
+
+
+@law(
+    "grad.probes",
+    needs=["to_numpy"],
+    style=styles,
+    kind=EACH,
+    device=EACH,
+    dtype=floats,
+    probe=tuple(PROBES),
+    x=SHAPES,
+)
+def test_probes(fw: Recorder, style: str, probe: str, x: Sample) -> None:
+    function, derivatives = PROBES[probe]
+    inputs = [x.values, x.other]
+    variables = [given.variable(fw, values) for values in inputs]
+    expected = derivatives(*(values.astype("float64") for values in inputs))
+    found = _gradients(fw, style, function, variables)
+    for v, values, grad, slope in zip(variables, inputs, found, expected, strict=True):
+        tolerance = TOLERANCE.get(x.dtype, 1e-4)
+        then.array_is(fw, "the gradient is right", grad, np.full(x.shape, slope), tolerance)
+        fw.check("the value stays", same(fw.read(v), values))
+        if style == "stored":
+            then.gradient_fits(fw, v)
+
+
+@law("grad.broadcasting", needs=["to_numpy"], style=styles, kind=EACH, x=ORDINARY)
+def test_broadcasting(fw: Recorder, style: str, x: Sample) -> None:
+    row = ramp(x.shape[1:])
+    variables = [given.variable(fw, x.values), given.variable(fw, row)]
+    of_matrix, of_row = _gradients(fw, style, PROBES["product"][0], variables)
+    then.array_is(fw, "the gradient is right", of_matrix, np.broadcast_to(row, x.shape).copy())
+    then.array_is(fw, "a broadcast operand gets the sum", of_row, x.values.sum(axis=0))
+
+
+@law("grad.per-variable", needs=["to_numpy"], style=styles, kind=EACH, x=SHAPES)
+def test_per_variable(fw: Recorder, style: str, x: Sample) -> None:
+    twins = [given.variable(fw, x.values), given.variable(fw, x.values)]
+    of_a, of_b = _gradients(fw, style, Lambda("lambda a, b: a * 2 + b * 3 + a * 5"), twins)
+    then.array_is(fw, "a variable used twice gets the sum", of_a, np.full(x.shape, 7.0))
+    then.array_is(fw, "an equal variable gets its own", of_b, np.full(x.shape, 3.0))
+
+
+@law("grad.second-backward", needs=STORED, kind=EACH, device=EACH, x=ORDINARY)
+def test_second_backward(fw: Recorder, x: Sample) -> None:
+    v = given.trained(fw, given.variable(fw, x.values))
+    given.backpropagate(fw, given.TRIPLE, [v])
+    grad = then.gradient(fw, v)
+    if grad is not None and fw.sees(close(grad, np.full(x.shape, 3.0))):
+        fw.choose("overwrites")
+    else:
+        then.gradient_is(fw, "the gradient is the sum or the latest", v, 2 * x.values + 3)
+        fw.choose("accumulates")
+
+
+@law("grad.cleared", needs=STORED, clear_grad=EACH, kind=EACH, x=ORDINARY)
+def test_cleared(fw: Recorder, x: Sample) -> None:
+    v = fw.clear_grad(given.trained(fw, given.variable(fw, x.values)))
+    then.no_gradient(fw, "clearing gives none or zeros", v)
+    fw.choose("none" if then.gradient(fw, v) is None else "zeros")
+
+
+@law("grad.clearing-restarts", needs=STORED, clear_grad=EACH, kind=EACH, device=EACH, x=VALUES)
+def test_clearing_restarts(fw: Recorder, x: Sample) -> None:
+    v = fw.clear_grad(given.trained(fw, given.variable(fw, x.values)))
+    then.no_gradient(fw, "nothing of the gradient is left", v)
+    then.gradient_fits(fw, v)
+    fw.check("the value stays", same(fw.read(v), x.values))
+    given.backpropagate(fw, given.TRIPLE, [v])
+    then.gradient_is(fw, "the next backward starts afresh", v, np.full(x.shape, 3.0))
+
+
+def _source_devices(case: Case) -> list[str | None]:
+    return [None, *other_devices(case)]
+
+
+@law(
+    "grad.add-sums",
+    needs=STORED,
+    add_grad=EACH,
+    kind=EACH,
+    device=EACH,
+    other=_source_devices,
+    start=("trained", "cleared"),
+    x=SHAPES,
+)
+def test_add_sums(fw: Recorder, other: str | None, start: str, x: Sample) -> None:
+    source = given.trained(fw, given.variable(fw, x.values, device=other or ""))
+    v = given.variable(fw, x.other)
+    v = given.trained(fw, v) if start == "trained" else given.cleared(fw, v)
+    own = 2 * x.other if start == "trained" else np.zeros(x.shape)
+    for times in (1, 2):
+        added = (fw.attempt if other else fw).add_grad(v, source)
+        if added is None:
+            return
+        v = added
+        then.gradient_is(fw, "the gradients are summed", v, np.asarray(own + times * 2 * x.values))
+        then.gradient_is(fw, "the source's gradient stays", source, np.asarray(2 * x.values))
+    then.gradient_fits(fw, v)
+
+
+def _sharers(case: Case) -> list[str]:
+    return ["backward", *(["add_grad"] if case.has("add_grad") else [])]
+
+
+@law("grad.unshared", needs=["fill_array", *STORED], kind=EACH, after=_sharers, x=SHAPES)
+def test_unshared(fw: Recorder, after: str, x: Sample) -> None:
+    a, b = (given.cleared(fw, given.variable(fw, values)) for values in (x.values, x.other))
+    with fw.setup():
+        # The sum hands one array to both operands, and the factor makes it a writable one.
+        given.backpropagate(fw, Lambda("lambda a, b: (a + b) * 3"), [a, b])
+        if after == "add_grad":
+            a = fw.add_grad(given.cleared(fw, a), b)
+    fw.attempt.fill_array(fw.grad(a), 99)
+    then.gradient_is(fw, "changing one gradient leaves the other", b, np.full(x.shape, 3.0))

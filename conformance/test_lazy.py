@@ -1,0 +1,238 @@
+"""Chapter 1: lazy initialisation."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from varspec.protocol.adapter import FLOATS
+from varspec.protocol.routes import Route
+from varspec.testing import (
+    EACH,
+    Case,
+    Lambda,
+    Recorder,
+    Ref,
+    close,
+    equal,
+    floats,
+    law,
+    present,
+    same,
+)
+
+from . import given, then, when
+from .axes import (
+    BOTH,
+    WRITES,
+    form_devices,
+    form_dtypes,
+    form_flags,
+    forms,
+    is_shapeless,
+    other_float,
+    routes,
+    target_of_step,
+)
+from .examples import ORDINARY, SHAPES, VALUES, Sample
+
+SHAPELESS = ("lazy", "initialize", "is_lazy")
+USES = ("read", "compute")
+
+# Each works on a matrix and goes wrong on a vector.
+BAD_INITIALIZERS = {
+    "initializer-raises": Lambda("lambda shape: np.ones((shape[0], shape[1]), 'float32')"),
+    "initializer-misshapes": Lambda(
+        "lambda shape: np.ones(shape if len(shape) == 2 else 7, 'float32')"
+    ),
+}
+
+
+def _use(fw: Recorder, use: str, v: Ref) -> bool:
+    """Whether using the parameter gave a value."""
+    if use == "read":
+        return then.value(fw, v) is not None
+    result = fw.attempt.compute(given.TRIPLE, [v])
+    return result is not None and then.value(fw, result) is not None
+
+
+def _uses(case: Case) -> list[str]:
+    return [use for use in USES if case.has(use)]
+
+
+@law("lazy.holds-nothing", needs=SHAPELESS, lazy=EACH, use=_uses, x=ORDINARY)
+def test_holds_nothing(fw: Recorder, use: str, x: Sample) -> None:
+    v = fw.lazy()
+    fw.check("it starts with no value", equal(fw.is_lazy(v), True))
+    if _use(fw, use, v):
+        fw.check("a use that succeeds materialises it", equal(fw.is_lazy(v), False))
+    else:
+        fw.check("a refused use leaves it lazy", equal(fw.is_lazy(v), True))
+        fw.check("it still materialises", equal(fw.shape(fw.initialize(v, x.shape)), x.shape))
+
+
+@law(
+    "lazy.materializes",
+    form=forms(),
+    device=form_devices,
+    dtype=form_dtypes,
+    flag=form_flags,
+    x=SHAPES,
+)
+def test_materializes(fw: Recorder, form: Route, flag: bool | None, x: Sample) -> None:
+    fill = 1.5 if x.dtype in FLOATS else True if x.dtype == "bool" else 3
+    v = given.declared(fw, form, x.shape, fill=fill, requires_grad=flag, name="w")
+    v = given.materialize(fw, form, v, x.shape)
+    values = fw.read(v)
+    fw.check("it has a value", present(values))
+    fw.check("it has the asked shape", equal(fw.shape(v), x.shape))
+    then.attribute_is(fw, "it has a value", v, "is_lazy", False)
+    then.metadata_fits(fw, v)
+    if "fill" in form.options:
+        fw.check("it has the initializer's values", close(values, np.full(x.shape, fill)))
+    if "dtype" in form.options:
+        fw.check("it has the declared dtype", equal(fw.dtype(v), x.dtype))
+    if "device" in form.options:
+        then.lies_on(fw, "it is on the declared device", v, fw.case.device)
+    if "name" in form.options:
+        then.attribute_is(fw, "it has the declared name", v, "name_of", "w")
+    if flag is not None:
+        then.attribute_is(fw, "it has the declared flag", v, "requires_grad", flag)
+    fw.check("a later read gives the same", same(fw.read(v), values))
+
+
+@law("lazy.trains", needs=given.STORED, form=forms(), x=SHAPES)
+def test_trains(fw: Recorder, form: Route, x: Sample) -> None:
+    v = given.initialized(fw, form, x.shape)
+    then.gradient_fits(fw, v)
+    then.backward_works(fw, v)
+
+
+def _ambient_routes(case: Case) -> list[Route | None]:
+    return [None, *case.backend.routes.get("ambient", ())]
+
+
+def _declared_floats(case: Case) -> list[str | None]:
+    return [dtype for dtype in form_dtypes(case) if dtype is None or dtype in FLOATS]
+
+
+@law("lazy.dtype-stable", form=forms(), dtype=_declared_floats, ambient=_ambient_routes, x=ORDINARY)
+def test_dtype_stable(fw: Recorder, form: Route, ambient: Route | None, x: Sample) -> None:
+    v = given.declared(fw, form, x.shape)
+    before = fw.attempt.dtype(v)
+    if before is None or not fw.sees(present(before)):
+        return
+    with fw.setup(), when.under(fw, ambient):
+        v = given.materialize(fw, form, v, x.shape)
+    fw.check("the dtype is the one reported before", equal(fw.dtype(v), before))
+
+
+@law("lazy.dtype-readable", form=forms("dtype"), dtype=floats, x=ORDINARY)
+def test_dtype_readable(fw: Recorder, form: Route, x: Sample) -> None:
+    v = given.declared(fw, form, x.shape)
+    fw.check("it reports the declared dtype", equal(fw.dtype(v), x.dtype))
+    if is_shapeless(form):
+        then.attribute_is(fw, "it stays lazy", v, "is_lazy", True)
+
+
+@law("lazy.repr", form=forms(), x=ORDINARY)
+def test_repr(fw: Recorder, form: Route, x: Sample) -> None:
+    then.prints(fw, given.declared(fw, form, x.shape))
+
+
+def _faults(case: Case) -> list[str]:
+    return ["negative-shape", *(BAD_INITIALIZERS if case.has("lazy_from_function") else ())]
+
+
+@law("lazy.failure-is-harmless", needs=SHAPELESS, fault=_faults, x=ORDINARY)
+def test_failure_is_harmless(fw: Recorder, fault: str, x: Sample) -> None:
+    with fw.setup():
+        v = (
+            fw.lazy_from_function(BAD_INITIALIZERS[fault])
+            if fault in BAD_INITIALIZERS
+            else fw.lazy()
+        )
+    before = then.state(fw, v)
+    if fw.attempt.initialize(v, (3,) if fault in BAD_INITIALIZERS else (-2, 3)) is not None:
+        fw.check("a materialisation that fails leaves it lazy", equal(fw.is_lazy(v), True))
+        return
+    then.unchanged(fw, "a materialisation that fails leaves it lazy", v, before)
+    v = fw.initialize(v, x.shape)
+    fw.check("it still materialises", equal(fw.shape(v), x.shape))
+    if fault in BAD_INITIALIZERS:
+        fw.check("it still materialises", same(fw.read(v), np.ones(x.shape, "float32")))
+
+
+@law(
+    "lazy.survives",
+    needs=["is_lazy"],
+    form=forms(),
+    step=routes("move", "cast", "clone"),
+    other=target_of_step,
+    x=ORDINARY,
+)
+def test_survives(fw: Recorder, form: Route, step: Route, x: Sample) -> None:
+    v = given.declared(fw, form, x.shape, fill=1.5)
+    result = when.step(fw, fw.attempt, step, v, x)
+    v = result or v
+    if is_shapeless(form):
+        still_lazy = equal(fw.is_lazy(v), True)
+        fw.check("with no shape yet, it is still lazy", still_lazy)
+        if not still_lazy.holds:
+            return
+    if fw.sees(equal(fw.is_lazy(v), True)):
+        v = given.materialize(fw, form, v, x.shape)
+    fw.check("it gets the asked shape", equal(fw.shape(v), x.shape))
+    if "fill" in form.options:
+        fw.check("it gets the initializer's values", close(fw.read(v), np.full(x.shape, 1.5)))
+    if result is not None and step.operation.name == "cast":
+        fw.check("it gets the dtype it was cast to", equal(fw.dtype(v), other_float(fw.case)))
+
+
+@law("lazy.array-initializer", needs=["lazy_from_array", "is_lazy"], x=ORDINARY)
+def test_array_initializer(fw: Recorder, x: Sample) -> None:
+    v = fw.lazy_from_array(given.array(fw, x.values), None)
+    fw.choose("deferred" if fw.sees(equal(fw.is_lazy(v), True)) else "eager")
+
+
+@law("lazy.array-values", needs=["lazy_from_array", "initialize"], shaped=BOTH, x=VALUES)
+def test_array_values(fw: Recorder, shaped: bool, x: Sample) -> None:
+    with fw.setup():
+        v = fw.lazy_from_array(given.array(fw, x.values), x.shape if shaped else None)
+    with fw.expecting("it can be initialised to the array's shape"):
+        v = fw.initialize(v, x.shape)
+        fw.check("it has the array's values", same(fw.read(v), x.values))
+
+
+@law(
+    "lazy.array-placement",
+    needs=["lazy_from_array"],
+    shaped=BOTH,
+    device=EACH,
+    dtype=floats,
+    x=ORDINARY,
+)
+def test_array_placement(fw: Recorder, shaped: bool, x: Sample) -> None:
+    with fw.setup():
+        v = fw.lazy_from_array(given.array(fw, x.values), x.shape if shaped else None)
+        if then.value(fw, v) is None:
+            v = fw.initialize(v, x.shape)
+    fw.check("it has the array's dtype", equal(fw.dtype(v), x.dtype))
+    then.lies_on(fw, "it is on the array's device", v, fw.case.device)
+
+
+@law("lazy.early-write", needs=SHAPELESS, lazy=EACH, write=WRITES, x=ORDINARY)
+def test_early_write(fw: Recorder, lazy: Route, write: Route, x: Sample) -> None:
+    v = given.declared(fw, lazy, x.shape)
+    written = when.write(fw, fw.attempt, write, v, when.source_for(fw, write, x.values))
+    if written is not None:
+        v = fw.attempt.initialize(written, x.shape) or written
+        fw.check("the written value stays", same(fw.read(v), x.values))
+
+
+@law("lazy.deliberate-refusal", needs=["lazy"], use=lambda case: [*_uses(case), "shape"])
+def test_deliberate_refusal(fw: Recorder, use: str) -> None:
+    with fw.setup():
+        v = fw.lazy()
+    arguments = (given.TRIPLE, [v]) if use == "compute" else (v,)
+    if getattr(fw.attempt, use)(*arguments) is None:
+        fw.check_deliberate("the refusal is deliberate")

@@ -1,0 +1,199 @@
+"""Chapter 4, second half: moves and casts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from varspec.protocol.routes import Route
+from varspec.testing import EACH, Case, Recorder, Ref, equal, floats, identical, law, same
+
+from . import given, then, when
+from .axes import CONVERSIONS, devices_of_step, flags, other_float, routes, target_of_step
+from .examples import ORDINARY, SHAPES, VALUES, Sample, carrier
+from .given import STORED
+
+EACH_CONVERSION: dict[str, Any] = {
+    "step": CONVERSIONS,
+    "device": devices_of_step,
+    "other": target_of_step,
+}
+
+
+def _converted(fw: Recorder, step: Route, v: Ref, x: Sample) -> Ref:
+    with fw.setup():
+        result = when.step(fw, fw, step, v, x)
+    assert result is not None
+    return result
+
+
+def _flag(fw: Recorder, v: Ref) -> then.State:
+    return {"requires_grad": fw.requires_grad(v)} if fw.has("requires_grad") else {}
+
+
+@law("move.keeps", move=EACH, kind=EACH, device=EACH, other=EACH, dtype=EACH, flag=flags, x=VALUES)
+def test_keeps(fw: Recorder, other: str, flag: bool | None, x: Sample) -> None:
+    v = given.variable(fw, x.values, flag=flag)
+    before = _flag(fw, v)
+    v = fw.move(v, other)
+    then.lies_on(fw, "it is on the asked device", v, other)
+    fw.check("a move keeps the value", same(fw.read(v), x.values))
+    fw.check("a move keeps the dtype", equal(fw.dtype(v), x.dtype))
+    then.unchanged(fw, "a move keeps the flag", v, before)
+
+
+@law(
+    "move.cast-keeps",
+    cast=EACH,
+    kind=EACH,
+    device=EACH,
+    dtype=floats,
+    to=floats,
+    flag=flags,
+    x=SHAPES,
+)
+def test_cast_keeps(fw: Recorder, to: str, flag: bool | None, x: Sample) -> None:
+    v = given.variable(fw, x.values, flag=flag)
+    before = _flag(fw, v)
+    v = fw.cast(v, to)
+    fw.check("it has the asked dtype", equal(fw.dtype(v), to))
+    fw.check("a cast converts the value", same(fw.read(v), x.values.astype(carrier(to))))
+    then.lies_on(fw, "a cast keeps the device", v, fw.case.device)
+    then.unchanged(fw, "a cast keeps the flag", v, before)
+
+
+def _wide_enough(case: Case) -> list[str]:
+    """The floating dtypes that hold every value of the case's."""
+    wider = ["float64"] if case.dtype == "float64" else [case.dtype, "float32", "float64"]
+    return [to for to in floats(case) if to in wider]
+
+
+@law("move.cast-is-exact", cast=EACH, dtype=floats, to=_wide_enough, x=VALUES)
+def test_cast_is_exact(fw: Recorder, to: str, x: Sample) -> None:
+    with fw.setup():
+        v = fw.cast(given.variable(fw, x.values), to)
+    fw.check("no value changes", same(fw.read(v), x.values.astype(carrier(to))))
+
+
+@law("move.leaves-source", kind=EACH, x=ORDINARY, **EACH_CONVERSION)
+def test_leaves_source(fw: Recorder, step: Route, x: Sample) -> None:
+    v = given.trained(fw, given.variable(fw, x.values, name="w"))
+    before = then.state(fw, v)
+    if not fw.sees(identical(_converted(fw, step, v, x), v)):
+        then.unchanged(fw, "the source stays as it was", v, before)
+    elif "name_of" in before:
+        fw.check("in place, it keeps its name", equal(fw.name_of(v), before["name_of"]))
+
+
+@law("move.gradient", needs=STORED, kind=EACH, x=ORDINARY, **EACH_CONVERSION)
+def test_gradient(fw: Recorder, step: Route, x: Sample) -> None:
+    v = _converted(fw, step, given.trained(fw, given.variable(fw, x.values)), x)
+    fw.choose(then.fate_of_gradient(fw, v, 2 * x.values, "carried"))
+
+
+def _frozen_since(case: Case) -> list[bool | None]:
+    return [None, True] if case.has("set_requires_grad") else [None]
+
+
+@law(
+    "move.gradient-fits", needs=STORED, kind=EACH, frozen=_frozen_since, x=SHAPES, **EACH_CONVERSION
+)
+def test_gradient_fits(fw: Recorder, step: Route, frozen: bool | None, x: Sample) -> None:
+    v = given.trained(fw, given.variable(fw, x.values))
+    if frozen:
+        with fw.setup():
+            v = fw.set_requires_grad(v, False)
+    then.gradient_fits(fw, _converted(fw, step, v, x))
+
+
+@law(
+    "move.backward-works",
+    needs=STORED,
+    kind=EACH,
+    graph=("freed", "alive"),
+    x=ORDINARY,
+    **EACH_CONVERSION,
+)
+def test_backward_works(fw: Recorder, step: Route, graph: str, x: Sample) -> None:
+    v = given.cleared(fw, given.variable(fw, x.values))
+    if graph == "alive":
+        with fw.setup():
+            fw.forward(given.TRIPLE, [v])
+    result = _converted(fw, step, v, x)
+    with fw.expecting("backward works"):
+        given.backpropagate(fw, given.TRIPLE, [result])
+        # A conversion that is itself differentiable passes the gradient on to its source.
+        grad = then.gradient(fw, result)
+        receiver = v if grad is None or fw.sees(then.is_zero(grad)) else result
+        then.gradient_is(fw, "backward works", receiver, np.full(x.shape, 3.0))
+        then.gradient_fits(fw, receiver)
+
+
+@law("move.references", kind=EACH, x=ORDINARY, **EACH_CONVERSION)
+def test_references(fw: Recorder, step: Route, x: Sample) -> None:
+    v = given.variable(fw, x.values)
+    held = fw.unwrap(v)
+    result = fw.unwrap(_converted(fw, step, v, x))
+    fw.choose("live" if fw.sees(identical(result, held)) else "stale")
+
+
+@law("move.same-place", step=CONVERSIONS, kind=EACH, device=EACH, x=ORDINARY)
+def test_same_place(fw: Recorder, step: Route, device: str, x: Sample) -> None:
+    v = given.trained(fw, given.variable(fw, x.values))
+    before = then.state(fw, v)
+    result = fw.via(step, v, device if step.operation.name == "move" else x.dtype)
+    then.unchanged(fw, "nothing changes", result, before)
+
+
+@law("move.refusal-is-harmless", step=CONVERSIONS, kind=EACH, x=ORDINARY)
+def test_refusal_is_harmless(fw: Recorder, step: Route, x: Sample) -> None:
+    v = given.trained(fw, given.variable(fw, x.values))
+    before = then.state(fw, v)
+    if fw.attempt.via(step, v, "nowhere:9" if step.operation.name == "move" else "int32") is None:
+        then.unchanged(fw, "a refused conversion changes nothing", v, before)
+
+
+def _module_target(case: Case) -> list[str | None]:
+    if case.axes["step"].operation.name == "move_module":
+        return list(case.backend.devices[1:])
+    return [None] if other_float(case) else []
+
+
+@law(
+    "move.whole-module",
+    needs=["module", "member"],
+    step=routes("move_module", "cast_module"),
+    other=_module_target,
+    x=ORDINARY,
+)
+def test_whole_module(fw: Recorder, step: Route, other: str | None, x: Sample) -> None:
+    members = {"a": x.values, "b": x.other}
+    with fw.setup():
+        made = {
+            key: given.trained(fw, given.variable(fw, values)) for key, values in members.items()
+        }
+        module = fw.module(made)
+    module = fw.via(step, module, other or other_float(fw.case))
+    for key, values in members.items():
+        v = fw.member(module, key)
+        expected = values if other else values.astype(carrier(other_float(fw.case)))
+        fw.check("each parameter is converted", same(fw.read(v), expected))
+        then.lies_on(fw, "each parameter is converted", v, other or fw.case.device)
+        if fw.has(*STORED):
+            then.gradient_fits(fw, v)
+
+
+@law(
+    "move.ties",
+    needs=["module", "member"],
+    step=routes("move_module", "cast_module"),
+    other=_module_target,
+    x=ORDINARY,
+)
+def test_ties(fw: Recorder, step: Route, other: str | None, x: Sample) -> None:
+    v = given.variable(fw, x.values)
+    with fw.setup():
+        module = fw.via(step, fw.module({"a": v, "b": v}), other or other_float(fw.case))
+    a, b = (fw.unwrap(fw.member(module, key)) for key in "ab")
+    fw.check("tied parameters stay one", identical(a, b))
