@@ -23,6 +23,11 @@ def routes(*operations: str) -> Callable[[Case], list[Route]]:
     return axis
 
 
+def none_or_each(operation: str) -> Callable[[Case], list[Route | str]]:
+    """`none`, for doing without the operation, and then each of its routes."""
+    return lambda case: ["none", *case.backend.routes.get(operation, ())]
+
+
 WRITES = routes("write", "copydata")
 """A copy between variables is a write too."""
 CONVERSIONS = routes("move", "cast")

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Recorder, Ref, Seen, equal, law, present, same
+from varspec.testing import EACH, Recorder, Ref, Seen, equal, law, present, same
 
 from . import given, then, when
-from .axes import WRITES, empty_kinds, forms, is_shapeless, other_devices, routes
+from .axes import WRITES, empty_kinds, forms, is_shapeless, none_or_each, other_devices, routes
 from .examples import ORDINARY, SHAPES, Sample
 
 PLACE = ("device", "namespace")
@@ -49,28 +49,24 @@ def test_moved(fw: Recorder, device: str, x: Sample) -> None:
             v = moved
 
 
-def _clone_routes(case: Case) -> list[Route | None]:
-    return [None, *case.backend.routes.get("clone", ())]
-
-
 @law(
     "empty.materializes-there",
     form=forms(),
     move=EACH,
-    clone=_clone_routes,
+    clone=none_or_each("clone"),
     device=EACH,
     other=EACH,
     x=ORDINARY,
 )
 def test_materializes_there(
-    fw: Recorder, form: Route, clone: Route | None, device: str, other: str, x: Sample
+    fw: Recorder, form: Route, clone: Route | str, device: str, other: str, x: Sample
 ) -> None:
     v = fw.attempt.move(given.declared(fw, form, x.shape), device)
-    twin = v and (fw.attempt.clone(v) if clone else v)
+    twin = v and (v if clone == "none" else fw.attempt.clone(v))
     twin = twin and fw.attempt.move(twin, other)
     if twin is None:
         return
-    for each, home in [(twin, other), *([(v, device)] if clone else [])]:
+    for each, home in [(twin, other), *([] if clone == "none" else [(v, device)])]:
         with fw.setup():
             if not is_shapeless(form) or then.value(fw, each) is None:
                 each = given.materialize(fw, form, each, x.shape)

@@ -29,6 +29,7 @@ from .axes import (
     form_flags,
     forms,
     is_shapeless,
+    none_or_each,
     other_float,
     routes,
     target_of_step,
@@ -107,16 +108,18 @@ def test_trains(fw: Recorder, form: Route, x: Sample) -> None:
     then.backward_works(fw, v)
 
 
-def _ambient_routes(case: Case) -> list[Route | None]:
-    return [None, *case.backend.routes.get("ambient", ())]
-
-
 def _declared_floats(case: Case) -> list[str | None]:
     return [dtype for dtype in form_dtypes(case) if dtype is None or dtype in FLOATS]
 
 
-@law("lazy.dtype-stable", form=forms(), dtype=_declared_floats, ambient=_ambient_routes, x=ORDINARY)
-def test_dtype_stable(fw: Recorder, form: Route, ambient: Route | None, x: Sample) -> None:
+@law(
+    "lazy.dtype-stable",
+    form=forms(),
+    dtype=_declared_floats,
+    ambient=none_or_each("ambient"),
+    x=ORDINARY,
+)
+def test_dtype_stable(fw: Recorder, form: Route, ambient: Route | str, x: Sample) -> None:
     v = given.declared(fw, form, x.shape)
     before = fw.attempt.dtype(v)
     if before is None or not fw.sees(present(before)):

@@ -60,6 +60,6 @@ def step(fw: Recorder, caller: Caller, route: Route, v: Ref, x: Sample) -> Ref |
     return result
 
 
-def under(fw: Recorder, mode: Route | None) -> AbstractContextManager[None]:
+def under(fw: Recorder, mode: Route | str | None) -> AbstractContextManager[None]:
     """Inside a route of `ambient` or `no_grad`, if one is given."""
-    return nullcontext() if mode is None else fw.inside(fw.via(mode))
+    return fw.inside(fw.via(mode)) if isinstance(mode, Route) else nullcontext()
