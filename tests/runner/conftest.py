@@ -69,7 +69,7 @@ class Project:
         self.script = [sys.executable, str(installation / "bin" / "varspec")]
         self.report = self.outside / "report.json"
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "CI"))}
-        for name in ("PYTHONDONTWRITEBYTECODE", "FORCE_COLOR", "NO_COLOR"):
+        for name in ("PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED", "FORCE_COLOR", "NO_COLOR"):
             inherited.pop(name, None)
         self.env = inherited | {"PYTHONPATH": str(installation), "COLUMNS": "200"}
 

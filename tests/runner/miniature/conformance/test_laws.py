@@ -26,7 +26,8 @@ class Numbers:
     def strategy(self, case):
         from hypothesis import strategies
 
-        return strategies.integers(2, 10**6).map(Number)
+        # A sum of many, since Hypothesis puts a mined constant into only a few of its draws.
+        return strategies.tuples(*[strategies.integers(2, 10**6)] * 10).map(sum).map(Number)
 
 
 def _variable(fw):
