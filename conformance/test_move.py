@@ -143,7 +143,11 @@ def test_same_place(fw: Recorder, step: Route, device: str, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values))
     before = then.state(fw, v)
     result = fw.via(step, v, device if step.operation.name == "move" else x.dtype)
-    then.unchanged(fw, "nothing changes", result, before)
+    then.unchanged(fw, "nothing changes", v, before)
+    alike: then.State = {
+        name: was for name, was in before.items() if name not in ("grad", "name_of")
+    }
+    then.unchanged(fw, "the result equals the source", result, alike)
 
 
 @law("move.refusal-is-harmless", step=CONVERSIONS, kind=EACH, x=ORDINARY)

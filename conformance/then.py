@@ -168,6 +168,8 @@ def state(fw: Recorder, v: Ref) -> State:
 
 def unchanged(fw: Recorder, label: str, v: Ref, before: State) -> None:
     for name, was in before.items():
+        if name == "name_of" and was is not None and was.value is None:
+            continue  # A module may give a nameless parameter its key as a name.
         if name == "grad":
             gradient_unchanged(fw, f"{label} (gradient)", v, was)
         else:

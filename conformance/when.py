@@ -27,7 +27,7 @@ def source_for(
 ) -> Ref:
     """What a route writes from: a variable for `copydata`, and else an array."""
     if write.operation.name == "copydata":
-        return given.variable(fw, values, dtype=dtype, device=device)
+        return given.variable(fw, values, dtype=dtype, device=device, name="source")
     return given.array(fw, values, dtype, device)
 
 
