@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from varspec.gate import load_baseline
+
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text("utf-8"))
 STEPS = {step["id"]: step for step in ACTION["runs"]["steps"]}
@@ -161,3 +163,9 @@ def test_bisect_finds_the_regression_and_skips_a_commit_that_does_not_import(pro
 def test_the_manual_shows_the_recipes_as_they_are(name):
     recipe = (ROOT / "examples/ci" / name).read_text("utf-8")
     assert recipe in (ROOT / "docs/gate.md").read_text("utf-8")
+
+
+def test_the_manuals_baseline_loads(tmp_path):
+    manual = (ROOT / "docs/baselines.md").read_text("utf-8")
+    (tmp_path / "a.toml").write_text(re.search(r"```toml\n(.*?)```", manual, re.S)[1])
+    assert load_baseline(tmp_path / "a.toml").entries

@@ -107,3 +107,6 @@ def test_unreadable_files(path):
     path.write_bytes(path.read_text("utf-8").encode("cp1252"))
     with pytest.raises(SetupError, match=r":28: .*save the file as UTF-8"):
         load_baseline(path)
+    path.write_text("\n")
+    with pytest.raises(SetupError, match=r":1: the file is empty"):
+        load_baseline(path)

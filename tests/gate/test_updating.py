@@ -28,6 +28,12 @@ def test_findings_fold_by_axis(path):
     )
 
 
+def test_clauses_that_fail_with_one_message_share_an_entry(path):
+    update_baseline(path, run(case(A, SHAPE), TIDY, case(A, VALUES, clause="move.keeps")))
+    clauses = [[claim.clause for claim in entry.claims] for entry in load_baseline(path).entries]
+    assert clauses == [["write.stores", "write.tidy"], ["move.keeps"]]
+
+
 def test_what_backends_share_is_written_once(path):
     for backend in ("jax", "numpy", "tensorflow", "torch"):
         second = case(B, VALUES) if backend in ("numpy", "torch") else case(B)

@@ -6,9 +6,13 @@ import itertools
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
+from typing import TypeAlias
 
 from varspec.gate.baseline import Runner
 from varspec.gate.patterns import DEFAULT, DEVICE_AXES, ID, SELECTORS, Pattern, Point, point
+
+_Box: TypeAlias = dict[str, frozenset[str]]
+"""A pattern while it grows."""
 
 
 class Ran:
@@ -108,7 +112,7 @@ class Ran:
         elif wanted:  # any pattern might reach into another shard
             yield Pattern(frozenset(self._this_runner.items())).where(ID, self._ids(wanted))
 
-    def _boxes(self, wanted: int, barred: int) -> list[dict[str, frozenset[str]]]:
+    def _boxes(self, wanted: int, barred: int) -> list[_Box]:
         """A greedy cover: grow a case that is left in each order of axes, and take the best."""
         turns = [self._axes[n:] + self._axes[:n] for n in range(len(self._axes) or 1)]
         orders = [*turns, *(turn[::-1] for turn in turns)]
@@ -118,15 +122,18 @@ class Ran:
             grown = (self._grow(seed, order, wanted, barred) for order in orders)
             boxes.append(max(grown, key=lambda b: ((self._inside(b) & left).bit_count(), -len(b))))
             left &= ~self._inside(boxes[-1])
-        for box in list(boxes):
-            others = _union(self._inside(other) for other in boxes if other is not box)
-            if not wanted & ~others:
-                boxes.remove(box)
-        return boxes
+        return self._trimmed(boxes, wanted)
 
-    def _grow(
-        self, seed: Point, order: list[str], wanted: int, barred: int
-    ) -> dict[str, frozenset[str]]:
+    def _trimmed(self, boxes: list[_Box], wanted: int) -> list[_Box]:
+        """Drop each box, and each value in a box, whose cases another box holds."""
+        for box in boxes:
+            own = wanted & ~_union(self._inside(other) for other in boxes if other is not box)
+            own &= self._inside(box)
+            for axis, values in box.items():
+                box[axis] = frozenset(value for value in values if self._cases[axis][value] & own)
+        return [box for box in boxes if all(box.values())]
+
+    def _grow(self, seed: Point, order: list[str], wanted: int, barred: int) -> _Box:
         box = {axis: frozenset({seed.get(axis, DEFAULT)}) for axis in order}
         for axis in order:
             del box[axis]
@@ -139,7 +146,7 @@ class Ran:
                 )
         return box
 
-    def _inside(self, box: dict[str, frozenset[str]]) -> int:
+    def _inside(self, box: _Box) -> int:
         slices = (_union(self._cases[axis][value] for value in box[axis]) for axis in box)
         return reduce(operator.and_, slices, self._all)
 

@@ -24,6 +24,8 @@ RUNNER, CHOICES, NOT_RUN, KNOWN = TABLES = "[[runner]]", "[choices]", "[not-run]
 def load_baseline(path: Path) -> Baseline:
     """Raises `SetupError` if the file is missing or wrong."""
     source = Source.read(path)
+    if not source.text.strip():
+        raise source.error(1, "the file is empty: delete it, and create it with --update-baseline")
     return read(source, source.document())
 
 

@@ -23,7 +23,7 @@ from varspec.gate.source import Source
 from varspec.gate.support import Support
 from varspec.results import Known, Report, Result
 
-_REASON_WIDTH = 160
+_REASON_WIDTH = 200
 
 
 def update_baseline(path: Path, report: Report) -> str:
@@ -33,8 +33,8 @@ def update_baseline(path: Path, report: Report) -> str:
             f"{path} was not updated, since the run is incomplete "
             f"({report.incomplete_reason or 'not every case ran'}): mend that, then update"
         )
-    source = Source.read(path) if path.exists() else Source(path, "")
-    is_new = not source.text.strip()
+    is_new = not path.exists()
+    source = Source(path, "") if is_new else Source.read(path)
     document = writing.blank(report) if is_new else source.document()
     old = read(source, document)
     check_adapter(old, report.adapter)
@@ -73,7 +73,17 @@ def _record_results(document: Document, baseline: Baseline, report: Report) -> N
         update.record_gaps(document, baseline)
         update.record_choices(document, baseline)
         update.record_findings(drafts, day_of(report))
+    count = len(baseline.entries)
+    drafts[count:] = _joined(drafts[count:])
     writing.set_entries(document, [(draft.entry, draft.revised) for draft in drafts])
+
+
+def _joined(new: list[_Draft]) -> list[_Draft]:
+    """One message under several clauses most likely has one cause, so it gets one entry."""
+    by_reason: dict[Known, _Draft] = {}
+    for draft in new:
+        by_reason.setdefault(draft.entry.known, draft).revised.update(draft.revised)
+    return list(by_reason.values())
 
 
 @dataclass(eq=False)
