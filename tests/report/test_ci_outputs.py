@@ -1,5 +1,6 @@
 """JUnit, annotations, Markdown and the badge."""
 
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -90,6 +91,12 @@ def test_markdown_of_a_run():
     assert "Cut" not in text
 
 
+def test_markdown_mentions_no_account_that_is_named_like_a_device():
+    text = markdown.render(report(failure(STORES, "device=@numpy"), result(STORES, "device=gpu")))
+    assert "@numpy" in text
+    assert "@" not in re.sub(r"`[^`\n]*`", "", text)
+
+
 def test_markdown_of_a_gate_has_only_what_changed():
     text = markdown.render(report(KNOWN, failure(TIES), gate=gate(*news(failure(TIES)), LOST)))
     assert all(part in text for part in ("New: SHOULD `move.ties`", LOST.message, ACCEPT))
@@ -114,7 +121,7 @@ def test_markdown_of_several_runs():
     text = markdown.render_matrix([report(failure(STORES)), unfinished])
     assert "| `toy 1.2` | 0 of 1 (1 of 2 applicable) |" in text
     assert "| `other 1.2` | incomplete | incomplete |" in text
-    assert "| `write.stores` | MUST | fail 1/1 | pass |" in text
+    assert "| `write.stores` | MUST | fail in 1/1 | pass |" in text
     short = markdown.render_matrix([large(n, 260, 130) for n in range(2)], limit=3000)
     assert len(short.encode()) <= 3000
     assert "Cut to fit" in short

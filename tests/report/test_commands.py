@@ -66,9 +66,9 @@ def test_diff(varspec):
     done = varspec("diff old.json new.json")
     assert done.exit_code == 1
     assert "new MUST write.stores" in done.output
-    assert "fixed it holds: values  move.ties" in done.output
-    assert "choice was refused, is adopted  move.shape" in done.output
-    assert done.output.endswith("1 regression, 1 finding fixed, 1 choice changed\n")
+    assert "fixed: it holds: values  move.ties" in done.output
+    assert "the choice was refused, and is now adopted  move.shape" in done.output
+    assert done.output.endswith("1 regression, 1 clause with a fix, 1 changed choice\n")
     assert varspec("diff new.json new.json").exit_code == 0
 
 

@@ -123,6 +123,15 @@ def test_a_link_to_a_clause_overrides_the_filters(visit):
     expect(page.locator(".linked")).to_be_in_viewport()
 
 
+@pytest.mark.parametrize("runs", [2, 16], ids=["page scrolls", "table scrolls"])
+def test_a_page_opens_at_the_linked_clause(visit, runs):
+    page = visit("#c8.law-100", [large(n, 130, 13) for n in range(runs)])
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    expect(page.locator(".linked .id")).to_be_in_viewport()
+    head = page.locator(".grid thead th").first.bounding_box()
+    assert page.locator(".linked").bounding_box()["y"] >= head["y"] + head["height"]
+
+
 @pytest.mark.parametrize("address", ["#%", "#no.such/toy", "#write.stores/no", "#portability/no"])
 def test_a_stale_link_still_shows_a_page(visit, address):
     expect(visit(address).locator(".clause, .group").locator("visible=true").first).to_be_visible()
@@ -180,6 +189,8 @@ def test_the_theme_follows_the_system_until_it_is_chosen(visit):
 def test_on_a_phone_only_the_matrix_scrolls_sideways(visit):
     runs = [large(n, 130, 13) for n in range(16)]
     page = visit(runs=runs, viewport={"width": 360, "height": 700})
+    page.get_by_role("link", name="Skip to the matrix").click()
+    expect(page.get_by_label("Search clauses")).to_be_in_viewport()
     page.locator(".clause td a").nth(15).click()
     expect(page.get_by_role("button", name="Copy")).to_be_visible()
     for selector in ("html", "dialog"):

@@ -67,7 +67,7 @@ GRID = [f"write={w},dtype={d}" for w in "abc" for d in ("f2", "f4")]
         (GRID[:4], GRID, "write=a|b"),
         (GRID[:1], GRID, "write=a, dtype=f2"),
         (GRID, GRID, ""),
-        (["default"], ["default", "write=a"], "write=default"),
+        (["default"], ["default", "write=a"], ""),
         (["shape=(1,2),n=1"], ["shape=(1,2),n=1", "shape=(3,),n=1"], "shape=(1,2)"),
     ],
 )

@@ -45,7 +45,8 @@ def test_a_summary():
         "MUST write.stores  1 of 2 cases, with write=data",
         '  "A write stores its `values`."',
         "  it holds: values  (write=data; a 0-d array)",
-        "    expected 1, observed 2",
+        "    expected 1",
+        "    observed 2",
         "",
         "import toy",
         "",
@@ -62,7 +63,8 @@ def test_many_breaches_are_quoted_once_and_point_to_their_reproducers():
     laws = tuple(clause(f"write.law-{n}") for n in range(20))
     text = summary(report(*(failure(c, f"n={n}") for c in laws for n in range(30)), clauses=laws))
     assert all(text.count(law.text) == 1 for law in laws)
-    assert len(text.splitlines()) < 6 * len(laws)
+    assert text.count("  it holds: values; expected 1; observed 2\n") == len(laws)
+    assert len(text.splitlines()) < 4 * len(laws)
     assert "import toy" not in text
     assert "--clause write.law-0" in text
 
@@ -74,7 +76,9 @@ def test_a_breached_should_passes_and_says_why():
 
 
 def test_a_raw_breach_is_shown_as_a_should():
-    assert "SHOULD write.fits" in summary(report(failure(FITS, level=Level.SHOULD)))
+    text = summary(report(failure(FITS, level=Level.SHOULD)))
+    assert "SHOULD write.fits  1 of 1 case (raw routes; elsewhere a MUST)" in text
+    assert "PASSED: 1 clause breached (1 on raw routes)" in text
 
 
 def test_a_run_of_one_choice_shows_the_answers():
@@ -101,7 +105,7 @@ def test_a_red_gate_shows_only_what_changed_in_a_few_lines():
     ]
     text = summary(report(*regressed, failure(TIES, "default", old), gate=gate(*changes)))
     assert "new MUST write.stores  200 of 200 cases" in text
-    assert "blocked set-up failed  200 cases of write.fits" in text
+    assert "blocked: set-up failed  200 cases of write.fits" in text
     assert text.count("import toy") == 1
     assert "it is old" not in text
     assert TIES.id not in text
@@ -115,9 +119,9 @@ def test_a_regression_across_the_suite_hides_no_other_kind_of_change():
     lost = [Change(kind=ChangeKind.LOST, message=f"route {n} is gone") for n in range(40)]
     choice = Change(kind=ChangeKind.CHOICE, clause=SHAPE.id, case="n=1", message="now adopted")
     text = summary(report(*results, clauses=laws, gate=gate(*news(*results), *lost, choice)))
-    assert "choice now adopted  move.shape [n=1]" in text
-    assert "lost and 35 more" in text
-    assert len(text.splitlines()) < 65
+    assert "changed: now adopted  move.shape [n=1]" in text
+    assert "lost: 35 more" in text
+    assert len(text.splitlines()) < 45
 
 
 def test_a_green_gate_is_quiet_but_for_warnings():
@@ -125,7 +129,7 @@ def test_a_green_gate_is_quiet_but_for_warnings():
         kind=ChangeKind.FIXED, clause=FITS.id, signature="a: b [c]", message="", red=False
     )
     assert summary(report(failure(STORES), gate=gate())).endswith("no change against toy.toml\n")
-    assert "fixed (warning) a: b  write.fits" in summary(report(result(FITS), gate=gate(fixed)))
+    assert "fixed (warning): a: b  write.fits" in summary(report(result(FITS), gate=gate(fixed)))
 
 
 def test_an_incomplete_run_is_not_offered_for_acceptance():

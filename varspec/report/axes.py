@@ -22,13 +22,14 @@ def shared(cases: Collection[str], among: Collection[str]) -> str:
     """
     others = [parse(case) for case in set(among).difference(cases)]
     axes = dict.fromkeys(axis for case in sorted(among) for axis in parse(case))
-    # An id leaves out an axis whose value is `default`.
-    taken = {axis: {parse(case).get(axis, "default") for case in cases} for axis in axes}
-    taken = {axis: values for axis, values in taken.items() if 0 < len(values) <= _MOST_VALUES}
+    taken = {axis: {parse(case).get(axis, "") for case in cases} for axis in axes}
+    taken = {
+        a: values for a, values in taken.items() if all(values) and len(values) <= _MOST_VALUES
+    }
     chosen: list[str] = []
     while others and taken:
         left = {
-            axis: [other for other in others if other.get(axis, "default") in values]
+            axis: [other for other in others if other.get(axis) in values]
             for axis, values in taken.items()
         }
         best = min(left, key=lambda axis: len(left[axis]))

@@ -65,11 +65,14 @@ class Breach:
         """As `4 of 12 cases, with write=data`."""
         ran = [result.case for result in self.outcome.ran]
         where = axes.shared(self.cases, ran)
-        return (
-            f"{len(self.cases):,} of {count(len(ran), 'case')}"
-            + (f", with {where}" if where else "")
-            + (f"; a {self.clause.level} but on raw routes" * (self.level is not self.clause.level))
-        )
+        share = f"{len(self.cases):,} of {count(len(ran), 'case')}"
+        raw = f" (raw routes; elsewhere a {self.clause.level})" if self.is_raw else ""
+        return share + (f", with {where}" if where else "") + raw
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether it is breached only on routes where it demands less."""
+        return self.level is not self.clause.level
 
     def fails_run(self, *, strict: bool) -> bool:
         return any(result.fails_run(strict=strict) for result in self.outcome.breaches)

@@ -15,7 +15,7 @@ LABELS = {
     ChangeKind.NEW_FINDING: "new",
     ChangeKind.LOST: "lost",
     ChangeKind.BLOCKED: "blocked",
-    ChangeKind.CHOICE: "choice",
+    ChangeKind.CHOICE: "changed",
     ChangeKind.EXPIRED: "expired",
     ChangeKind.FIXED: "fixed",
     ChangeKind.GAINED: "gained",
@@ -65,6 +65,8 @@ def fold(changes: Iterable[Change], outcomes: Sequence[Outcome]) -> Folded:
             regressions.append(Breach(outcome, symptoms(seen[key] for key in keys)))
             shown |= keys
     rest = [c for c in rest if c.kind is not ChangeKind.NEW_FINDING or _key(c) not in shown]
+    # The clause that a regression breaches most widely tends to be the one that describes it.
+    regressions.sort(key=lambda breach: -len(breach.cases))
     return Folded(gravest_first(regressions), _notes(rest))
 
 

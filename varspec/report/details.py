@@ -39,6 +39,8 @@ def _clause(outcome: Outcome, shown_text: str, changes: Sequence[Change]) -> Dat
     new = {(c.case, c.signature) for c in own if c.kind is ChangeKind.NEW_FINDING}
     ran = [result.case for result in outcome.ran]
     notes = fold((c for c in own if c.kind is not ChangeKind.NEW_FINDING), []).notes
+    found = symptoms(sightings(outcome.breaches))
+    new_symptoms = {signature.rpartition(" [")[0] for _, signature in new}
     return {
         "wording": ""
         if outcome.clause.text == shown_text
@@ -48,7 +50,9 @@ def _clause(outcome: Outcome, shown_text: str, changes: Sequence[Change]) -> Dat
             {"option": one_line(option), **_extent(cases, ran)}
             for option, cases in outcome.choices.items()
         ],
-        "symptoms": [_symptom(s, ran, new) for s in symptoms(sightings(outcome.breaches))],
+        "symptoms": [
+            _symptom(s, ran, new) for s in sorted(found, key=lambda s: s.name not in new_symptoms)
+        ],
         "cases": [
             [one_line(r.case), str(r.verdict), one_line(r.choice or ""), printable(r.reason)]
             for r in outcome.results

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from varspec.errors import SetupError
 from varspec.report.breaches import findings
-from varspec.report.text import one_line
+from varspec.report.text import count, one_line
 from varspec.results import AdapterInfo, Change, ChangeKind, Profile, Report, Result, Verdict
 
 
@@ -27,6 +27,19 @@ class Diff:
             if not report.complete:
                 return f"the {age} run is incomplete: {report.incomplete_reason}"
         return "" if self.compared else "the runs have no case in common"
+
+    @property
+    def tally(self) -> str:
+        """By clauses and capabilities: by cases, one cause would count hundreds of times."""
+        regressions = {change.clause or change.message for change in self.changes if change.red}
+        fixes, choices = (
+            {change.clause for change in self.changes if change.kind is kind}
+            for kind in (ChangeKind.FIXED, ChangeKind.CHOICE)
+        )
+        return (
+            f"{count(len(regressions), 'regression')}, {count(len(fixes), 'clause')} with a fix, "
+            f"{count(len(choices), 'changed choice')}"
+        )
 
     @property
     def exit_status(self) -> int:
@@ -91,7 +104,8 @@ def _case(old: Result | None, new: Result, same_draws: bool) -> Iterator[Change]
         for gone in (f for f in was if f.signature not in now and not f.drawn):
             yield change(ChangeKind.FIXED, gone.message, red=False, signature=gone.signature)
     if old.choice and new.choice and old.choice != new.choice:
-        yield change(ChangeKind.CHOICE, f"was {old.choice}, is {new.choice}", red=False)
+        message = f"the choice was {old.choice}, and is now {new.choice}"
+        yield change(ChangeKind.CHOICE, message, red=False)
 
 
 _FINISHED = (Verdict.PASS, Verdict.FAIL)

@@ -97,7 +97,7 @@ def _breach(breach: Breach, *, new: bool) -> str:
     lines = [
         f"### {'New: ' * new}{breach.level} {_code(breach.clause.id)}",
         f"> {''.join(map(_span, spans(one_line(breach.clause.text))))}",
-        f"{_text(breach.extent)}.",
+        _code(breach.extent),
     ]
     bullets = []
     for symptom in breach.symptoms[:3]:

@@ -65,7 +65,7 @@ class Cell:
         notes = []
         if outcome.breaches:
             known = {f.known.status if f.known else "" for _, f in sightings(outcome.breaches)}
-            notes.append(f"{len(outcome.breaches)}/{len(outcome.ran)}")
+            notes.append(f"in {len(outcome.breaches)}/{len(outcome.ran)}")
             notes.append("by design" if known == {"by-design"} else "known" * ("" not in known))
         for verdict in (Verdict.ERROR, Verdict.BLOCKED):
             number = sum(result.verdict is verdict for result in outcome.results)

@@ -87,7 +87,7 @@ def _breach_count(report: Report, outcomes: Sequence[Outcome]) -> str:
     found = breaches(outcomes)
     if not found:
         return "no clause is breached"
-    levels = Counter(breach.level for breach in found)
+    levels = Counter("on raw routes" if breach.is_raw else str(breach.level) for breach in found)
     counts = ", ".join(f"{number} {level}" for level, number in levels.items())
     lenient = "" if report.exit_status else "; a SHOULD fails the run only under --strict"
     return f"{count(len(found), 'clause')} breached ({counts}){lenient}"

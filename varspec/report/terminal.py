@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 
 from rich.console import Console
 
 from varspec.report import axes, overview
-from varspec.report.breaches import Breach, Symptom, breaches, facts, place
+from varspec.report.breaches import Breach, breaches, facts, place
 from varspec.report.changes import Note, fold
 from varspec.report.describe import describe_result
 from varspec.report.diff import Diff
 from varspec.report.scores import Outcome, outcomes, scores
 from varspec.report.screen import Part, Screen, prose
 from varspec.report.text import count, one_line, some
-from varspec.results import Change, ChangeKind, Clause, Level, Report
+from varspec.results import Change, Clause, Level, Report
 
 __all__ = ["describe_result", "print_clause", "print_diff", "print_summary"]
 
@@ -73,28 +72,24 @@ def print_diff(diff: Diff, console: Console) -> None:
     screen.line((extent, "dim"), hang=2)
     if diff.doubt:
         screen.line(("INCOMPLETE", _STYLES["INCOMPLETE"]), f": {diff.doubt}", hang=2)
-    kinds = Counter(change.kind for change in diff.changes)
-    counts = [
-        count(sum(change.red for change in diff.changes), "regression"),
-        count(kinds[ChangeKind.FIXED], "finding") + " fixed",
-        count(kinds[ChangeKind.CHOICE], "choice") + " changed",
-    ]
-    screen.line((", ".join(counts), _STYLES["FAILED"] if diff.exit_status == 1 else "bold"), hang=2)
+    screen.line((diff.tally, _STYLES["FAILED"] if diff.exit_status == 1 else "bold"), hang=2)
 
 
 def _changes(
     screen: Screen, changes: Sequence[Change], judged: Sequence[Outcome], mild: str
 ) -> None:
-    """One regression tends to breach many clauses, so only the first few are shown at length."""
+    """One regression tends to breach many clauses, and then only the first is shown at length."""
     folded = fold(changes, judged)
-    first, rest = folded.regressions[:_FEW], folded.regressions[_FEW:]
+    shown = _FEW if len(folded.regressions) <= _FEW else 1
+    first, rest = folded.regressions[:shown], folded.regressions[shown:]
     for breach in first:
-        _breach(screen, breach, most_symptoms=1, prefix="new ")
-        _reproducer(screen, breach.symptoms[0])
+        _at_length(screen, breach, most_symptoms=1, prefix="new ")
     if rest or folded.notes:
         screen.line()
     for breach in rest[:_MOST_LINES]:
-        screen.line(*_heading(breach, "new "), f": {breach.symptoms[0].name}", hang=4)
+        *name, _ = _heading(breach, "new ")
+        cases = (f"  {count(len(breach.cases), 'case')}  ", "dim")
+        screen.line(*name, cases, breach.symptoms[0].name, hang=4)
     if hidden := [breach.clause.id for breach in rest[_MOST_LINES:]]:
         screen.line(("new", "bold red"), f" findings also in {some(hidden)}", hang=4)
     _notes(screen, folded.notes, mild)
@@ -146,53 +141,52 @@ def _choices(screen: Screen, judged: Sequence[Outcome]) -> None:
 
 
 def _breaches(screen: Screen, found: Sequence[Breach]) -> None:
-    few = len(found) <= _FEW
-    for breach in found:
-        _breach(screen, breach, most_symptoms=_FEW if few else 1, whole=few)
-        if few:
-            _reproducer(screen, breach.symptoms[0])
-    if not few:
-        screen.line()
-        hint = (
-            f"--clause {found[0].clause.id} prints a reproducer; --repro-dir DIR writes them all."
-        )
-        screen.line((hint, "dim"))
-
-
-def _breach(
-    screen: Screen, breach: Breach, *, most_symptoms: int, prefix: str = "", whole: bool = True
-) -> None:
+    if len(found) <= _FEW:
+        for breach in found:
+            _at_length(screen, breach, most_symptoms=_FEW)
+        return
     screen.line()
+    for breach in found:
+        _in_brief(screen, breach)
+    screen.line()
+    hint = f"--clause {found[0].clause.id} prints a reproducer; --repro-dir DIR writes them all."
+    screen.line((hint, "dim"))
+
+
+def _at_length(screen: Screen, breach: Breach, most_symptoms: int, prefix: str = "") -> None:
+    screen.line()
+    _quote(screen, breach, most_symptoms, prefix)
+    for symptom in breach.symptoms[:most_symptoms]:
+        where = place(symptom.result, symptom.finding)
+        screen.line((symptom.name, "cyan"), (f"  ({where})" * bool(where), "dim"), indent=2, hang=4)
+        for label, text in facts(symptom.finding):
+            screen.line((f"{label} ", "dim"), one_line(text), indent=4, hang=2)
+    if script := breach.symptoms[0].finding.reproducer:
+        screen.line()
+        screen.verbatim(script)
+
+
+def _in_brief(screen: Screen, breach: Breach) -> None:
+    _quote(screen, breach, most_symptoms=1)
+    symptom = breach.symptoms[0]
+    kind = symptom.finding.example_class
+    parts: list[Part] = [(symptom.name, "cyan"), (f" [{kind}]" * (kind != "ordinary"), "dim")]
+    for label, text in facts(symptom.finding):
+        parts += [(f"; {label} ", "dim"), one_line(text, 100)]
+    screen.line(*parts, indent=2, hang=2)
+
+
+def _quote(screen: Screen, breach: Breach, most_symptoms: int, prefix: str = "") -> None:
     hidden = len(breach.symptoms) - most_symptoms
     more = f"; {count(hidden, 'more symptom')}" if hidden > 0 else ""
     screen.line(*_heading(breach, prefix), (more, "dim"), hang=4)
     screen.line('"', *prose(breach.clause.text), '"', indent=2, hang=1)
-    for symptom in breach.symptoms[:most_symptoms]:
-        _symptom(screen, symptom, limit=None if whole else max(screen.width - 13, 60))
 
 
 def _heading(breach: Breach, prefix: str) -> list[Part]:
     style = "bold red" if prefix else _STYLES[breach.level]
     name = (breach.clause.id, "bold")
     return [(f"{prefix}{breach.level}", style), " ", name, (f"  {breach.extent}", "dim")]
-
-
-def _symptom(screen: Screen, symptom: Symptom, limit: int | None) -> None:
-    where = place(symptom.result, symptom.finding)
-    screen.line((symptom.name, "cyan"), (f"  ({where})" * bool(where), "dim"), indent=2, hang=4)
-    lines: list[list[Part]] = [
-        [(f"{label} ", "dim"), one_line(text, limit)] for label, text in facts(symptom.finding)
-    ]
-    if sum(len(text) + 11 for _, text in facts(symptom.finding)) + 4 <= screen.width:
-        lines = [[part for line in lines for part in (", ", *line)][1:]] if lines else []
-    for line in lines:
-        screen.line(*line, indent=4, hang=2)
-
-
-def _reproducer(screen: Screen, symptom: Symptom) -> None:
-    if symptom.finding.reproducer:
-        screen.line()
-        screen.verbatim(symptom.finding.reproducer)
 
 
 def _notes(screen: Screen, notes: Sequence[Note], mild: str) -> None:
@@ -202,9 +196,9 @@ def _notes(screen: Screen, notes: Sequence[Note], mild: str) -> None:
         tag = (label, "bold red") if red else (label + mild, "bold yellow")
         for note in alike[: _MOST_LINES // 2]:
             extent = (f"  {note.extent}" * bool(note.extent), "dim")
-            screen.line(tag, f" {one_line(note.message, 200)}", extent, hang=4)
+            screen.line(tag, f": {one_line(note.message, 200)}", extent, hang=4)
         if hidden := sum(len(note.changes) for note in alike[_MOST_LINES // 2 :]):
-            screen.line(tag, f" and {hidden:,} more; --json lists every change", hang=4)
+            screen.line(tag, f": {hidden:,} more; --json lists every change", hang=4)
 
 
 def _errors(screen: Screen, report: Report) -> None:

@@ -42,9 +42,9 @@ function setUpGrid() {
   // A table that fits scrolls with the page. One that is too wide needs a scroller of its own,
   // or its head and first column could not both stay in view.
   const scroller = grid.parentNode;
-  const observer = new ResizeObserver(() => {
-    scroller.classList.toggle("fits", grid.offsetWidth <= scroller.offsetWidth);
-  });
+  const measure = () => scroller.classList.toggle("fits", grid.offsetWidth <= scroller.offsetWidth);
+  const observer = new ResizeObserver(measure);
   observer.observe(grid);
   observer.observe(scroller);
+  measure(); // now, because a link to a clause is about to scroll whichever of them scrolls
 }

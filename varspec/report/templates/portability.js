@@ -4,7 +4,7 @@ const porting = $(".portability .filters");
 let comparing = 0;
 
 const GROUPS = {
-  changes: ["Changes when you port", "Both are legal, so nothing will warn you."],
+  changes: ["Changes when you port", "Each answer is legal; code that relies on one may break."],
   varies: ["Depends on how you write it", "Both take the same options, each by its own routes and cases."],
   same: ["Stays the same", ""],
   unknown: ["Cannot be compared", "At least one of the two gave no answer."],

@@ -26,7 +26,7 @@ function parseAddress() {
   }
 }
 
-function follow(event) {
+async function follow(event) {
   const [[first, ...slugs], query] = parseAddress();
   const [run, other] = slugs.map(runCalled);
   const clause = clauses.find((candidate) => candidate.id === first);
@@ -46,11 +46,13 @@ function follow(event) {
   } else if (first === "portability") {
     const { from, to } = porting.elements;
     showView("portability");
-    showPortability(run ?? runCalled(from.value), other ?? runCalled(to.value));
+    await showPortability(run ?? runCalled(from.value), other ?? runCalled(to.value));
   } else {
     showView("matrix");
     setFilters(query);
   }
+  // A shared link to a view should not open on a screenful of scoreboard.
+  if (!event && !clause && first) $(".views")?.scrollIntoView();
 }
 
 function setUpRoutes() {
@@ -62,6 +64,11 @@ function setUpRoutes() {
     history.replaceState(null, "", $(".matrix").hidden ? portingAsAddress() : filtersAsAddress());
   });
   $("[data-view=matrix]")?.addEventListener("click", ({ target }) => (target.hash = filtersAsAddress()));
+  $(".skip")?.addEventListener("click", ({ target }) => {
+    target.hash = filtersAsAddress();
+    $(".views").scrollIntoView();
+    $(".views a").focus();
+  });
   follow();
 }
 
