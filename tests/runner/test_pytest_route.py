@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -108,6 +109,17 @@ def test_being_installed_neither_changes_nor_weighs_on_other_runs(project):
     assert with_plugin[1] ^ without[1] == ours
 
 
+def dependencies_alone(folder):
+    """This environment's packages without varspec, for a Python that is started with -S."""
+    folder.mkdir()
+    sites = [Path(entry) for entry in sys.path if entry.endswith("-packages")]
+    packages = {path.name: path for site in reversed(sites) for path in site.glob("*")}
+    for name, path in packages.items():
+        if not name.startswith(("varspec", "varref")):
+            (folder / name).symlink_to(path)
+    return folder
+
+
 @pytest.mark.parametrize("flags", [[], ["-pxdist.plugin", "-n2"]], ids=["plain", "xdist"])
 def test_a_checkout_that_is_not_installed_runs_tests_and_conformance_together(project, flags):
     shutil.copytree(Path(__file__).parent / "miniature", project.folder, dirs_exist_ok=True)
@@ -121,8 +133,7 @@ def test_a_checkout_that_is_not_installed_runs_tests_and_conformance_together(pr
             assert len(all_laws()) == 4
     """
     project.write("tests/test_own.py", own)
-    # -S and a path by hand leave out the .pth files, through which a checkout is installed.
-    project.env["PYTHONPATH"] = str(Path(pytest.__file__).parents[1])
+    project.env["PYTHONPATH"] = str(dependencies_alone(project.outside / "site"))
     del project.env["PYTEST_PLUGINS"]
     start = project.outside / "start.py"
     start.write_text("import pytest; raise SystemExit(pytest.console_main())")
