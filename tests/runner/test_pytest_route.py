@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -90,6 +91,7 @@ def test_the_projects_own_settings_hide_no_test(project):
 def test_being_installed_neither_changes_nor_weighs_on_other_runs(project):
     own = """
         import sys
+import venv
 
         def test_own(request):
             with open("seen", "w") as seen:
@@ -110,7 +112,7 @@ def test_being_installed_neither_changes_nor_weighs_on_other_runs(project):
 
 
 def dependencies_alone(folder):
-    """This environment's packages without varspec, for a Python that is started with -S."""
+    """This environment's packages without varspec, as a folder for PYTHONPATH."""
     folder.mkdir()
     sites = [Path(entry) for entry in sys.path if entry.endswith("-packages")]
     packages = {path.name: path for site in reversed(sites) for path in site.glob("*")}
@@ -136,6 +138,8 @@ def test_a_checkout_that_is_not_installed_runs_tests_and_conformance_together(pr
     project.env["PYTHONPATH"] = str(dependencies_alone(project.outside / "site"))
     del project.env["PYTEST_PLUGINS"]
     start = project.outside / "start.py"
-    start.write_text("import pytest; raise SystemExit(pytest.console_main())")
-    ended = project.python("-S", start, "tests", "conformance", *flags)
+    start.write_text("import pytest; raise SystemExit(pytest.main())")
+    venv.create(project.outside / "bare", symlinks=True)
+    python = project.outside / "bare" / "bin" / "python"
+    ended = project.finish(project.start(python, start, "tests", "conformance", *flags))
     assert "3 passed, 2 skipped" in ended.out, ended.out + ended.err
