@@ -60,6 +60,9 @@ class Chainer(Adapter):
     def empty_parameter(self) -> Variable:
         return chainer.Parameter()
 
+    def construct(self, values: Values) -> Variable:
+        return chainer.Variable(values)
+
     def lazy__constant(self, fill: float, dtype: str, name: str | None) -> Variable:
         return chainer.Parameter(chainer.initializers.Constant(fill, dtype), name=name)
 
@@ -114,6 +117,9 @@ class Chainer(Adapter):
 
     def requires_grad(self, v: Variable) -> bool:
         return v.requires_grad
+
+    def is_parameter(self, v: Variable) -> bool:
+        return isinstance(v, chainer.Parameter)
 
     @raw
     def write__array(self, v: Variable, array: Array) -> Variable:
@@ -205,6 +211,31 @@ class Chainer(Adapter):
 
     def move_module(self, module: Module, device: str) -> Module:
         return module.to_device(device)
+
+    def keys(self, module: Module) -> list[str]:
+        return [path.lstrip("/") for path, _ in module.namedparams()]
+
+    def open_slot(self) -> Module:
+        return _link({"w": chainer.Parameter()})
+
+    def state(self, module: Module) -> dict[str, Array]:
+        serializer = chainer.serializers.DictionarySerializer()
+        serializer.save(module)
+        return serializer.target
+
+    def load__strict(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+        chainer.serializers.NpzDeserializer(mapping).load(module)
+        return []
+
+    def load__lenient(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+        chainer.serializers.NpzDeserializer(mapping, strict=False).load(module)
+        return []
+
+    def save(self, module: Module, folder: str) -> None:
+        chainer.serializers.save_npz(f"{folder}/model.npz", module)
+
+    def restore(self, module: Module, folder: str) -> None:
+        chainer.serializers.load_npz(f"{folder}/model.npz", module)
 
     def clone__deepcopy(self, v: Variable) -> Variable:
         return copy.deepcopy(v)

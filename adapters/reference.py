@@ -47,6 +47,39 @@ class Reference(Adapter):
     def empty_parameter(self) -> Variable:
         return varref.Parameter()
 
+    def construct(self, values: Values, dtype: str | None, device: str | None) -> Variable:
+        return varref.Variable(values, dtype=dtype, device=device)
+
+    def from_dlpack(self, values: Values) -> Variable:
+        return varref.from_dlpack(values)
+
+    def wrap(self, v: Variable) -> Variable:
+        return varref.Parameter(v)
+
+    def constant(self, array: Array) -> Variable:
+        return varref.constant(array)
+
+    def declare(self, array: Array | None, fill: float | None, shape: Shape) -> Variable:
+        return varref.Variable(array, initializer=fill, shape=shape)
+
+    def defer(self, v: Variable) -> Variable:
+        return varref.defer(v)
+
+    def evaluate(self, deferred: Variable) -> Variable:
+        return deferred.evaluate()
+
+    def placeholder(self, shape: Shape, dtype: str, device: str) -> Variable:
+        return varref.placeholder(shape, dtype, device)
+
+    def feed(self, deferred: Variable, placeholders: list[Variable], arrays: list[Array]) -> Values:
+        return deferred.evaluate(dict(zip(placeholders, arrays, strict=True))).numpy()
+
+    def array_beside(self, v: Variable) -> Array:
+        return varref.Variable(initializer=0, shape=v.shape, dtype=v.dtype, device=v.device).array
+
+    def work(self) -> int:
+        return varref.operation_count()
+
     def lazy(
         self, fill: float, dtype: str, device: str, requires_grad: bool, name: str | None
     ) -> Variable:
@@ -116,6 +149,9 @@ class Reference(Adapter):
 
     def requires_grad(self, v: Variable) -> bool:
         return v.requires_grad
+
+    def is_parameter(self, v: Variable) -> bool:
+        return isinstance(v, varref.Parameter)
 
     def write__assign(self, v: Variable, array: Array) -> Variable:
         return v.assign(array)
@@ -218,6 +254,43 @@ class Reference(Adapter):
 
     def cast_module(self, module: Module, dtype: str) -> Module:
         return module.cast(dtype)
+
+    def keys(self, module: Module) -> list[str]:
+        return [key for key, _ in module.named_parameters()]
+
+    def slot(self, shape: Shape, dtype: str, device: str) -> Variable:
+        return varref.Parameter(shape=shape, dtype=dtype, device=device)
+
+    def open_slot(self) -> Module:
+        return _holding({"w": varref.Parameter(dtype="float32")})
+
+    def compatible(self, v: Variable, array: Array) -> bool:
+        return bool(v.compatible_with(array))
+
+    def state(self, module: Module) -> dict[str, Array]:
+        return module.state_dict()
+
+    def load(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+        module.load_state_dict(mapping)
+        return []
+
+    def save(self, module: Module, folder: str) -> None:
+        varref.save(module, f"{folder}/model.npz")
+
+    def restore(self, module: Module, folder: str) -> None:
+        varref.load(module, f"{folder}/model.npz")
+
+    def remap(self, v: Variable, device_map: dict[str, str]) -> Variable:
+        stored = pickle.dumps(v)
+        with varref.device_map(device_map):
+            return pickle.loads(stored)
+
+    def set_quantization(self, v: Variable, scale: float) -> Variable:
+        v.quantization = varref.Quantization(scale, 0)
+        return v
+
+    def quantization(self, v: Variable) -> float | None:
+        return v.quantization and v.quantization.scale
 
     def clone__deepcopy(self, v: Variable) -> Variable:
         return copy.deepcopy(v)

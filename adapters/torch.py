@@ -4,6 +4,7 @@ Install: pip install torch
 """
 
 import copy
+import io
 import pickle
 
 import torch
@@ -56,6 +57,15 @@ class Torch(Adapter):
     def empty_parameter(self) -> Variable:
         return torch.nn.UninitializedParameter()
 
+    def construct(self, values: Values, dtype: str | None, device: str | None) -> Variable:
+        return torch.tensor(values, dtype=dtype and getattr(torch, dtype), device=device)
+
+    def from_dlpack(self, values: Values) -> Variable:
+        return torch.from_dlpack(values)
+
+    def wrap(self, v: Variable) -> Variable:
+        return torch.nn.Parameter(v)
+
     def lazy(self, dtype: str, device: str, requires_grad: bool) -> Variable:
         return torch.nn.UninitializedParameter(requires_grad, device, getattr(torch, dtype))
 
@@ -89,6 +99,9 @@ class Torch(Adapter):
 
     def requires_grad(self, v: Variable) -> bool:
         return v.requires_grad
+
+    def is_parameter(self, v: Variable) -> bool:
+        return isinstance(v, torch.nn.Parameter)
 
     def write__copy_(self, v: Variable, array: Array) -> Variable:
         with torch.no_grad():
@@ -222,7 +235,7 @@ class Torch(Adapter):
         return torch.nn.ParameterDict(parameters)
 
     def member(self, module: Module, key: str) -> Variable:
-        return module[key]
+        return getattr(module, key)
 
     def move_module(self, module: Module, device: str) -> Module:
         return module.to(device)
@@ -230,12 +243,55 @@ class Torch(Adapter):
     def cast_module(self, module: Module, dtype: str) -> Module:
         return module.to(getattr(torch, dtype))
 
+    def keys(self, module: Module) -> list[str]:
+        return [key for key, _ in module.named_parameters()]
+
+    def open_slot(self) -> Module:
+        return torch.nn.LazyLinear(1, bias=False)
+
+    def state(self, module: Module) -> dict[str, Array]:
+        return module.state_dict()
+
+    def load__strict(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+        module.load_state_dict(mapping)
+        return []
+
+    def load__lenient(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+        report = module.load_state_dict(mapping, strict=False)
+        return report.missing_keys + report.unexpected_keys
+
+    def load__assign(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+        module.load_state_dict(mapping, assign=True)
+        return []
+
+    @only(devices=("cpu", "cuda"))
+    def save(self, module: Module, folder: str) -> None:
+        torch.save(module.state_dict(), f"{folder}/model.pt")
+
+    def restore(self, module: Module, folder: str) -> None:
+        module.load_state_dict(torch.load(f"{folder}/model.pt"))
+
+    @only(devices=("cpu", "cuda"))
+    def remap(self, v: Variable, device_map: dict[str, str]) -> Variable:
+        return torch.load(_saved(v), map_location=device_map, weights_only=False)
+
     def clone__deepcopy(self, v: Variable) -> Variable:
         return copy.deepcopy(v)
 
     @only(devices=("cpu", "cuda"))
     def clone__pickle(self, v: Variable) -> Variable:
         return pickle.loads(pickle.dumps(v))
+
+    @only(devices=("cpu", "cuda"))
+    def clone__save(self, v: Variable) -> Variable:
+        return torch.load(_saved(v), weights_only=False)
+
+
+def _saved(v: Variable) -> io.BytesIO:
+    file = io.BytesIO()
+    torch.save(v, file)
+    file.seek(0)
+    return file
 
 
 def _numpy(tensor: Array) -> Values:

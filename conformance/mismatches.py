@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from varspec.protocol.operations import Shape, Values
 from varspec.protocol.routes import Route
-from varspec.testing import Case, Recorder, Ref
+from varspec.testing import Case, Recorder, Ref, Seen, same
 
 from . import given, when
 from .axes import other_devices
@@ -35,6 +37,27 @@ class Mismatch:
 
     def target_values(self, x: Sample) -> Values:
         return ramp(self.target_shape(x.shape), self.target_dtype, start=20)
+
+    def readings(self, x: Sample) -> dict[str, Values]:
+        """What the variable may hold after the write, for each option that loses nothing."""
+        source, target = self.source_values(x), self.target_values(x)
+        if self.aspect == "dtype":
+            return {"cast": source.astype(target.dtype), "adopted": source}
+        readings = {"adopted": source}
+        if source.size == target.size:
+            readings["reshaped"] = source.reshape(target.shape)
+        elif source.shape == target.shape[target.ndim - source.ndim :]:
+            readings["broadcast"] = np.broadcast_to(source, target.shape).copy()
+        return readings
+
+    def reading_of(self, fw: Recorder, values: Seen, x: Sample) -> str:
+        """The option under which a variable holds these values. A finding, and empty, if none."""
+        readings = self.readings(x)
+        for option, reading in readings.items():
+            if fw.sees(same(values, reading)):
+                return option
+        fw.check("every element arrives", same(values, readings["adopted"]))
+        return ""
 
     def target(self, fw: Recorder, x: Sample, *, trained: bool = False) -> Ref:
         v = given.variable(fw, self.target_values(x), dtype=self.target_dtype, name="w")

@@ -111,17 +111,13 @@ def test_frozen_untouched(
     then.gradient_unchanged(fw, "a frozen variable's gradient stays", v, before)
 
 
-def _last(items: list[Any]) -> Any:
-    return items[-1]
-
-
 def _asked(fw: Recorder, company: str, x: Sample) -> str:
     live, frozen = given.variable(fw, x.other), given.variable(fw, x.values, flag=False)
     wrt = [frozen] if company == "alone" else [live, frozen]
     found = fw.attempt.gradients(DIFFERENCE, [live, frozen], wrt)
     if found is None:
         return "refused"
-    grad = then.values_of(fw, fw.call(_last, found))
+    grad = then.values_of(fw, then.item(fw, found, -1))
     if grad is None:
         return "none"
     if fw.sees(then.is_zero(grad)):
@@ -221,7 +217,7 @@ def _integer_gradient(fw: Recorder, v: Ref | None, function: Lambda) -> Seen | s
         grad = result and fw.attempt.backward(result) and fw.grad(v)
     else:
         found = fw.attempt.gradients(function, [v], [v])
-        grad = found and fw.call(_last, found)
+        grad = found and then.item(fw, found, -1)
     if grad is None:
         return "refused"
     return fw.to_numpy(grad) if fw.sees(present(grad)) else "none"

@@ -25,14 +25,10 @@ PROBES: dict[str, tuple[Lambda, Derivatives]] = {
 TOLERANCE = {"float16": 1e-2, "bfloat16": 5e-2}
 
 
-def _item(items: list[Any], index: int) -> Any:
-    return items[index]
-
-
 def _gradients(fw: Recorder, style: str, function: Lambda, variables: list[Ref]) -> list[Ref]:
     if style == "functional":
         found = fw.gradients(function, variables, variables)
-        return [fw.call(_item, found, index) for index in range(len(variables))]
+        return [then.item(fw, found, index) for index in range(len(variables))]
     variables = [given.cleared(fw, v) for v in variables]
     given.backpropagate(fw, function, variables)
     return [fw.grad(v) for v in variables]

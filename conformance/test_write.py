@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
 from varspec.testing import EACH, Case, Recorder, Ref, equal, identical, law, same
 
@@ -32,30 +29,13 @@ def test_own_value(fw: Recorder, x: Sample) -> None:
     fw.check("the value stays", same(fw.read(v), x.values))
 
 
-def _readings(mismatch: Mismatch, x: Sample) -> dict[str, Values]:
-    """What the variable may hold after the write, for each option that loses nothing."""
-    source, target = mismatch.source_values(x), mismatch.target_values(x)
-    if mismatch.aspect == "dtype":
-        return {"cast": source.astype(target.dtype), "adopted": source}
-    readings = {"adopted": source}
-    if source.size == target.size:
-        readings["reshaped"] = source.reshape(target.shape)
-    elif source.shape == target.shape[target.ndim - source.ndim :]:
-        readings["broadcast"] = np.broadcast_to(source, target.shape).copy()
-    return readings
-
-
 def _outcome(fw: Recorder, write: Route, mismatch: Mismatch, x: Sample) -> str:
     """How the route treats the mismatch. Empty, and a finding, if it loses or garbles data."""
     v = when.write(fw, fw.attempt, write, mismatch.target(fw, x), mismatch.source(fw, write, x))
     if v is None:
         return "refused"
-    values, readings = fw.read(v), _readings(mismatch, x)
-    for option, reading in readings.items():
-        if fw.sees(same(values, reading)):
-            return option if mismatch is not DEVICE else _device_outcome(fw, v)
-    fw.check("every element arrives", same(values, readings["adopted"]))
-    return ""
+    option = mismatch.reading_of(fw, fw.read(v), x)
+    return _device_outcome(fw, v) if option and mismatch is DEVICE else option
 
 
 def _device_outcome(fw: Recorder, v: Ref) -> str:

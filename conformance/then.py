@@ -183,3 +183,22 @@ def gradient_unchanged(fw: Recorder, label: str, v: Ref, was: Any) -> None:
         fw.check(label, absent(grad) if was is None else present(grad))
     else:
         fw.check(label, same(fw.to_numpy(grad), was))
+
+
+def class_of(fw: Recorder, v: Ref) -> Seen:
+    seen: Seen = fw.observe(_class, fw.unwrap(v))
+    return seen
+
+
+def _class(v: object) -> str:
+    return type(v).__name__
+
+
+def item(fw: Recorder, items: Ref, index: int) -> Ref:
+    """One element of a list that the framework returned."""
+    element: Ref = fw.call(_item, items, index)
+    return element
+
+
+def _item(items: list[Any], index: int) -> Any:
+    return items[index]

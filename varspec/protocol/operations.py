@@ -65,6 +65,45 @@ class Making(Protocol):
     def empty_parameter(self) -> Variable:
         """A parameter with no value, initializer or device."""
 
+    def construct(self, values: Values, /, *, dtype: str | None, device: str | None) -> Variable:
+        """A variable straight from host data. An option that is None is not passed on."""
+
+    def from_dlpack(self, values: Values, /) -> Variable:
+        """A variable from an object that is read through DLPack."""
+
+    def wrap(self, v: Variable, /) -> Variable:
+        """A parameter made from a plain variable."""
+
+    def constant(self, array: Array, /) -> Variable:
+        """A variable that is declared never to be trained."""
+
+    def declare(self, array: Array | None, fill: float | None, shape: Shape, /) -> Variable:
+        """The constructor that takes a value, an initializer (`fill`, of `shape`) or neither."""
+
+
+class Deferring(Protocol):
+    """Values that are computed later. `compute` and the observers of metadata accept them."""
+
+    def defer(self, v: Variable, /) -> Variable:
+        """The variable as an operand whose results wait. Itself, if all results wait."""
+
+    def evaluate(self, deferred: Variable, /) -> Variable:
+        """Compute a deferred result, as an ordinary variable."""
+
+    def placeholder(self, shape: Shape, /, *, dtype: str, device: str) -> Variable:
+        """An operand whose value is fed at each evaluation."""
+
+    def feed(
+        self, deferred: Variable, placeholders: list[Variable], arrays: list[Array], /
+    ) -> Values:
+        """Evaluate a result, feeding each of these placeholders its array."""
+
+    def array_beside(self, v: Variable, /) -> Array:
+        """A new array, made by passing on the shape, dtype and device that `v` reports."""
+
+    def work(self) -> int:
+        """The framework's own count of what it has computed so far."""
+
 
 class Laziness(Protocol):
     """Parameters whose value comes later."""
@@ -126,6 +165,9 @@ class Observing(Protocol):
 
     def array_device(self, array: Array, /) -> str:
         """The device that a native array lies on, named as in `devices`."""
+
+    def is_parameter(self, v: Variable, /) -> bool:
+        """Whether it is of the framework's parameter class."""
 
     def unwrap(self, v: Variable, /) -> Opaque:
         """The framework's variable itself. Needed only where the handle wraps it."""
@@ -207,12 +249,48 @@ class Modules(Protocol):
     def cast_module(self, module: Module, dtype: str, /) -> Module:
         """Convert all of the module's parameters."""
 
+    def keys(self, module: Module, /) -> list[str]:
+        """The names of the module's registered parameters."""
+
+    def slot(self, shape: Shape, /, *, dtype: str, device: str) -> Variable:
+        """A parameter with a shape and dtype but no data, which waits for a load."""
+
+    def open_slot(self) -> Module:
+        """A module with one float32 parameter, whose shape is unknown until a load."""
+
+    def compatible(self, v: Variable, array: Array, /) -> bool:
+        """The framework's own check of whether a load of this array would be accepted."""
+
+    def state(self, module: Module, /) -> Opaque:
+        """The module's values, as the mapping that `load` takes."""
+
+    def load(self, module: Module, mapping: dict[str, Array], /) -> list[str]:
+        """Load values in place. Returns the keys that the framework reports as not loaded."""
+
+    def save(self, module: Module, folder: str, /) -> None:
+        """Write a checkpoint into an empty folder."""
+
+    def restore(self, module: Module, folder: str, /) -> None:
+        """Load in place what `save` wrote into the folder."""
+
 
 class Copying(Protocol):
     """Whole copies of a variable."""
 
     def clone(self, v: Variable, /) -> Variable:
-        """An independent copy of the whole variable: `deepcopy`, or a trip through pickle."""
+        """An independent copy of the whole variable, or of a list of variables.
+
+        Name the routes `deepcopy` and `pickle` where they are the standard library's.
+        """
+
+    def remap(self, v: Variable, device_map: dict[str, str], /) -> Variable:
+        """Serialise the variable, and load it back with this map from device to device."""
+
+    def set_quantization(self, v: Variable, scale: float, /) -> Variable:
+        """Attach quantisation data with this scale."""
+
+    def quantization(self, v: Variable, /) -> float | None:
+        """The scale of the variable's quantisation data."""
 
 
 class Housekeeping(Protocol):
@@ -231,6 +309,7 @@ class Housekeeping(Protocol):
 GROUPS: tuple[type, ...] = (
     Required,
     Making,
+    Deferring,
     Laziness,
     Observing,
     Writing,

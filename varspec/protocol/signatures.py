@@ -56,6 +56,7 @@ OBSERVATIONS: Mapping[str, Callable[[Any], Any]] = {
     "str": _exactly(str),
     "bool": _exactly(bool),
     "int": _exactly(int),
+    "float": _exactly(float),
     "list[str]": _exactly(list),
 }
 """For each return type that is plain data, what snapshots it. It raises TypeError on another."""

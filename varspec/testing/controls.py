@@ -5,6 +5,7 @@ Most laws accept a refusal, so a route that raises on every call would pass them
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -83,9 +84,21 @@ def _trained(fw: Recorder) -> Any:
     return v
 
 
-def _same_variables(fw: Recorder) -> list[Any]:
+def _folder(fw: Recorder) -> Any:
+    # The trace keeps the folder's object alive, and its finaliser removes the folder.
+    return fw.call(tempfile.TemporaryDirectory).value.name
+
+
+def _saved_folder(fw: Recorder) -> Any:
+    folder = _folder(fw)
+    fw.save(fw.module({"w": _variable(fw)}), folder)
+    return folder
+
+
+def _results(fw: Recorder, operation: str) -> list[Any]:
+    """What the earlier arguments made by this operation."""
     calls = [event for event in fw.events if isinstance(event, Call)]
-    return [call.result for call in calls if call.name == fw.case.maker.id]
+    return [call.result for call in calls if call.name.partition(".")[0] == operation]
 
 
 _DOUBLE = Lambda("lambda a: a * 2")
@@ -93,7 +106,13 @@ _DOUBLE = Lambda("lambda a: a * 2")
 # By the name that the protocol gives the parameter.
 _ARGUMENTS: dict[str, Callable[[Recorder], Any]] = {
     "array": _array,
+    "deferred": lambda fw: fw.compute(_DOUBLE, [fw.defer(_frozen(fw))]),
     "destination": _frozen,
+    "device_map": lambda fw: {fw.case.device: fw.case.device},
+    "fill": lambda fw: None,
+    "folder": _folder,
+    "mapping": lambda fw: {"w": _array(fw)},
+    "scale": lambda fw: 0.5,
     "device": lambda fw: fw.case.device,
     "dtype": lambda fw: "float32",
     "flag": lambda fw: False,
@@ -108,7 +127,7 @@ _ARGUMENTS: dict[str, Callable[[Recorder], Any]] = {
     "value": lambda fw: 2.0,
     "values": _values,
     "variables": lambda fw: [_variable(fw)],
-    "wrt": _same_variables,
+    "wrt": lambda fw: _results(fw, fw.case.kind),
 }
 _SPECIAL: dict[str, dict[str, Callable[[Recorder], Any]]] = {
     "add_grad": {"destination": _trained, "source": _trained},
@@ -116,5 +135,12 @@ _SPECIAL: dict[str, dict[str, Callable[[Recorder], Any]]] = {
     "grad": {"v": _trained},
     "initialize": {"v": lambda fw: fw.lazy()},
     "lazy_from_function": {"function": lambda fw: Lambda("lambda s: np.ones(s, 'float32')")},
+    "restore": {"folder": _saved_folder},
+    "feed": {
+        "deferred": lambda fw: fw.compute(_DOUBLE, [fw.placeholder(_shape(fw))]),
+        "placeholders": lambda fw: _results(fw, "placeholder"),
+        "arrays": lambda fw: [_array(fw)],
+    },
+    "wrap": {"v": lambda fw: fw.variable(_array(fw))},
     "materialize": {"v": lambda fw: fw.sized(_shape(fw))},
 }

@@ -88,7 +88,7 @@ class Caller:
 
     def observe(self, function: Callable[..., Any], /, *args: Any) -> Any:
         """Call a plain function on the framework's objects, for plain data."""
-        return self._plain(function, args, partial(Seen, what=function.__name__))
+        return self._plain(function, args, partial(Seen, what=function.__name__.lstrip("_")))
 
     def _plain(self, function: Callable[..., Any], args: tuple[Any, ...], wrap: Any) -> Any:
         mode = self._mode or self._fw._default_mode
@@ -111,9 +111,12 @@ class Recorder(Caller):
         case: Case,
         quarantined: Container[str] = (),
         before_call: Callable[[Sequence[Event]], None] | None = None,
+        memo: dict[Any, Any] | None = None,
     ) -> None:
         super().__init__(self, None)
         self.case = case
+        self.memo = {} if memo is None else memo
+        """Shared by the examples of one process. It may save work, and never change a result."""
         self.events: list[Event] = []
         self.failures: list[Failure] = []
         self.choice: str | None = None
@@ -140,6 +143,14 @@ class Recorder(Caller):
     def last_refusal(self) -> str:
         """The latest exception, for a message."""
         return "" if self.last_error is None else blame.describe(self.last_error)
+
+    def aside(self, case: Case | None = None) -> Recorder:
+        """A recorder for a trial run, whose calls and findings are no part of this example."""
+        return Recorder(case or self.case, self._quarantined, self._before_call, self.memo)
+
+    def ignore(self, *observations: Seen | Ref | None) -> None:
+        """Let a reproducer leave out those of these observations that its check does not use."""
+        self.events.append(Check("", Condition(True, "True", observations)))
 
     def has(self, *needs: str) -> bool:
         return all(map(self.case.has, needs))

@@ -1,0 +1,242 @@
+"""Chapter 10, first half: pickle and deepcopy."""
+
+from __future__ import annotations
+
+import os
+import pathlib
+import pickle
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+from varspec.protocol.adapter import FLOATS
+from varspec.protocol.routes import Route
+from varspec.testing import EACH, Case, Recorder, Unsupported, equal, identical, law, same
+
+from . import given, then, when
+from .axes import flags, form_devices, form_dtypes, form_flags, forms
+from .examples import ORDINARY, ORDINARY_SHAPE, VALUES, Sample, ramp
+from .given import STORED
+
+
+def _named(name: str) -> Callable[[Case], list[Route]]:
+    def axis(case: Case) -> list[Route]:
+        found = [route for route in case.backend.routes.get("clone", ()) if route.name == name]
+        if not found:
+            raise Unsupported(f"the adapter has no clone.{name}")
+        return found
+
+    return axis
+
+
+def _pick(state: then.State, *names: str) -> then.State:
+    return {name: state[name] for name in names if name in state}
+
+
+@law("clone.keeps", clone=EACH, kind=EACH, device=EACH, dtype=EACH, flag=flags, x=VALUES)
+def test_keeps(fw: Recorder, flag: bool | None, x: Sample) -> None:
+    v = given.variable(fw, x.values, flag=flag)
+    if (twin := fw.attempt.clone(v)) is not None:
+        fw.check("the copy has the value", same(fw.read(twin), x.values))
+        fw.check("the copy has the dtype", equal(fw.dtype(twin), x.dtype))
+        if fw.has("requires_grad"):
+            fw.check("the copy has the flag", equal(fw.requires_grad(twin), fw.requires_grad(v)))
+
+
+def _histories(case: Case) -> list[str]:
+    return [
+        "fresh",
+        *(["trained"] if case.dtype == "float32" and all(map(case.has, STORED)) else []),
+    ]
+
+
+@law("clone.not-refused", clone=EACH, kind=EACH, dtype=EACH, history=_histories, x=VALUES)
+def test_not_refused(fw: Recorder, history: str, x: Sample) -> None:
+    v = given.variable(fw, x.values)
+    with fw.expecting("it can be copied"):
+        fw.clone(given.trained(fw, v) if history == "trained" else v)
+
+
+def _through_another_process(variables: list[Any]) -> Any:
+    script = (
+        "import pathlib, pickle, sys; file = pathlib.Path(sys.argv[1]); "
+        "file.write_bytes(pickle.dumps(pickle.loads(file.read_bytes())))"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        file = pathlib.Path(folder, "variables.pickle")
+        file.write_bytes(pickle.dumps(variables))
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+        command = [sys.executable, "-c", script, str(file)]
+        subprocess.run(command, env=environment, cwd=folder, capture_output=True, check=True)
+        return pickle.loads(file.read_bytes())
+
+
+@law("clone.other-process", clone=_named("pickle"))
+def test_other_process(fw: Recorder) -> None:
+    # One case and one example: a new process has to import the whole framework.
+    values = ramp(ORDINARY_SHAPE)
+    v = given.variable(fw, values)
+    if fw.attempt.clone(v) is not None:
+        with fw.expecting("another process can open it"):
+            twin = then.item(fw, fw.call(_through_another_process, [v]), 0)
+            fw.check("it keeps its value", same(fw.read(twin), values))
+
+
+@law(
+    "clone.deep-copy-is-parameter",
+    needs=["parameter", "is_parameter"],
+    clone=_named("deepcopy"),
+    x=ORDINARY,
+)
+def test_deep_copy_is_parameter(fw: Recorder, x: Sample) -> None:
+    if (twin := fw.attempt.clone(given.variable(fw, x.values))) is not None:
+        fw.check("the copy is a parameter", equal(fw.is_parameter(twin), True))
+
+
+@law("clone.same-class", clone=EACH, kind=EACH, flag=flags, x=ORDINARY)
+def test_same_class(fw: Recorder, flag: bool | None, x: Sample) -> None:
+    v = given.variable(fw, x.values, flag=flag)
+    if (twin := fw.attempt.clone(v)) is not None:
+        fw.check("the copy has the class", equal(then.class_of(fw, twin), then.class_of(fw, v)))
+
+
+def _lazy_dtypes(case: Case) -> list[str | None]:
+    return [dtype for dtype in form_dtypes(case) if dtype is None or dtype in FLOATS]
+
+
+def _cleared_by(case: Case) -> list[Route | str]:
+    plain = case.dtype == "float32" and case.device == case.backend.devices[0]
+    return ["none", *(case.routes("clear_grad") if plain and all(map(case.has, STORED)) else [])]
+
+
+@law(
+    "clone.lazy",
+    clone=EACH,
+    form=forms(),
+    device=form_devices,
+    dtype=_lazy_dtypes,
+    flag=form_flags,
+    cleared=_cleared_by,
+    x=ORDINARY,
+)
+def test_lazy(
+    fw: Recorder, form: Route, flag: bool | None, cleared: Route | str, x: Sample
+) -> None:
+    v = given.declared(fw, form, x.shape, requires_grad=flag)
+    if isinstance(cleared, Route):
+        v = fw.attempt.via(cleared, v) or v
+    if (twin := fw.attempt.clone(v)) is None:
+        return
+    with fw.setup():
+        original = then.state(fw, given.materialize(fw, form, v, x.shape))
+    twin = given.materialize(fw, form, twin, x.shape)
+    compared = ["shape", "dtype", "requires_grad", "grad", *(["read"] * ("fill" in form.options))]
+    then.unchanged(fw, "it materialises as the original does", twin, _pick(original, *compared))
+
+
+@law("clone.does-not-force", needs=["is_lazy"], clone=EACH, form=forms(), x=ORDINARY)
+def test_does_not_force(fw: Recorder, form: Route, x: Sample) -> None:
+    v = given.declared(fw, form, x.shape)
+    before = fw.is_lazy(v)
+    fw.attempt.clone(v)
+    fw.check("a lazy original stays lazy", equal(fw.is_lazy(v), before))
+
+
+@law(
+    "clone.independent",
+    clone=EACH,
+    write=EACH,
+    kind=EACH,
+    written=("original", "copy"),
+    x=ORDINARY,
+)
+def test_independent(fw: Recorder, write: Route, written: str, x: Sample) -> None:
+    v = given.variable(fw, x.values)
+    fw.read(v)  # A lazy framework has no storage to share until then.
+    if (twin := fw.attempt.clone(v)) is not None:
+        changed, bystander = (v, twin) if written == "original" else (twin, v)
+        with fw.setup():
+            fw.read(when.overwrite(fw, write, changed, x.other))
+        fw.check("a write to one does not reach the other", same(fw.read(bystander), x.values))
+
+
+@law("clone.leaves-original", clone=EACH, kind=EACH, device=EACH, x=ORDINARY)
+def test_leaves_original(fw: Recorder, x: Sample) -> None:
+    v = given.trained(fw, given.variable(fw, x.values, name="w"))
+    before = then.state(fw, v)
+    fw.attempt.clone(v)
+    then.unchanged(fw, "the original stays as it was", v, before)
+
+
+@law("clone.trains", needs=STORED, clone=EACH, kind=EACH, device=EACH, x=ORDINARY)
+def test_trains(fw: Recorder, x: Sample) -> None:
+    v = given.trained(fw, given.variable(fw, x.values))
+    if (twin := fw.attempt.clone(v)) is not None:
+        then.gradient_fits(fw, twin)
+        with fw.expecting("backward works"):
+            given.backpropagate(fw, given.TRIPLE, [twin])
+        then.backward_works(fw, twin)
+        then.gradient_is(fw, "training the copy leaves the original's gradient", v, 2 * x.values)
+
+
+@law("clone.shared-references", clone=EACH, kind=EACH, x=ORDINARY)
+def test_shared_references(fw: Recorder, x: Sample) -> None:
+    v, equal_valued = given.variable(fw, x.values), given.variable(fw, x.values)
+    if (twins := fw.attempt.clone([v, v, equal_valued])) is not None:
+        a, b, c = (fw.unwrap(then.item(fw, twins, index)) for index in range(3))
+        fw.check("two references to one variable stay one", identical(a, b))
+        if fw.sees(identical(a, c)):
+            fw.fail("equal variables stay two", "identity", "two objects", "one object")
+
+
+def _set_note(v: Any) -> None:
+    v.note = ["kept"]
+
+
+def _note(v: Any) -> Any:
+    return getattr(v, "note", None)
+
+
+def _labels(case: Case) -> list[str]:
+    named = "name" in case.maker.options and case.has("name_of")
+    quantized = case.has("set_quantization") and case.has("quantization")
+    offered = {"device": case.has("device"), "name": named, "quantization": quantized}
+    return [*(label for label, present in offered.items() if present), "shape", "attribute"]
+
+
+@law("clone.keeps-labels", clone=EACH, kind=EACH, device=EACH, label=_labels, x=ORDINARY)
+def test_keeps_labels(fw: Recorder, label: str, x: Sample) -> None:
+    v = given.variable(fw, x.values, name="w")
+    if label == "quantization":
+        with fw.setup():
+            v = fw.set_quantization(v, 0.5)
+    if label == "attribute" and fw.attempt.call(_set_note, fw.unwrap(v)) is None:
+        return
+    if (twin := fw.attempt.clone(v)) is None:
+        return
+    if label == "attribute":
+        fw.check("the copy keeps it", equal(fw.observe(_note, fw.unwrap(twin)), ["kept"]))
+    else:
+        observe = getattr(fw, "name_of" if label == "name" else label)
+        fw.check("the copy keeps it", equal(observe(twin), observe(v)))
+
+
+@law("clone.gradient", needs=STORED, clone=EACH, kind=EACH, device=EACH, x=ORDINARY)
+def test_gradient(fw: Recorder, x: Sample) -> None:
+    v = given.trained(fw, given.variable(fw, x.values))
+    with fw.setup():
+        twin = fw.clone(v)
+    fw.choose(then.fate_of_gradient(fw, twin, 2 * x.values, "kept"))
+
+
+@law("clone.device-map", remap=EACH, kind=EACH, device=EACH, other=EACH, x=ORDINARY)
+def test_device_map(fw: Recorder, device: str, other: str, x: Sample) -> None:
+    v = given.trained(fw, given.variable(fw, x.values))
+    for device_map, home in (({device: other}, other), ({other: device}, device)):
+        twin = fw.remap(v, device_map)
+        then.lies_on(fw, "it is where the map says", twin, home)
+        fw.check("it keeps its value", same(fw.read(twin), x.values))
+        if fw.has(*STORED):
+            then.gradient_fits(fw, twin)

@@ -1,0 +1,128 @@
+"""Chapter 8: deferred values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from varspec.testing import (
+    EACH,
+    Case,
+    Lambda,
+    Recorder,
+    Ref,
+    close,
+    equal,
+    law,
+    same,
+    same_dtype,
+    same_shape,
+)
+
+from . import given
+from .examples import ORDINARY, SHAPES, Sample, ramp
+
+DEFERRING = ("defer", "compute", "evaluate")
+EXPRESSIONS = {
+    "sum": given.SUM,
+    "quotient": Lambda("lambda a, b: a / b"),
+    "comparison": Lambda("lambda a, b: a < b"),
+    "scaled": Lambda("lambda a, b: a * 0.5 - b"),
+}
+PAIRS = ("float32+float32", "int32+int32", "int64+float32", "float32+float64", "float16+float32")
+
+
+def _pairs(case: Case) -> Sequence[str]:
+    return [pair for pair in PAIRS if set(pair.split("+")) <= set(case.dtypes)]
+
+
+def _deferred_triple(fw: Recorder, v: Ref) -> Ref:
+    with fw.setup():
+        result: Ref = fw.compute(given.TRIPLE, [fw.defer(v)])
+    return result
+
+
+@law(
+    "deferred.metadata",
+    needs=DEFERRING,
+    expression=tuple(EXPRESSIONS),
+    dtypes=_pairs,
+    right=("deferred", "eager"),
+    x=ORDINARY,
+)
+def test_metadata(fw: Recorder, expression: str, dtypes: str, right: str, x: Sample) -> None:
+    left_dtype, right_dtype = dtypes.split("+")
+    a = given.variable(fw, ramp(x.shape[1:], left_dtype), dtype=left_dtype)
+    b = given.variable(fw, x.values.astype(right_dtype), dtype=right_dtype)
+    with fw.setup():
+        operands = [fw.defer(a), fw.defer(b) if right == "deferred" else b]
+    if (result := fw.attempt.compute(EXPRESSIONS[expression], operands)) is None:
+        return
+    predicted = {
+        name: getattr(fw, name)(result) for name in ("shape", "dtype", "device") if fw.has(name)
+    }
+    if (evaluated := fw.attempt.evaluate(result)) is not None:
+        for name, seen in predicted.items():
+            fw.check("the prediction comes true", equal(seen, getattr(fw, name)(evaluated)))
+
+
+@law("deferred.usable", needs=[*DEFERRING, "array_beside", "to_numpy"], device=EACH, x=SHAPES)
+def test_usable(fw: Recorder, device: str, x: Sample) -> None:
+    result = _deferred_triple(fw, given.variable(fw, x.values))
+    with fw.expecting("its metadata can be passed on"):
+        array = fw.array_beside(result)
+        values = fw.to_numpy(array)
+        fw.check("the new array matches it", same_shape(values, x.values))
+        fw.check("the new array matches it", same_dtype(values, x.values))
+        if fw.has("array_device"):
+            fw.check("the new array matches it", equal(fw.array_device(array), device))
+
+
+def _has_attribute(v: object) -> bool:
+    return hasattr(v, "no_such_attribute")
+
+
+def _is_instance(v: object) -> bool:
+    return isinstance(v, dict)
+
+
+PYTHON_QUESTIONS = {"hasattr": _has_attribute, "isinstance": _is_instance}
+
+
+def _questions(case: Case) -> list[str]:
+    return [*filter(case.has, ("shape", "dtype", "device", "requires_grad")), *PYTHON_QUESTIONS]
+
+
+@law("deferred.reads-are-free", needs=[*DEFERRING, "work"], question=_questions, x=ORDINARY)
+def test_reads_are_free(fw: Recorder, question: str, x: Sample) -> None:
+    result = _deferred_triple(fw, given.variable(fw, x.values))
+    before = fw.work()
+    with fw.expecting("it answers"):
+        if question in PYTHON_QUESTIONS:
+            fw.observe(PYTHON_QUESTIONS[question], fw.unwrap(result))
+        else:
+            getattr(fw, question)(result)
+    fw.check("nothing is computed", equal(fw.work(), before))
+
+
+@law("deferred.repeatable", needs=DEFERRING, device=EACH, x=SHAPES)
+def test_repeatable(fw: Recorder, x: Sample) -> None:
+    result = _deferred_triple(fw, given.variable(fw, x.values))
+    first = fw.read(fw.evaluate(result))
+    fw.check("it evaluates to the right value", close(first, np.asarray(x.values * 3)))
+    fw.check("a second evaluation gives the same", same(fw.read(fw.evaluate(result)), first))
+
+
+@law("deferred.later-write", needs=DEFERRING, write=EACH, x=ORDINARY)
+def test_later_write(fw: Recorder, x: Sample) -> None:
+    v = given.variable(fw, x.values)
+    result = _deferred_triple(fw, v)
+    with fw.setup():
+        fw.read(fw.write(v, given.array(fw, x.other)))
+    values = fw.read(fw.evaluate(result))
+    if fw.sees(close(values, x.other * 3)):
+        fw.choose("seen")
+    else:
+        fw.check("it uses the old value or the new", close(values, x.values * 3))
+        fw.choose("not-seen")

@@ -1,0 +1,118 @@
+"""Chapter 10, second half: when two variables are one, and what a parameter is."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from varspec.protocol.routes import Route
+from varspec.testing import EACH, Recorder, Ref, Unsupported, close, equal, identical, law, same
+
+from . import given, then, when
+from .axes import routes, target_of_step
+from .examples import ORDINARY, SHAPES, Sample
+
+
+def _hash(v: object) -> int:
+    return hash(v)
+
+
+def _distinct_keys(a: object, b: object) -> int:
+    return len({a, b, a})
+
+
+@law("identity.hash", kind=EACH, x=ORDINARY)
+def test_hash(fw: Recorder, x: Sample) -> None:
+    a, b = (fw.unwrap(given.variable(fw, x.values)) for _ in range(2))
+    first = fw.attempt.observe(_hash, a)
+    if first is None:
+        fw.choose("unhashable")
+    elif fw.sees(equal(fw.observe(_hash, b), first)):
+        fw.fail("it hashes by identity or not at all", "hash", "two hashes", "one hash")
+    else:
+        fw.choose("identity")
+
+
+@law(
+    "identity.hash-stable",
+    step=routes("write", "copydata", "move", "cast"),
+    other=target_of_step,
+    kind=EACH,
+    x=ORDINARY,
+)
+def test_hash_stable(fw: Recorder, step: Route, x: Sample) -> None:
+    v = given.variable(fw, x.values)
+    held = fw.unwrap(v)
+    if (before := fw.attempt.observe(_hash, held)) is not None:
+        when.step(fw, fw.attempt, step, v, x)
+        if not fw.sees(equal(fw.observe(_hash, held), before)):
+            fw.fail("the hash stays", "hash", "the same hash", "another hash")
+
+
+@law("identity.distinct-keys", kind=EACH, x=SHAPES)
+def test_distinct_keys(fw: Recorder, x: Sample) -> None:
+    a, b = (fw.unwrap(given.variable(fw, x.values)) for _ in range(2))
+    if fw.attempt.observe(_hash, a) is not None:
+        fw.check("equal variables are two keys", equal(fw.observe(_distinct_keys, a, b), 2))
+
+
+@law("identity.parameter-is-variable", needs=["parameter", "compute"], x=SHAPES)
+def test_parameter_is_variable(fw: Recorder, x: Sample) -> None:
+    parameter = given.variable(fw, x.values)
+    with fw.setup():
+        plain, twin = (fw.variable(given.array(fw, x.other)) for _ in range(2))
+        fw.compute(given.SUM, [plain, twin])
+    for operands in ([parameter, plain], [plain, parameter]):
+        total = fw.read(fw.compute(given.SUM, operands))
+        fw.check("it computes beside a plain variable", close(total, x.values + x.other))
+    for copydata in fw.case.routes("copydata"):
+        if copydata.kind is None:
+            copied = when.write(fw, fw, copydata, plain, parameter)
+            fw.check("it can be copied into a plain variable", same(fw.read(copied), x.values))
+
+
+def _add(v: Any) -> Any:
+    v += 2
+    return v
+
+
+def _multiply(v: Any) -> Any:
+    v *= 2
+    return v
+
+
+def _defines(v: object, method: str) -> bool:
+    return hasattr(type(v), method)
+
+
+OPERATORS = {"add": (_add, "__iadd__"), "multiply": (_multiply, "__imul__")}
+
+
+def _in_place(fw: Recorder, operator: str, held: Ref) -> Ref | None:
+    with when.not_recording(fw):
+        result: Ref | None = fw.attempt.call(OPERATORS[operator][0], held)
+    return result
+
+
+@law("identity.in-place", operator=tuple(OPERATORS), x=SHAPES)
+def test_in_place(fw: Recorder, operator: str, x: Sample) -> None:
+    v = given.variable(fw, x.values)
+    held, before = fw.unwrap(v), then.state(fw, v)
+    if not fw.sees(equal(fw.observe(_defines, held, OPERATORS[operator][1]), True)):
+        raise Unsupported("the class defines no in-place arithmetic")
+    if (result := _in_place(fw, operator, held)) is None:
+        then.unchanged(fw, "a refusal changes nothing", v, before)
+        return
+    fw.check("the name still holds the parameter", identical(result, held))
+    expected = x.values + 2 if operator == "add" else x.values * 2
+    fw.check("the parameter has the new value", close(fw.read(v), expected))
+    kept = [name for name in ("dtype", "requires_grad") if name in before]
+    then.unchanged(fw, "it keeps dtype and flag", v, {name: before[name] for name in kept})
+
+
+@law("identity.no-silent-rebinding", operator=tuple(OPERATORS), x=ORDINARY)
+def test_no_silent_rebinding(fw: Recorder, operator: str, x: Sample) -> None:
+    held = fw.unwrap(given.variable(fw, x.values))
+    if (result := _in_place(fw, operator, held)) is None:
+        fw.check_deliberate("the refusal is deliberate")
+    else:
+        fw.check("the name still holds the parameter", identical(result, held))

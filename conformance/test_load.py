@@ -1,0 +1,278 @@
+"""Chapter 9: loading and compatibility."""
+
+from __future__ import annotations
+
+import pathlib
+import tempfile
+from contextlib import AbstractContextManager
+from typing import Any
+
+from varspec.protocol.operations import Values
+from varspec.protocol.routes import Route
+from varspec.testing import EACH, Case, Recorder, Ref, equal, holds, identical, law, same
+
+from . import given, mismatches, then
+from .axes import flags
+from .examples import ORDINARY, SHAPES, VALUES, Sample, ramp
+from .mismatches import DTYPE, NONE, SHAPE, Mismatch
+
+MODULES = ("module", "member")
+
+
+def _module(fw: Recorder, **members: Values) -> Ref:
+    with fw.setup():
+        module: Ref = fw.module({k: given.variable(fw, values) for k, values in members.items()})
+    return module
+
+
+def _arrays(fw: Recorder, **values: Values) -> dict[str, Ref]:
+    return {key: given.array(fw, each) for key, each in values.items()}
+
+
+def _holds(fw: Recorder, label: str, module: Ref, **members: Values) -> None:
+    for key, values in members.items():
+        fw.check(label, same(fw.read(fw.member(module, key)), values))
+
+
+@law("load.stores", needs=MODULES, load=EACH, device=EACH, dtype=EACH, x=VALUES)
+def test_stores(fw: Recorder, x: Sample) -> None:
+    module = _module(fw, a=x.other, b=x.values)
+    fw.check("no key is reported", equal(fw.load(module, _arrays(fw, b=x.other, a=x.values)), []))
+    _holds(fw, "each parameter holds its own entry", module, a=x.values, b=x.other)
+
+
+def _outcome(fw: Recorder, load: Route, mismatch: Mismatch, x: Sample) -> str:
+    with fw.setup():
+        module = fw.module({"w": mismatch.target(fw, x)})
+    reported = fw.attempt.load(module, {"w": mismatch.source(fw, load, x)})
+    values = fw.read(fw.member(module, "w"))
+    if reported is None or fw.sees(holds("'w' in {0}", reported)):
+        fw.check("what is not loaded stays", same(values, mismatch.target_values(x)))
+        return "refused" if reported is None else "skipped"
+    return mismatch.reading_of(fw, values, x)
+
+
+@law("load.other-shape", needs=MODULES, load=EACH, mismatch=mismatches.among(*SHAPE), x=ORDINARY)
+def test_other_shape(fw: Recorder, load: Route, mismatch: Mismatch, x: Sample) -> None:
+    if option := _outcome(fw, load, mismatch, x):
+        fw.choose(option)
+
+
+@law("load.other-dtype", needs=MODULES, load=EACH, mismatch=mismatches.among(*DTYPE), x=ORDINARY)
+def test_other_dtype(fw: Recorder, load: Route, mismatch: Mismatch, x: Sample) -> None:
+    if option := _outcome(fw, load, mismatch, x):
+        fw.choose(option)
+
+
+@law(
+    "load.loses-nothing",
+    needs=MODULES,
+    load=EACH,
+    mismatch=mismatches.among(*SHAPE, *DTYPE),
+    x=ORDINARY,
+)
+def test_loses_nothing(fw: Recorder, load: Route, mismatch: Mismatch, x: Sample) -> None:
+    _outcome(fw, load, mismatch, x)
+
+
+@law("load.keys", needs=MODULES, load=EACH, key=("missing", "unexpected"), x=ORDINARY)
+def test_keys(fw: Recorder, key: str, x: Sample) -> None:
+    members = ("a", "b") if key == "missing" else ("a",)
+    entries = ("a",) if key == "missing" else ("a", "b")
+    module = _module(fw, **dict.fromkeys(members, x.other))
+    reported = fw.attempt.load(module, _arrays(fw, **dict.fromkeys(entries, x.values)))
+    if key == "missing":
+        _holds(fw, "a parameter with no entry stays", module, b=x.other)
+    if reported is None:
+        fw.choose("refused")
+    else:
+        _holds(fw, "the keys that match are loaded", module, a=x.values)
+        fw.choose("reported" if fw.sees(holds("'b' in {0}", reported)) else "ignored")
+
+
+@law("load.fills-slot", needs=MODULES, slot=EACH, load=EACH, device=EACH, x=SHAPES)
+def test_fills_slot(fw: Recorder, x: Sample) -> None:
+    v = fw.slot(x.shape)
+    fw.check("a slot reports its shape and dtype", equal(fw.shape(v), x.shape))
+    fw.check("a slot reports its shape and dtype", equal(fw.dtype(v), x.dtype))
+    fw.load(module := fw.module({"w": v}), _arrays(fw, w=x.values))
+    _holds(fw, "it holds what was loaded", module, w=x.values)
+    then.metadata_fits(fw, fw.member(module, "w"))
+
+
+def _open_slot(fw: Recorder) -> tuple[Ref, str]:
+    with fw.setup():
+        module = fw.open_slot()
+        return module, fw.keys(module).value[0]
+
+
+@law("load.open-slot", needs=["open_slot", "keys", "member"], load=EACH, x=SHAPES)
+def test_open_slot(fw: Recorder, x: Sample) -> None:
+    module, key = _open_slot(fw)
+    fw.load(module, {key: given.array(fw, x.values)})
+    _holds(fw, "it takes any shape", module, **{key: x.values})
+    then.metadata_fits(fw, fw.member(module, key))
+
+
+@law("load.open-slot-again", needs=["open_slot", "keys", "member"], load=EACH, x=ORDINARY)
+def test_open_slot_again(fw: Recorder, x: Sample) -> None:
+    module, key = _open_slot(fw)
+    larger = ramp((x.shape[0] + 1, x.shape[1]))
+    with fw.setup():
+        fw.load(module, {key: given.array(fw, x.values)})
+    fw.attempt.load(module, {key: given.array(fw, larger)})
+    values = fw.read(fw.member(module, key))
+    if fw.sees(same(values, larger)):
+        fw.choose("open")
+    else:
+        fw.check("it holds the first value or the second", same(values, x.values))
+        fw.choose("fixed")
+
+
+def _targets(case: Case) -> list[str]:
+    return ["full", *filter(case.has, ["slot"])]
+
+
+@law(
+    "load.check-agrees",
+    needs=["compatible", "load", *MODULES],
+    target=_targets,
+    x=ORDINARY,
+    **mismatches.axes(NONE, *SHAPE, *DTYPE, mismatches.DEVICE),
+)
+def test_check_agrees(fw: Recorder, target: str, mismatch: Mismatch, x: Sample) -> None:
+    load = fw.case.routes("load")[0]
+    with fw.setup():
+        shape, dtype = mismatch.target_shape(x.shape), mismatch.target_dtype
+        v = fw.slot(shape, dtype=dtype) if target == "slot" else mismatch.target(fw, x)
+        module, source = fw.module({"w": v}), mismatch.source(fw, load, x)
+    said = fw.compatible(v, source)
+    reported = fw.attempt.load(module, {"w": source})
+    loaded = reported is not None and fw.sees(equal(reported, []))
+    fw.check("the check says what the load does", equal(said, loaded))
+
+
+def _valueless(case: Case) -> list[Route]:
+    return [*case.routes("slot"), *case.routes("sized")]
+
+
+@law("load.check-is-free", needs=["compatible", "is_lazy"], form=_valueless, x=ORDINARY)
+def test_check_is_free(fw: Recorder, form: Route, x: Sample) -> None:
+    with fw.setup():
+        v, array = fw.via(form, x.shape), given.array(fw, x.values)
+    before = then.state(fw, v)
+    fw.compatible(v, array)
+    then.unchanged(fw, "the check materialises nothing", v, before)
+
+
+def _copy(mapping: dict[str, Any]) -> dict[str, Any]:
+    return dict(mapping)
+
+
+def _key_list(mapping: dict[str, Any]) -> list[str]:
+    return list(mapping)
+
+
+@law("load.keeps-parameter", needs=["keys", *MODULES], load=EACH, flag=flags, x=ORDINARY)
+def test_keeps_parameter(fw: Recorder, flag: bool | None, x: Sample) -> None:
+    with fw.setup():
+        module = fw.module({"w": given.variable(fw, x.other, flag=flag)})
+        keys, arrays = fw.keys(module), _arrays(fw, w=x.values)
+        asked = filter(fw.has, ("is_parameter", "requires_grad"))
+        before = {name: getattr(fw, name)(fw.member(module, "w")) for name in asked}
+        fw.load(module, mapping := fw.call(_copy, arrays))
+    fw.check("it is still registered", equal(fw.keys(module), keys))
+    then.unchanged(fw, "it is still a parameter, with its flag", fw.member(module, "w"), before)
+    fw.check("the mapping stays as it was", equal(fw.observe(_key_list, mapping), ["w"]))
+    if fw.has("to_numpy"):
+        fw.check("the mapping stays as it was", same(fw.to_numpy(arrays["w"]), x.values))
+
+
+@law("load.same-object", needs=MODULES, load=EACH, x=ORDINARY)
+def test_same_object(fw: Recorder, x: Sample) -> None:
+    module = _module(fw, w=x.other)
+    held = fw.unwrap(fw.member(module, "w"))
+    fw.load(module, _arrays(fw, w=x.values))
+    fw.choose("yes" if fw.sees(identical(fw.unwrap(fw.member(module, "w")), held)) else "no")
+
+
+@law("load.ties", needs=MODULES, load=EACH, x=ORDINARY)
+def test_ties(fw: Recorder, x: Sample) -> None:
+    v, array = given.variable(fw, x.other), given.array(fw, x.values)
+    with fw.setup():
+        module = fw.module({"a": v, "b": v})
+        saved = fw.state(module) if fw.has("state") else {"a": array, "b": array}
+        fw.load(module, saved)
+    a, b = (fw.unwrap(fw.member(module, key)) for key in "ab")
+    fw.check("tied parameters stay one", identical(a, b))
+
+
+@law(
+    "load.all-or-nothing",
+    needs=MODULES,
+    load=EACH,
+    fault=("first-shape", "last-shape", "missing-key", "unexpected-key"),
+    x=ORDINARY,
+)
+def test_all_or_nothing(fw: Recorder, fault: str, x: Sample) -> None:
+    module = _module(fw, a=x.other, b=x.other)
+    entries = {
+        "first-shape": {"a": ramp((29,)), "b": x.values},
+        "last-shape": {"a": x.values, "b": ramp((29,))},
+        "missing-key": {"a": x.values},
+        "unexpected-key": {"a": x.values, "b": x.values, "c": x.values},
+    }[fault]
+    if fw.attempt.load(module, _arrays(fw, **entries)) is None:
+        _holds(fw, "a refused load changes no parameter", module, a=x.other, b=x.other)
+
+
+def _temporary_folder() -> Any:
+    return tempfile.TemporaryDirectory()
+
+
+def _path(folder: Any) -> Any:
+    return folder.name
+
+
+def _folder(fw: Recorder) -> tuple[AbstractContextManager[None], Ref]:
+    folder = fw.call(_temporary_folder)
+    return fw.inside(folder), fw.call(_path, folder)
+
+
+def _media(case: Case) -> list[str]:
+    offered = {"mapping": ("state", "load"), "file": ("save", "restore")}
+    return [medium for medium, needs in offered.items() if all(map(case.has, needs))]
+
+
+@law("load.round-trip", needs=MODULES, device=EACH, through=_media, dtype=EACH, x=VALUES)
+def test_round_trip(fw: Recorder, through: str, x: Sample) -> None:
+    saved, fresh = _module(fw, a=x.values, b=x.other), _module(fw, a=x.other, b=x.values)
+    if through == "mapping":
+        fw.load(fresh, fw.state(saved))
+    else:
+        lifetime, folder = _folder(fw)
+        with lifetime:
+            fw.save(saved, folder)
+            fw.restore(fresh, folder)
+    _holds(fw, "the values come back bit for bit", fresh, a=x.values, b=x.other)
+    _holds(fw, "saving changes nothing", saved, a=x.values)
+
+
+def _truncate(folder: str) -> None:
+    for file in pathlib.Path(folder).rglob("*"):
+        if file.is_file():
+            file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+
+
+@law("load.truncated-file", needs=["save", "restore", *MODULES], x=ORDINARY)
+def test_truncated_file(fw: Recorder, x: Sample) -> None:
+    module = _module(fw, a=x.other, b=x.other)
+    lifetime, folder = _folder(fw)
+    with lifetime:
+        with fw.setup():
+            fw.save(_module(fw, a=x.values, b=x.values), folder)
+            fw.call(_truncate, folder)
+        restored = fw.attempt.restore(module, folder)
+    if restored is not None:
+        fw.fail("a truncated file is refused", "accepted", "a refusal", "no exception")
+    _holds(fw, "it changes no parameter", module, a=x.other, b=x.other)
