@@ -8,6 +8,7 @@ import warnings
 import zlib
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from varspec.testing import blame
 from varspec.testing.cases import Case, Unsupported
 from varspec.testing.controls import ControlFailure, run_control
 from varspec.testing.findings import make_finding, signature_of
-from varspec.testing.law import Example, Law
+from varspec.testing.law import Enumerated, Example, Law
 from varspec.testing.recorder import Blocked, Recorder, Stopped
 from varspec.trace import Event, Mode
 
@@ -83,6 +84,7 @@ class Executor:
     before_call: Callable[[Sequence[Event]], None] | None = None
     """Gets the trace so far, which ends with the call that is about to be made."""
     _controls: dict[tuple[Route, Route, str], ControlFailure | None] = field(default_factory=dict)
+    _memo: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def run(self, job: Job) -> Result:
         if job.unsupported:
@@ -139,14 +141,22 @@ class Executor:
             fw = self._run_example(job, example, drawn)
             return {failure.symptom for failure in fw.failures} - known if fw else set()
 
-        seed = zlib.crc32(f"{self.seed} {job.law.clause.id} {job.case.id}".encode())
-        strategy = job.law.examples.strategy(job.case)
-        for symptom, example in search(strategy, new_symptoms, seed, self.draws):
+        def report(symptom: str, example: Example) -> None:
             fw = self._run_example(job, example, drawn)
             failure = next((f for f in fw.failures if f.symptom == symptom), None) if fw else None
             if fw is not None and failure is not None:
                 finding = make_finding(job.law, fw, failure, example, drawn=True)
                 tally.findings[finding.signature] = finding
+                known.add(symptom)
+
+        if isinstance(job.law.examples, Enumerated):
+            for example in job.law.examples.further(job.case):
+                for symptom in sorted(new_symptoms(example)):
+                    report(symptom, example)
+        seed = zlib.crc32(f"{self.seed} {job.law.clause.id} {job.case.id}".encode())
+        strategy = job.law.examples.strategy(job.case)
+        for symptom, example in search(strategy, new_symptoms, seed, self.draws):
+            report(symptom, example)
         tally.examples += drawn.examples
 
     def _run_example(self, job: Job, example: Example | None, tally: _Tally) -> Recorder | None:
@@ -154,7 +164,7 @@ class Executor:
         if self.before_example is not None:
             self.before_example(example)
         law, case = job.law, job.case
-        fw = Recorder(case, self.quarantined, self.before_call)
+        fw = Recorder(case, self.quarantined, self.before_call, self._memo)
         arguments = {name: case.axes.get(name) for name in law.parameters}
         if example is not None:
             arguments["x"] = example

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from varspec.clauses import all_clauses
 from varspec.protocol.backend import Backend
@@ -34,6 +34,13 @@ class Examples(Protocol):
     def fixed(self, case: Case) -> Sequence[Example]: ...
 
     def strategy(self, case: Case) -> SearchStrategy[Any]: ...
+
+
+@runtime_checkable
+class Enumerated(Protocol):
+    """Examples of which `deep` runs a further list, simplest first, before it draws."""
+
+    def further(self, case: Case) -> Sequence[Example]: ...
 
 
 @dataclass(frozen=True, eq=False)

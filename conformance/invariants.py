@@ -1,0 +1,185 @@
+"""What must hold after the last step of a program. Each function gives the breaches of one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+
+from varspec.testing import Condition, Lambda, Recorder, Ref, close, either, equal, present, same
+
+from . import given
+from .examples import carrier
+from .runs import Run
+from .snapshots import Snapshot, differences
+from .stage import Act
+
+Breaches: TypeAlias = Iterator[tuple[str, Condition]]
+Invariant: TypeAlias = Callable[[Run, Act], Breaches]
+
+# No step leaves a gradient of fives, so a backward pass that does nothing is noticed.
+_PROBE, _SLOPE = Lambda("lambda a: a * 5"), 5.0
+
+
+def metadata_fits(run: Run, act: Act) -> Breaches:
+    before, after = _ends(run, act)
+    for condition in _new(before.metadata_misfits(), after.metadata_misfits()):
+        # A framework may cache an answer once it is asked, so a reproducer has to ask too.
+        run.keep(before.seen.get(condition.difference))
+        yield "what it reports fits what it stores", condition
+
+
+def gradient_fits(run: Run, act: Act) -> Breaches:
+    before, after = _ends(run, act)
+    if not run.after_raw_mismatch or act.step.operation != "backward":
+        for condition in _new(before.gradient_misfits(), after.gradient_misfits()):
+            yield "the gradient fits the value", condition
+
+
+def refusal_is_harmless(run: Run, act: Act) -> Breaches:
+    before, after = _ends(run, act)
+    if run.result is None and not _is_broken(run, before) and not _was_forced(before, after):
+        yield from _unchanged("a refused step changes nothing", before, after, run.comparable)
+
+
+def value_follows(run: Run, act: Act) -> Breaches:
+    before, after = _ends(run, act)
+    operation = act.step.operation
+    if run.result is None or operation == "initialize":
+        return
+    if operation in ("write", "copydata"):
+        expected = act.values if act.source is None else run.before[act.source].seen.get("read")
+        is_plain = act.step.argument in ("", "outwards") and not before.metadata_misfits()
+        is_known = act.values is not None or not run.holds_garbage
+        if is_plain and is_known and expected is not None and after.has_value:
+            if act.source is None or run.before[act.source].has_value:
+                yield "it holds what was written", same(after.seen["read"], expected)
+    elif before.has_value and not run.holds_garbage:
+        if operation == "cast" and after.has_value:
+            converted = before["read"].astype(carrier(act.layout.dtype))
+            yield "a cast converts the value", close(after.seen["read"], converted)
+        else:
+            yield from _unchanged("the value stays", before, after, ["read"])
+
+
+def flag_follows(run: Run, act: Act) -> Breaches:
+    before, after = _ends(run, act)
+    operation = act.step.operation
+    if run.result is None or operation == "detach" or "requires_grad" not in after.seen:
+        return
+    if operation == "set_requires_grad":
+        asked = act.step.argument == "unfreeze"
+        yield "the flag is as it was set", equal(after.seen["requires_grad"], asked)
+    elif operation != "copydata" or run.fw.has("no_grad"):
+        yield from _unchanged("the flag stays", before, after, ["requires_grad"])
+
+
+def bystanders_untouched(run: Run, act: Act) -> Breaches:
+    for actor, before in run.before.items():
+        after = run.after[actor]
+        if actor is act.target:
+            if run.result not in (None, actor) and not _was_forced(before, after):
+                yield from _unchanged("the source stays", before, after, run.comparable)
+        elif actor is act.source:
+            if before.has_value:  # `copydata.from-empty` lets a copy fill its source.
+                yield from _unchanged("the source stays", before, after, run.comparable)
+        elif actor.family is not act.target.family:
+            yield from _unchanged("other variables stay", before, after, run.comparable)
+
+
+def still_trains(run: Run, act: Act) -> Breaches:
+    before, after = _ends(run, act)
+    fw, actor = run.fw, run.result or act.target
+    if actor.maybe_recorded:
+        return  # It would pass its gradient on, through a graph that may be gone by now.
+    if not after.has_value or _is_broken(run, before) or _is_broken(run, after):
+        return
+    if (v := _live(run, actor.handle, after)) is None:
+        return
+    if fw.has(*given.STORED):
+        yield "backward works", _stored_gradient(fw, v, after)
+    elif fw.has("gradients", "to_numpy"):
+        yield "backward works", _functional_gradient(fw, v, after)
+
+
+def reads_change_nothing(run: Run, act: Act) -> Breaches:
+    after = _ends(run, act)[1]
+    if any(snapshot.forced for snapshot in run.snapshots) or (unread := run.replay()) is None:
+        return
+    # Reading a deferred value settles whether it sees a later write to its input.
+    names = [name for name in run.comparable if name != "read" or not run.wrote_to_relative]
+    for breach in _unchanged("it ends as it does unread", unread, after, names):
+        run.keep(*(seen for snapshot in run.snapshots for seen in snapshot.seen.values()))
+        yield breach
+
+
+def _ends(run: Run, act: Act) -> tuple[Snapshot, Snapshot]:
+    """The step's target before it, and its result afterwards."""
+    return run.before[act.target], run.after[run.result or act.target]
+
+
+def _new(before: dict[str, Condition], after: dict[str, Condition]) -> list[Condition]:
+    return [condition for aspect, condition in after.items() if aspect not in before]
+
+
+def _unchanged(label: str, before: Snapshot, after: Snapshot, names: list[str]) -> Breaches:
+    for name, condition in differences(before, after, names):
+        yield f"{label} (gradient)" if name == "grad" else label, condition
+
+
+def _is_broken(run: Run, snapshot: Snapshot) -> bool:
+    return bool(
+        run.after_raw_mismatch or snapshot.metadata_misfits() or snapshot.gradient_misfits()
+    )
+
+
+def _was_forced(before: Snapshot, after: Snapshot) -> bool:
+    """Any use may give its value to a lazy variable that knows its shape."""
+    return not before.has_value and after.has_value and before["shape"] == after["shape"]
+
+
+def _live(run: Run, v: Ref, snapshot: Snapshot) -> Ref | None:
+    """The variable, unfrozen if need be: damage to a frozen one belongs to the step that did it."""
+    if "requires_grad" not in snapshot.seen:
+        steps, start = run.program.steps, run.program.start
+        may_be_frozen = any(s.operation == "detach" or s.argument == "freeze" for s in steps)
+        return None if may_be_frozen or start.state == "frozen" else v
+    if snapshot["requires_grad"]:
+        return v
+    return run.fw.attempt.set_requires_grad(v, True) if run.fw.has("set_requires_grad") else None
+
+
+def _stored_gradient(fw: Recorder, v: Ref, snapshot: Snapshot) -> Condition:
+    slope, old = np.full(snapshot["read"].shape, _SLOPE), snapshot["gradient"]
+    if old is not None and np.isnan(old).any():
+        v, old = given.cleared(fw, v), None
+    result = fw.attempt.forward(_PROBE, [v])
+    if result is None or fw.attempt.backward(result) is None:
+        return _refused(fw)
+    grad = fw.grad(v)
+    if grad.value is None:
+        return present(grad)
+    values = fw.to_numpy(grad)
+    if old is None:
+        return close(values, slope)
+    accumulated = close(values, old + slope)
+    return accumulated if accumulated.holds else either(close(values, slope), accumulated)
+
+
+def _functional_gradient(fw: Recorder, v: Ref, snapshot: Snapshot) -> Condition:
+    found = fw.attempt.gradients(_PROBE, [v], [v])
+    if found is None:
+        return _refused(fw)
+    grad = fw.call(_first, found)
+    if grad.value is None:
+        return present(grad)
+    return close(fw.to_numpy(grad), np.full(snapshot["read"].shape, _SLOPE))
+
+
+def _first(arrays: list[object]) -> object:
+    return arrays[0]
+
+
+def _refused(fw: Recorder) -> Condition:
+    return Condition(False, "False", (), "refused", "no exception", fw.last_refusal)

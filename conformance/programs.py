@@ -1,0 +1,247 @@
+"""Programs as data: a start state and a list of steps, and which of them each profile runs."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from varspec.protocol.backend import Backend
+from varspec.protocol.operations import Shape
+from varspec.protocol.routes import Route
+from varspec.testing import Case
+
+from .axes import can_freeze, other_devices, other_float
+from .examples import ORDINARY_SHAPE
+from .given import STORED
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+MISMATCHES = ("other shape", "other dtype", "other device")
+
+# For each operation, the arguments that stand for it and then those that vary it.
+_ARGUMENTS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "read": (("",), ()),
+    "write": (("",), MISMATCHES),
+    "copydata": (("", "outwards"), MISMATCHES),
+    "move": (("",), ()),
+    "cast": (("",), ()),
+    "initialize": (("",), ("other shape",)),
+    "materialize": (("",), ()),
+    "clone": (("",), ()),
+    "backward": (("",), ("of an earlier result",)),
+    "gradients": (("",), ()),
+    "clear_grad": (("",), ()),
+    "set_grad": (("",), ()),
+    "set_requires_grad": (("freeze", "unfreeze"), ()),
+    "detach": (("",), ()),
+    "forward": ((), ("",)),
+}
+_LONGEST = 20
+
+
+class Start(NamedTuple):
+    state: str
+    maker: Route
+
+    @property
+    def kind(self) -> str:
+        return "variable" if self.maker.operation.name.endswith("variable") else "parameter"
+
+
+class Step(NamedTuple):
+    route: Route
+    argument: str = ""
+    back: int = 0
+    """Which variable takes it: 0 is the latest result, and 1 the one before."""
+
+    @property
+    def operation(self) -> str:
+        return self.route.operation.name
+
+    @property
+    def crosses_devices(self) -> bool:
+        return self.operation == "move" or self.argument == "other device"
+
+    def __str__(self) -> str:
+        notes = ", ".join(filter(None, [self.argument, self.back and f"{self.back} back"]))
+        return f"{self.route.id} ({notes})" if notes else self.route.id
+
+
+class Program(NamedTuple):
+    """Only its last step is judged. Each earlier one is the last of a shorter program."""
+
+    start: Start
+    steps: tuple[Step, ...]
+
+    @property
+    def label(self) -> str:
+        return self.start.state
+
+    @property
+    def size(self) -> int:
+        return len(self.steps)
+
+    @property
+    def crosses_devices(self) -> bool:
+        return any(step.crosses_devices for step in self.steps)
+
+    def __str__(self) -> str:
+        return f"{self.start.state} {self.start.kind}: {', then '.join(map(str, self.steps))}"
+
+
+@dataclass
+class Alphabet:
+    """The starts and steps that an adapter offers on one device, or on a pair."""
+
+    starts: list[Start]
+    basic: list[Step] = field(default_factory=list)
+    """Each operation by its first route, with plain arguments."""
+    varied: list[Step] = field(default_factory=list)
+    """Its other routes, and its other arguments."""
+
+    def by(self, route: Route) -> list[Step]:
+        return [step for step in (*self.basic, *self.varied) if step.route is route]
+
+    @property
+    def richest(self) -> list[Start]:
+        """The start that has most to lose."""
+        return [start for start in self.starts if start.state == "recorded"] or self.starts[:1]
+
+    def pairs(self, last: Step) -> Iterator[Program]:
+        yield from _programs(self.starts, [last])
+        if last in self.basic:
+            yield from _programs(self.starts, self.basic, [last])
+            yield from _programs(self.richest, self.varied, [last])
+        else:
+            yield from _programs(self.richest, self.basic, [last])
+
+    def beyond_pairs(self, last: Step) -> Iterator[Program]:
+        if last in self.basic:
+            yield from _programs(self.starts, self.basic, self.basic, [last])
+        else:
+            yield from _programs(self.richest, self.varied, [last])
+
+
+def _programs(starts: list[Start], *positions: list[Step]) -> Iterator[Program]:
+    for start, *steps in itertools.product(starts, *positions):
+        yield Program(start, tuple(steps))  # type: ignore[arg-type]
+
+
+def other_shape(backend: Backend) -> Shape | None:
+    """A second shape that has elements, if the adapter allows one."""
+    shapes = backend.shapes or [ORDINARY_SHAPE[1:]]
+    return next((s for s in shapes if s != ORDINARY_SHAPE and s and math.prod(s)), None)
+
+
+def alphabet(case: Case) -> Alphabet:
+    return _alphabet(case.backend, case.axes.get("other"))
+
+
+@lru_cache(maxsize=8)
+def _alphabet(backend: Backend, other: str | None) -> Alphabet:
+    case = Case(backend, {"other": other} if other else {})
+    found = Alphabet(list(_starts(case)))
+    for operation, (plain, further) in _ARGUMENTS.items():
+        for n, route in enumerate(_routes(case, operation)):
+            for argument in (*plain, *further):
+                if _can_take(case, step := Step(route, argument)):
+                    (found.basic if n == 0 and argument in plain else found.varied).append(step)
+    return found
+
+
+def _routes(case: Case, operation: str) -> list[Route]:
+    if operation == "gradients" and case.has("backward"):
+        return []
+    routes = case.backend.routes.get(operation, ())
+    return [route for route in routes if case.backend.applies(route, None, case.devices)]
+
+
+def _can_take(case: Case, step: Step) -> bool:
+    if step.crosses_devices:
+        return len(case.devices) > 1
+    if step.operation == "cast" or step.argument == "other dtype":
+        return bool(other_float(case))
+    if step.argument == "other shape":
+        return other_shape(case.backend) is not None
+    return step.operation != "backward" or case.has("forward")
+
+
+def _starts(case: Case) -> Iterator[Start]:
+    plain = case.backend.routes["variable"][0]
+    yield Start("full", plain)
+    if can_freeze(case):
+        yield Start("frozen", case.maker)
+    elif "requires_grad" in plain.options:
+        yield Start("frozen", plain)
+    if all(map(case.has, STORED)):
+        yield Start("trained", case.maker)
+        yield Start("recorded", case.maker)
+    elif case.maker is not plain:
+        yield Start("full", case.maker)
+    # Without `is_lazy`, nothing could be observed of these that might not force them.
+    if case.has("is_lazy"):
+        for operation in ("lazy", "sized", "empty_variable", "empty_parameter"):
+            for route in case.backend.routes.get(operation, ())[:1]:
+                yield Start(operation.partition("_")[0], route)
+
+
+def last_steps(case: Case) -> list[Route]:
+    """An axis: the route of the step that is judged."""
+    operations = [op for op in _ARGUMENTS if op != "gradients" or not case.has("backward")]
+    return [route for op in operations for route in case.backend.routes.get(op, ())]
+
+
+def second_devices(case: Case) -> list[str | None]:
+    """An axis: none, for the programs that stay on one device, and then a device of each kind."""
+    by_kind = {case.backend.kinds[device]: device for device in reversed(other_devices(case))}
+    others = [None, *reversed(by_kind.values())]
+    return [other for other in others if _gate(case.backend, other, case.axes["step"])]
+
+
+class Programs:
+    """The examples of a case: programs that end with its route, and use the devices it names."""
+
+    def fixed(self, case: Case) -> Sequence[Program]:
+        return _gate(case.backend, case.axes.get("other"), case.axes["step"])
+
+    def further(self, case: Case) -> Sequence[Program]:
+        letters = alphabet(case)
+        groups = map(letters.beyond_pairs, letters.by(case.axes["step"]))
+        return _select(itertools.chain(*groups), case.axes.get("other"))
+
+    def strategy(self, case: Case) -> SearchStrategy[Program]:
+        from hypothesis import strategies as st
+
+        def steps(among: list[Step]) -> SearchStrategy[Step]:
+            back = st.sampled_from([0, 0, 1, 2, 3])
+            return st.builds(lambda step, n: step._replace(back=n), st.sampled_from(among), back)
+
+        letters = alphabet(case)
+        # Hypothesis favours short lists, so two are joined.
+        half = st.lists(steps([*letters.basic, *letters.varied]), max_size=_LONGEST // 2)
+        return st.builds(
+            lambda start, early, late, last: Program(start, (*early, *late, last)),
+            st.sampled_from(letters.starts),
+            half,
+            half,
+            steps(letters.by(case.axes["step"])),
+        )
+
+
+@lru_cache(maxsize=256)
+def _gate(backend: Backend, other: str | None, route: Route) -> list[Program]:
+    letters = _alphabet(backend, other)
+    return _select(itertools.chain(*map(letters.pairs, letters.by(route))), other)
+
+
+def _select(programs: Iterable[Program], other: str | None) -> list[Program]:
+    chosen = [program for program in programs if other is None or program.crosses_devices]
+    return sorted(chosen, key=lambda program: program.size)
+
+
+PROGRAMS = Programs()
