@@ -95,8 +95,9 @@ def test_constant(fw: Recorder, x: Sample) -> None:
 def test_shape_known(fw: Recorder, sized: Route, x: Sample) -> None:
     v = given.declared(fw, sized, x.shape)
     before: then.State = {"is_lazy": fw.is_lazy(v)} if fw.has("is_lazy") else {}
-    fw.check("it reports the declared shape", equal(fw.shape(v), x.shape))
+    fw.shape(v)  # By itself, since a reproducer leaves out the reads of other checks.
     then.unchanged(fw, "reading the shape runs no initializer", v, before)
+    fw.check("it reports the declared shape", equal(fw.shape(v), x.shape))
 
 
 @law("create.initializes-once", sized=EACH, x=ORDINARY)
@@ -119,14 +120,18 @@ def _devices(case: Case) -> list[str | None]:
     return list(case.backend.devices) if places else [None]
 
 
+def _host_dtypes(case: Case) -> list[str]:
+    # NumPy has no bfloat16, and before 1.25 it exports no bool through DLPack.
+    lacking = ["bfloat16", *["bool"] * (case.axes["way"].operation.name == "from_dlpack")]
+    return [dtype for dtype in case.dtypes if dtype not in lacking]
+
+
 def _dtypes(case: Case) -> list[str]:
     way = case.axes["way"]
-    if (
-        way.operation.name == "from_dlpack"
-    ):  # NumPy has no bfloat16, and before 1.25 exports no bool
-        return [dtype for dtype in case.dtypes if dtype not in ("bfloat16", "bool")]
-    takes_any = way.operation.name != "construct" or "dtype" in way.options
-    return [dtype for dtype in case.dtypes if takes_any or dtype != "bfloat16"]
+    if way.operation.name in ("variable", "parameter") or "dtype" in way.options:
+        return list(case.dtypes)
+    # Narrowing 64 bits when no dtype is given is for `create.dtype-inferred` to judge.
+    return [dtype for dtype in _host_dtypes(case) if dtype not in ("float64", "int64")]
 
 
 MAKERS = routes("variable", "parameter", "construct", "from_dlpack")
@@ -156,14 +161,10 @@ def test_default_device(fw: Recorder, construct: Route, x: Sample) -> None:
     then.lies_on(fw, "it is on the default device", v, fw.case.backend.found_devices[0])
 
 
-def _numpy_dtypes(case: Case) -> list[str]:
-    return [dtype for dtype in case.dtypes if dtype != "bfloat16"]
-
-
-@law("create.dtype-inferred", construct=EACH, dtype=_numpy_dtypes, x=ORDINARY)
-def test_dtype_inferred(fw: Recorder, construct: Route, x: Sample) -> None:
-    v = fw.construct(x.values, **_unset(construct))
-    fw.check("it has the array's dtype", equal(fw.dtype(v), x.dtype))
+@law("create.dtype-inferred", way=routes("construct", "from_dlpack"), dtype=_host_dtypes, x=VALUES)
+def test_dtype_inferred(fw: Recorder, way: Route, x: Sample) -> None:
+    v = fw.via(way, x.values, **_unset(way))
+    fw.check("it has the array's dtype", same(fw.read(v), x.values))
 
 
 def _plain_kinds(case: Case) -> list[Route]:

@@ -17,6 +17,7 @@ from varspec.testing import (
     Ref,
     Seen,
     close,
+    either,
     equal,
     floats,
     holds,
@@ -70,7 +71,7 @@ def test_as_asked(fw: Recorder, flag: bool, x: Sample) -> None:
 
 @law(
     "grad.propagates",
-    needs=["compute", "requires_grad"],
+    needs=["compute", "requires_grad", "backward"],
     kind=freezable_kinds,
     expression=tuple(BINARY),
     live=("neither", "left", "right", "both"),
@@ -151,7 +152,7 @@ def test_frozen_asked_alike(fw: Recorder, x: Sample) -> None:
     x=ORDINARY,
 )
 def test_settable(fw: Recorder, to: bool, x: Sample) -> None:
-    v = given.variable(fw, x.values, flag=not to)
+    v = given.cleared(fw, given.variable(fw, x.values, flag=not to))
     before = then.state(fw, v)
     changed = fw.attempt.set_requires_grad(v, to)
     if changed is None:
@@ -227,6 +228,8 @@ def _integer_outcome(fw: Recorder, v: Ref | None) -> str:
     grad = _integer_gradient(fw, v, given.TRIPLE)
     if isinstance(grad, str):
         return grad
+    tripled = close(grad, np.full(grad.value.shape, 3))
+    fw.check("a gradient that is given is zero or right", either(then.is_zero(grad), tripled))
     return "float" if fw.sees(holds("{0}.dtype.kind == 'f'", grad)) else "integer"
 
 
