@@ -16,7 +16,7 @@ from varspec.protocol.routes import Route
 from varspec.testing import EACH, Case, Recorder, Unsupported, equal, identical, law, same
 
 from . import given, then, when
-from .axes import flags, form_devices, form_dtypes, form_flags, forms
+from .axes import flags, form_devices, form_dtypes, form_flags, forms, is_shapeless
 from .examples import ORDINARY, ORDINARY_SHAPE, VALUES, Sample, ramp
 from .given import STORED
 
@@ -127,12 +127,15 @@ def test_lazy(
     v = given.declared(fw, form, x.shape, requires_grad=flag)
     if isinstance(cleared, Route):
         v = fw.attempt.via(cleared, v) or v
+    # The gradient of one that has a value already is a matter for `clone.gradient`.
+    is_lazy = fw.sees(equal(fw.is_lazy(v), True)) if fw.has("is_lazy") else is_shapeless(form)
     if (twin := fw.attempt.clone(v)) is None:
         return
     with fw.setup():
         original = then.state(fw, given.materialize(fw, form, v, x.shape))
     twin = given.materialize(fw, form, twin, x.shape)
-    compared = ["shape", "dtype", "requires_grad", "grad", *(["read"] * ("fill" in form.options))]
+    compared = ["shape", "dtype", "requires_grad", *(["grad"] * is_lazy)]
+    compared += ["read"] * ("fill" in form.options)
     then.unchanged(fw, "it materialises as the original does", twin, _pick(original, *compared))
 
 

@@ -194,7 +194,11 @@ def test_survives(fw: Recorder, form: Route, step: Route, x: Sample) -> None:
 @law("lazy.array-initializer", needs=["lazy_from_array", "is_lazy"], x=ORDINARY)
 def test_array_initializer(fw: Recorder, x: Sample) -> None:
     v = fw.lazy_from_array(given.array(fw, x.values), None)
-    fw.choose("deferred" if fw.sees(equal(fw.is_lazy(v), True)) else "eager")
+    if fw.sees(equal(fw.is_lazy(v), True)):
+        fw.choose("deferred")
+    else:
+        fw.check("it is lazy, or has the array's values", close(fw.read(v), x.values))
+        fw.choose("eager")
 
 
 @law("lazy.array-values", needs=["lazy_from_array", "initialize"], shaped=BOTH, x=VALUES)

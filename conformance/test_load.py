@@ -9,7 +9,7 @@ from typing import Any
 
 from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Recorder, Ref, equal, holds, identical, law, same
+from varspec.testing import EACH, Case, Recorder, Ref, close, equal, holds, identical, law, same
 
 from . import given, mismatches, then
 from .axes import flags
@@ -117,7 +117,7 @@ def test_open_slot(fw: Recorder, x: Sample) -> None:
 @law("load.open-slot-again", needs=["open_slot", "keys", "member"], load=EACH, x=ORDINARY)
 def test_open_slot_again(fw: Recorder, x: Sample) -> None:
     module, key = _open_slot(fw)
-    larger = ramp((x.shape[0] + 1, x.shape[1]))
+    larger = ramp((x.shape[0] + 1, x.shape[1]), start=20)
     with fw.setup():
         fw.load(module, {key: given.array(fw, x.values)})
     fw.attempt.load(module, {key: given.array(fw, larger)})
@@ -193,6 +193,8 @@ def test_same_object(fw: Recorder, x: Sample) -> None:
     module = _module(fw, w=x.other)
     held = fw.unwrap(fw.member(module, "w"))
     fw.load(module, _arrays(fw, w=x.values))
+    label = "the same object or a new one has the entry"
+    fw.check(label, close(fw.read(fw.member(module, "w")), x.values))
     fw.choose("yes" if fw.sees(identical(fw.unwrap(fw.member(module, "w")), held)) else "no")
 
 

@@ -134,8 +134,13 @@ def test_backward_works(fw: Recorder, step: Route, graph: str, x: Sample) -> Non
 def test_references(fw: Recorder, step: Route, x: Sample) -> None:
     v = given.variable(fw, x.values)
     held = fw.unwrap(v)
-    result = fw.unwrap(_converted(fw, step, v, x))
-    fw.choose("live" if fw.sees(identical(result, held)) else "stale")
+    result = _converted(fw, step, v, x)
+    label = "the same object or a new one is converted"
+    if step.operation.name == "move":
+        then.attribute_is(fw, label, result, "device", fw.case.devices[-1])
+    else:
+        then.attribute_is(fw, label, result, "dtype", other_float(fw.case))
+    fw.choose("live" if fw.sees(identical(fw.unwrap(result), held)) else "stale")
 
 
 @law("move.same-place", step=CONVERSIONS, kind=EACH, device=EACH, x=ORDINARY)

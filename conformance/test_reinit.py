@@ -43,8 +43,13 @@ def test_again(fw: Recorder, form: Route, x: Sample) -> None:
     again = fw.attempt.initialize(_overwritten(fw, form, x), x.shape)
     if again is None:
         fw.choose("refused")
+    elif fw.sees(same(values := fw.read(again), x.other)):
+        fw.choose("no-op")
     else:
-        fw.choose("no-op" if fw.sees(same(fw.read(again), x.other)) else "resets")
+        if "fill" in form.options:
+            label = "it has the old value or the initializer's"
+            fw.check(label, close(values, np.full(x.shape, FILL)))
+        fw.choose("resets")
 
 
 def _numbers(case: Case) -> list[str | None]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Recorder, Ref, equal, identical, law, same
+from varspec.testing import EACH, Case, Recorder, Ref, close, equal, identical, law, same
 
 from . import given, mismatches, then, when
 from .axes import WRITES, flags
@@ -135,6 +135,7 @@ def test_references(fw: Recorder, x: Sample) -> None:
     v = given.variable(fw, x.other)
     held = fw.unwrap(v)
     written = fw.write(v, given.array(fw, x.values))
+    fw.check("the same object or a new one has the value", close(fw.read(written), x.values))
     fw.choose("live" if fw.sees(identical(fw.unwrap(written), held)) else "stale")
 
 
