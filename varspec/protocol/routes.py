@@ -114,7 +114,9 @@ def _options(operation: Operation, method_name: str, method: Callable[..., Any])
     options = list(signature.parameters)[count:]
     try:
         signature.bind(*operation.positional, **dict.fromkeys(options))
-        fits = set(options) <= set(operation.options)
+        pairs = zip(signature.parameters, operation.positional, strict=False)
+        swapped = any(name != ours and name in operation.positional for name, ours in pairs)
+        fits = set(options) <= set(operation.options) and not swapped
     except TypeError:
         fits = False
     if not fits:

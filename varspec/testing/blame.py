@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import dis
 import re
-from types import TracebackType
+from types import ModuleType, TracebackType
 
+from varspec.protocol.adapter import DTYPES, Adapter
 from varspec.protocol.routes import Route
 
 _READ_ONLY = re.compile(r"has no setter|can't set attribute|not writable|read-?only")
+_KEYWORD = re.compile(r"unexpected keyword argument '(\w+)'")
 _RAISE = dis.opmap["RAISE_VARARGS"]
 
 
@@ -30,16 +32,16 @@ def is_adapter_mistake(error: BaseException, route: Route, *, call_was_valid: bo
     An extension module has no frames, so its refusals also end on that line. A TypeError there is
     therefore a mistake only when the call was the route's control.
     """
-    last = _innermost(error)
+    last = _origin(error)
     if last.tb_frame.f_code.co_filename != route.file:
         return False
-    if _is_explicit(last) or isinstance(error, NameError | ImportError):
+    if _is_explicit(last) or _is_misspelling(error):
         return True
     return call_was_valid and isinstance(error, AttributeError | TypeError | KeyError)
 
 
 def adapter_line(error: BaseException) -> str:
-    last = _innermost(error)
+    last = _origin(error)
     return f"{last.tb_frame.f_code.co_filename}:{last.tb_lineno}"
 
 
@@ -47,6 +49,34 @@ def describe(error: BaseException) -> str:
     """The exception on one line."""
     text = " ".join(str(error).split())
     return f"{type(error).__name__}: {text[:200]}".removesuffix(": ")
+
+
+def _is_misspelling(error: BaseException) -> bool:
+    """Whether a name was not found, where no state of a variable could explain that."""
+    if isinstance(error, AttributeError):
+        return isinstance(error.obj, ModuleType | Adapter)
+    if isinstance(error, KeyError):
+        return any(isinstance(key, str) and key in DTYPES for key in error.args)
+    return isinstance(error, NameError | ImportError)
+
+
+def _origin(error: BaseException) -> TracebackType:
+    """The innermost frame, but for those that only passed on a name that their caller wrote."""
+    frames = [error.__traceback__]
+    while frames[-1] is not None:
+        frames.append(frames[-1].tb_next)
+    inside_out = [frame for frame in reversed(frames) if frame is not None]
+    if isinstance(error, AttributeError):
+        return next(f for f in inside_out if f.tb_frame.f_code.co_name != "__getattr__")
+    if isinstance(error, TypeError) and (keyword := _KEYWORD.search(str(error))):
+        return next((f for f in inside_out if _spells(f, keyword[1])), inside_out[0])
+    return inside_out[0]
+
+
+def _spells(traceback: TracebackType, keyword: str) -> bool:
+    # The names of a call's keywords are compiled to one tuple, or else to a string each.
+    constants = traceback.tb_frame.f_code.co_consts
+    return any(keyword in (c if isinstance(c, tuple) else (c,)) for c in constants)
 
 
 def _innermost(error: BaseException) -> TracebackType:

@@ -37,16 +37,21 @@ def run_control(
     None if the call succeeded, or if it could not be set up for another route's fault.
     """
     plain = Case(case.backend, {"kind": case.maker, "device": case.device})
-    fw = Recorder(plain, quarantined, before_call)
+    try:
+        return attempt_control(route, Recorder(plain, quarantined, before_call))
+    except (Blocked, Unsupported):
+        return None
+
+
+def attempt_control(route: Route, fw: Recorder) -> ControlFailure | None:
+    """As `run_control`, but it raises `Blocked` or `Unsupported` if the call cannot be set up."""
     operation = route.operation
     try:
         with fw.setup():
             builders = {**_ARGUMENTS, **_SPECIAL.get(operation.name, {})}
             arguments = [builders[name](fw) for name in operation.positional]
-        if fw.attempt.via(route, *arguments) is not None:
-            return None
-    except (Blocked, Unsupported):
-        return None
+        if (result := fw.attempt.via(route, *arguments)) is not None:
+            return _misnaming(route, result.value, fw) if fw.raised else None
     except AdapterError as mistake:
         return ControlFailure(str(mistake), is_adapter_mistake=True)
     error = fw.last_error
@@ -54,6 +59,12 @@ def run_control(
     if blame.is_adapter_mistake(error, route, call_was_valid=True):
         return ControlFailure(f"{blame.adapter_line(error)}: {blame.describe(error)}", True)
     return ControlFailure(f"a plainly valid {route.id} raised {blame.describe(error)}", False)
+
+
+def _misnaming(route: Route, name: str, fw: Recorder) -> ControlFailure:
+    expected = "float32" if route.operation.name == "dtype" else fw.case.device
+    message = f"{route.location}: {route.id} returned {name!r}, which must be spelt {expected!r}"
+    return ControlFailure(message, is_adapter_mistake=True)
 
 
 def _shape(fw: Recorder) -> tuple[int, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from varspec.errors import AdapterError
-from varspec.protocol.adapter import FLOATS
+from varspec.protocol.adapter import DTYPES, FLOATS
 from varspec.protocol.routes import Route
 from varspec.protocol.signatures import OPERATIONS
 from varspec.testing import blame
@@ -36,6 +36,8 @@ from varspec.trace import (
 
 FILL = 1.5
 """The constant initializer's value where a test names none."""
+
+_CONTAINERS: dict[str, type] = {"Context": AbstractContextManager, "list[Array | None]": Sequence}
 
 
 class Blocked(Exception):
@@ -80,6 +82,8 @@ class Caller:
         value = fw._perform(call, route)
         if call.raised is None:
             call.result = _wrap(route, value)
+            if _is_undeclared(route, value, fw.case):
+                fw.raised.append((route, call.mode))
         return call.result
 
     def call(self, function: Callable[..., Any], /, *args: Any) -> Any:
@@ -242,7 +246,8 @@ class Recorder(Caller):
         except (Exception, SystemExit) as error:
             call.raised = type(error).__name__
             if route is not None:
-                if blame.is_adapter_mistake(error, route, call_was_valid=False):
+                suspects = filter(None, (route, self._settle))
+                if any(blame.is_adapter_mistake(error, r, call_was_valid=False) for r in suspects):
                     raise AdapterError(
                         f"{blame.adapter_line(error)}: {blame.describe(error)}"
                     ) from error
@@ -311,9 +316,20 @@ def _unwrap(argument: Any) -> Any:
     return argument
 
 
+def _is_undeclared(route: Route, value: Any, case: Case) -> bool:
+    """Whether it is a name that the adapter does not list. The control shows whose fault it is."""
+    operation = route.operation.name
+    if operation == "dtype":
+        return value is not None and value not in DTYPES
+    is_device = operation in ("device", "array_device")
+    return is_device and value is not None and value not in case.backend.found_devices
+
+
 def _wrap(route: Route, value: Any) -> Ref | Seen:
     try:
         if value is None and not route.may_return_none:
+            raise TypeError
+        if not isinstance(value, _CONTAINERS.get(route.operation.returns, object)):
             raise TypeError
         if route.snapshot is None:
             return Ref(value)
