@@ -7,6 +7,8 @@ import tempfile
 from contextlib import AbstractContextManager
 from typing import Any
 
+import numpy as np
+
 from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
 from varspec.testing import EACH, Case, Recorder, Ref, close, equal, holds, identical, law, same
@@ -209,23 +211,31 @@ def test_ties(fw: Recorder, x: Sample) -> None:
     fw.check("tied parameters stay one", identical(a, b))
 
 
+def _both(a: Values, b: Values) -> Any:
+    return np.stack([a, b])
+
+
 @law(
     "load.all-or-nothing",
     needs=MODULES,
     load=EACH,
-    fault=("first-shape", "last-shape", "missing-key", "unexpected-key"),
+    fault=("shape", "missing-key", "unexpected-key"),
     x=ORDINARY,
 )
 def test_all_or_nothing(fw: Recorder, fault: str, x: Sample) -> None:
+    # A module may keep its parameters in a set. So that the verdict and the reproducer do not
+    # depend on the hash seed, each key takes the fault in turn and one check covers both.
     module = _module(fw, a=x.other, b=x.other)
-    entries = {
-        "first-shape": {"a": ramp((29,)), "b": x.values},
-        "last-shape": {"a": x.values, "b": ramp((29,))},
-        "missing-key": {"a": x.values},
-        "unexpected-key": {"a": x.values, "b": x.values, "c": x.values},
-    }[fault]
-    if fw.attempt.load(module, _arrays(fw, **entries)) is None:
-        _holds(fw, "a refused load changes no parameter", module, a=x.other, b=x.other)
+    for sound, faulty in ("ab", "ba"):
+        entries = {
+            "shape": {sound: x.values, faulty: ramp((29,))},
+            "missing-key": {sound: x.values},
+            "unexpected-key": {sound: x.values, faulty: x.values, "c": x.values},
+        }[fault]
+        if fw.attempt.load(module, _arrays(fw, **entries)) is not None:
+            return
+    held = fw.observe(_both, *(fw.read(fw.member(module, key)) for key in "ab"))
+    fw.check("a refused load changes no parameter", same(held, _both(x.other, x.other)))
 
 
 def _temporary_folder() -> Any:
