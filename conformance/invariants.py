@@ -7,10 +7,12 @@ from typing import TypeAlias
 
 import numpy as np
 
+from varspec.protocol.operations import Values
 from varspec.testing import Condition, Lambda, Recorder, Ref, close, either, equal, present, same
 
 from . import given
 from .examples import carrier
+from .programs import MISMATCHES
 from .runs import Run
 from .snapshots import Snapshot, differences
 from .stage import Act
@@ -24,7 +26,7 @@ _PROBE, _SLOPE = Lambda("lambda a: a * 5"), 5.0
 
 def metadata_fits(run: Run, act: Act) -> Breaches:
     before, after = _ends(run, act)
-    for condition in _new(before.metadata_misfits(), after.metadata_misfits()):
+    for condition in _new(before.metadata_misfits, after.metadata_misfits):
         # A framework may cache an answer once it is asked, so a reproducer has to ask too.
         run.keep(before.seen.get(condition.difference))
         yield "what it reports fits what it stores", condition
@@ -33,7 +35,7 @@ def metadata_fits(run: Run, act: Act) -> Breaches:
 def gradient_fits(run: Run, act: Act) -> Breaches:
     before, after = _ends(run, act)
     if not run.after_raw_mismatch or act.step.operation != "backward":
-        for condition in _new(before.gradient_misfits(), after.gradient_misfits()):
+        for condition in _new(before.gradient_misfits, after.gradient_misfits):
             yield "the gradient fits the value", condition
 
 
@@ -48,19 +50,30 @@ def value_follows(run: Run, act: Act) -> Breaches:
     operation = act.step.operation
     if run.result is None or operation == "initialize":
         return
-    if operation in ("write", "copydata"):
-        expected = act.values if act.source is None else run.before[act.source].seen.get("read")
-        is_plain = act.step.argument in ("", "outwards") and not before.metadata_misfits()
-        is_known = act.values is not None or not run.holds_garbage
-        if is_plain and is_known and expected is not None and after.has_value:
-            if act.source is None or run.before[act.source].has_value:
-                yield "it holds what was written", same(after.seen["read"], expected)
+    if before.has_value and not after.has_value:
+        if act.source is None or run.before[act.source].has_value:
+            yield from _unchanged("it still has a value", before, after, ["read"])
+    elif operation in ("write", "copydata"):
+        if after.has_value and (written := _plainly_written(run, act)) is not None:
+            # A variable with no value may have a dtype in mind that it does not report.
+            compare = same if before.has_value else close
+            yield "it holds what was written", compare(after.seen["read"], written)
     elif before.has_value and not run.holds_garbage:
-        if operation == "cast" and after.has_value:
+        if operation == "cast":
             converted = before["read"].astype(carrier(act.layout.dtype))
             yield "a cast converts the value", close(after.seen["read"], converted)
         else:
             yield from _unchanged("the value stays", before, after, ["read"])
+
+
+def _plainly_written(run: Run, act: Act) -> Values | None:
+    """The values of a write whose source fits, if they are the same on every run."""
+    if act.step.argument in MISMATCHES or run.before[act.subject].metadata_misfits:
+        return None
+    if act.values is not None or run.holds_garbage:
+        return act.values
+    values: Values | None = run.before[act.subject]["read"]
+    return values
 
 
 def flag_follows(run: Run, act: Act) -> Breaches:
@@ -129,9 +142,7 @@ def _unchanged(label: str, before: Snapshot, after: Snapshot, names: list[str]) 
 
 
 def _is_broken(run: Run, snapshot: Snapshot) -> bool:
-    return bool(
-        run.after_raw_mismatch or snapshot.metadata_misfits() or snapshot.gradient_misfits()
-    )
+    return bool(run.after_raw_mismatch or snapshot.metadata_misfits or snapshot.gradient_misfits)
 
 
 def _was_forced(before: Snapshot, after: Snapshot) -> bool:

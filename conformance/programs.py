@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 MISMATCHES = ("other shape", "other dtype", "other device")
+LATE = "of an earlier result"
 
 # For each operation, the arguments that stand for it and then those that vary it.
 _ARGUMENTS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
@@ -33,7 +34,7 @@ _ARGUMENTS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "initialize": (("",), ("other shape",)),
     "materialize": (("",), ()),
     "clone": (("",), ()),
-    "backward": (("",), ("of an earlier result",)),
+    "backward": (("",), (LATE,)),
     "gradients": (("",), ()),
     "clear_grad": (("",), ()),
     "set_grad": (("",), ()),
@@ -102,34 +103,40 @@ class Alphabet:
     basic: list[Step] = field(default_factory=list)
     """Each operation by its first route, with plain arguments."""
     varied: list[Step] = field(default_factory=list)
-    """Its other routes, and its other arguments."""
-
-    def by(self, route: Route) -> list[Step]:
-        return [step for step in (*self.basic, *self.varied) if step.route is route]
+    """With another route, or another argument."""
+    rare: list[Step] = field(default_factory=list)
+    """With both."""
 
     @property
-    def richest(self) -> list[Start]:
-        """The start that has most to lose."""
-        return [start for start in self.starts if start.state == "recorded"] or self.starts[:1]
+    def steps(self) -> list[Step]:
+        return [*self.basic, *self.varied, *self.rare]
 
-    def pairs(self, last: Step) -> Iterator[Program]:
+    def by(self, route: Route) -> list[Step]:
+        return [step for step in self.steps if step.route is route]
+
+    def for_gate(self, last: Step) -> Iterator[Program]:
         yield from _programs(self.starts, [last])
         if last in self.basic:
             yield from _programs(self.starts, self.basic, [last])
-            yield from _programs(self.richest, self.varied, [last])
-        else:
-            yield from _programs(self.richest, self.basic, [last])
+            yield from _programs(self._richest(last), self.varied, [last])
+        elif last in self.varied:
+            yield from _programs(self._richest(last), self.basic, [last])
 
-    def beyond_pairs(self, last: Step) -> Iterator[Program]:
+    def for_deep(self, last: Step) -> Iterator[Program]:
+        yield from _programs(self._richest(last), self.steps, [last])
         if last in self.basic:
             yield from _programs(self.starts, self.basic, self.basic, [last])
-        else:
-            yield from _programs(self.richest, self.varied, [last])
+
+    def _richest(self, last: Step) -> list[Start]:
+        """The one start in which this step has most to get wrong."""
+        wanted = "lazy" if last.operation == "initialize" else "trained"
+        wanted = "recorded" if last.argument == LATE else wanted
+        return [start for start in self.starts if start.state == wanted] or self.starts[:1]
 
 
 def _programs(starts: list[Start], *positions: list[Step]) -> Iterator[Program]:
-    for start, *steps in itertools.product(starts, *positions):
-        yield Program(start, tuple(steps))  # type: ignore[arg-type]
+    for start, steps in itertools.product(starts, itertools.product(*positions)):
+        yield Program(start, steps)
 
 
 def other_shape(backend: Backend) -> Shape | None:
@@ -150,7 +157,8 @@ def _alphabet(backend: Backend, other: str | None) -> Alphabet:
         for n, route in enumerate(_routes(case, operation)):
             for argument in (*plain, *further):
                 if _can_take(case, step := Step(route, argument)):
-                    (found.basic if n == 0 and argument in plain else found.varied).append(step)
+                    variations = (n > 0) + (argument in further)
+                    (found.basic, found.varied, found.rare)[variations].append(step)
     return found
 
 
@@ -173,6 +181,8 @@ def _can_take(case: Case, step: Step) -> bool:
 
 def _starts(case: Case) -> Iterator[Start]:
     plain = case.backend.routes["variable"][0]
+    if case.maker is not plain and not all(map(case.has, STORED)):
+        yield Start("full", case.maker)  # Otherwise `recorded` stands for a new parameter.
     yield Start("full", plain)
     if can_freeze(case):
         yield Start("frozen", case.maker)
@@ -181,8 +191,6 @@ def _starts(case: Case) -> Iterator[Start]:
     if all(map(case.has, STORED)):
         yield Start("trained", case.maker)
         yield Start("recorded", case.maker)
-    elif case.maker is not plain:
-        yield Start("full", case.maker)
     # Without `is_lazy`, nothing could be observed of these that might not force them.
     if case.has("is_lazy"):
         for operation in ("lazy", "sized", "empty_variable", "empty_parameter"):
@@ -211,7 +219,7 @@ class Programs:
 
     def further(self, case: Case) -> Sequence[Program]:
         letters = alphabet(case)
-        groups = map(letters.beyond_pairs, letters.by(case.axes["step"]))
+        groups = map(letters.for_deep, letters.by(case.axes["step"]))
         return _select(itertools.chain(*groups), case.axes.get("other"))
 
     def strategy(self, case: Case) -> SearchStrategy[Program]:
@@ -223,7 +231,7 @@ class Programs:
 
         letters = alphabet(case)
         # Hypothesis favours short lists, so two are joined.
-        half = st.lists(steps([*letters.basic, *letters.varied]), max_size=_LONGEST // 2)
+        half = st.lists(steps(letters.steps), max_size=_LONGEST // 2)
         return st.builds(
             lambda start, early, late, last: Program(start, (*early, *late, last)),
             st.sampled_from(letters.starts),
@@ -236,7 +244,7 @@ class Programs:
 @lru_cache(maxsize=256)
 def _gate(backend: Backend, other: str | None, route: Route) -> list[Program]:
     letters = _alphabet(backend, other)
-    return _select(itertools.chain(*map(letters.pairs, letters.by(route))), other)
+    return _select(itertools.chain(*map(letters.for_gate, letters.by(route))), other)
 
 
 def _select(programs: Iterable[Program], other: str | None) -> list[Program]:

@@ -83,13 +83,19 @@ class Run:
         return act
 
     def _perform(self, act: Act, subject: Snapshot) -> Actor | None:
-        operation, start = act.step.operation, self.program.start
-        writes = operation in ("write", "copydata", "initialize")
-        may_initialize = operation == "initialize" or not subject.has_value
-        has_constant = "fill" in start.maker.options and start.state in ("lazy", "sized")
-        is_filled = act.values is not None and writes and not act.step.argument
-        if may_initialize and not is_filled and not (has_constant and act.step.back == 0):
+        result = self.stage.perform(act)
+        operation = act.step.operation
+        initializes = operation == "initialize" and result is not None
+        writes = operation in ("write", "copydata")
+        fills = writes and result is not None and not act.step.argument
+        if (initializes or not (subject.has_value or fills)) and not self._has_constant(act):
             self.holds_garbage = True
-        if writes and sum(actor.family is act.target.family for actor in self.stage.actors) > 1:
+        relatives = sum(actor.family is act.target.family for actor in self.stage.actors) - 1
+        if relatives and (writes or initializes):
             self.wrote_to_relative = True
-        return self.stage.perform(act)
+        return result
+
+    def _has_constant(self, act: Act) -> bool:
+        """Whether the step's variable is known to have a constant initializer."""
+        takes_fill = "fill" in self.program.start.maker.options
+        return takes_fill and act.subject.descends_from_start

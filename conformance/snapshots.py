@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ class Snapshot:
 
     def __init__(self, fw: Recorder, v: Ref) -> None:
         self.seen: dict[str, Any] = {}
-        self._fw = fw
+        self._fw, self._attempt = fw, fw.attempt.via
         self._look("is_lazy", "is_lazy", v)
         for attribute in ATTRIBUTES:
             self._look(attribute, attribute, v)
@@ -56,9 +57,11 @@ class Snapshot:
             return None
         if again:
             self.seen[f"first {name}"] = self.seen.pop(name)
-        seen = self._fw.attempt.via(route, ref)
+        seen = self._attempt(route, ref)
         if seen is not None:
             self.seen[name] = seen
+        elif self["is_lazy"]:
+            self._fw.events.pop()  # A reproducer need not insist that this is refused.
         return seen
 
     def __getitem__(self, name: str) -> Any:
@@ -89,6 +92,7 @@ class Snapshot:
             device if device in case.devices else case.device,
         )
 
+    @cached_property
     def metadata_misfits(self) -> dict[str, Condition]:
         """By aspect, what it reports that is not true of what it stores."""
         seen, values, shape, dtype = self.seen, self["read"], self["shape"], self["dtype"]
@@ -109,6 +113,7 @@ class Snapshot:
             found["device"] = equal(seen["device"], seen["array_device"])
         return {aspect: condition for aspect, condition in found.items() if not condition.holds}
 
+    @cached_property
     def gradient_misfits(self) -> dict[str, Condition]:
         """By aspect, how the stored gradient differs from the value."""
         seen, values, gradient = self.seen, self["read"], self["gradient"]
@@ -135,10 +140,15 @@ def differences(
         if name not in before.seen or (name == "name_of" and before[name] is None):
             continue  # A module may give a nameless parameter its key as a name.
         if name not in after.seen:
-            if name == "read" and before.has_value:
-                yield name, Condition(False, "False", (), "absent", "a value", "none")
+            if before.has_value and (name == "read" or after.has_value):
+                yield name, missing(name)
         elif (condition := _changed(name, before, after)) is not None and not condition.holds:
             yield name, condition
+
+
+def missing(name: str) -> Condition:
+    """For an observation that could be made before, and now cannot."""
+    return Condition(False, "False", (), "absent", f"an answer to `{name}`", "none")
 
 
 def _changed(name: str, before: Snapshot, after: Snapshot) -> Condition | None:

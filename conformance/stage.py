@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from varspec.protocol.operations import Shape, Values
@@ -11,7 +11,7 @@ from varspec.testing import Recorder, Ref
 from . import given, when
 from .axes import other_float
 from .examples import ORDINARY_SHAPE, ramp
-from .programs import Start, Step, other_shape
+from .programs import LATE, Start, Step, other_shape
 
 
 class Layout(NamedTuple):
@@ -30,6 +30,7 @@ class Actor:
     """Shared by variables that may be aliases, or be joined by a graph."""
     maybe_recorded: bool = False
     """Whether it may be the result of a differentiable step, and so no leaf."""
+    descends_from_start: bool = True
     earlier_result: Ref | None = None
 
 
@@ -64,7 +65,7 @@ class Stage:
         fw, subject = self.fw, self.subject(step)
         if step.route.kind not in (None, subject.kind):
             return None
-        if step.argument == "of an earlier result" and subject.earlier_result is None:
+        if step.argument == LATE and subject.earlier_result is None:
             return None
         act = Act(step, subject, _varied(fw, step, current), target=subject)
         shape, dtype, device = act.layout
@@ -74,8 +75,8 @@ class Stage:
         if act.values is not None and step.operation != "copydata":
             act.array = given.array(fw, act.values, dtype, device)
         elif act.values is not None:
-            handle = given.variable(fw, act.values, dtype=dtype, device=device, name="partner")
-            act.source = Actor(handle, fw.case.kind, object())
+            handle = given.variable(fw, act.values, dtype=dtype, device=device)
+            act.source = Actor(handle, fw.case.kind, object(), descends_from_start=False)
             self.actors.insert(-1, act.source)
             if step.argument == "outwards":
                 act.target, act.source, act.values = act.source, subject, None
@@ -107,7 +108,7 @@ class Stage:
         if act.step.operation == "forward":
             actor.earlier_result = attempt.via(route, given.TRIPLE, [v])
             return actor.earlier_result is not None
-        if act.step.argument:
+        if act.step.argument == LATE:
             result, actor.earlier_result = actor.earlier_result, None
         else:
             result = attempt.forward(given.TRIPLE, [v])
@@ -142,11 +143,14 @@ class Stage:
         return unwrapped.value
 
     def _offspring(self, operation: str, handle: Ref, parent: Actor) -> Actor:
+        child = replace(parent, handle=handle, earlier_result=None)
+        if type(self._object(handle)) is not type(self._object(parent.handle)):
+            child.kind = "variable"
         if operation == "clone":
-            return Actor(handle, parent.kind, object(), parent.maybe_recorded)
-        same_class = type(self._object(handle)) is type(self._object(parent.handle))
-        kind = parent.kind if same_class else "variable"
-        return Actor(handle, kind, parent.family, maybe_recorded=operation != "detach")
+            child.family = object()
+        else:
+            child.maybe_recorded = operation != "detach"
+        return child
 
     def _join(self, destination: Actor, source: Actor) -> None:
         """Recording cannot be turned off, so the copy may have been differentiable."""
@@ -168,7 +172,7 @@ def _enter(fw: Recorder, start: Start) -> Actor:
         else:
             options = {"requires_grad": False} if start.state == "frozen" else {}
             v = fw.via(maker, given.array(fw, ramp(ORDINARY_SHAPE)), **options)
-        if start.state in ("trained", "recorded"):
+        if start.state == "trained":
             v = given.trained(fw, v)
         result = fw.forward(given.TRIPLE, [v]) if start.state == "recorded" else None
     return Actor(v, start.kind, object(), earlier_result=result)

@@ -28,7 +28,7 @@ _ALL: tuple[Invariant, ...] = (
     invariants.reads_change_nothing,
 )
 _OF_THE_END = (invariants.still_trains, invariants.reads_change_nothing)
-"""These look at how a program ends, so an earlier step's damage shows again after each later one."""
+"""These look at how a program ends, so a step's damage shows again after each later one."""
 _LONGEST_SHARED = 3
 """A longer program was drawn for one clause, and no other will ask about it."""
 
@@ -93,7 +93,7 @@ def _trial(
 
 
 def _is_inherited(fw: Recorder, program: Program, breach: _Breach) -> bool:
-    """Whether the program would have ended as badly had it stopped earlier."""
+    """Whether the program would have broken the invariant had it stopped earlier."""
     if breach.invariant not in _OF_THE_END:
         return False
     read = fw.case.route("read")
@@ -101,7 +101,6 @@ def _is_inherited(fw: Recorder, program: Program, breach: _Breach) -> bool:
     shorter = [(Step(read),), *(program.steps[:n] for n in range(1, program.size))]
     return any(
         earlier.invariant is breach.invariant
-        and (breach.invariant is invariants.still_trains or earlier[:3] == breach[:3])
         for steps in shorter
         if steps != program.steps
         for earlier in _trial(fw, Program(program.start, steps), breach.invariant).breaches
