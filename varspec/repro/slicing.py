@@ -9,6 +9,8 @@ from varspec.trace import Accident, Branch, Call, Check, Condition, Enter, Event
 
 ACCESSORS = frozenset({"grad", "member", "storage", "unwrap"})
 """Operations that only fetch an object which a variable or a module holds."""
+_ACTIONS = frozenset({"feed", "load"})
+"""Operations that return plain data, as observers do, and are called for their effect too."""
 
 
 def relevant(events: Sequence[Event], later: Sequence[Event]) -> list[Event]:
@@ -37,7 +39,8 @@ def relevant(events: Sequence[Event], later: Sequence[Event]) -> list[Event]:
 
 
 def only_looks(call: Call) -> bool:
-    return isinstance(call.result, Seen) or operation(call) in ACCESSORS
+    name = operation(call)
+    return name in ACCESSORS or (isinstance(call.result, Seen) and name not in _ACTIONS)
 
 
 def operation(call: Call) -> str:
