@@ -237,6 +237,9 @@ def test_gradient(fw: Recorder, x: Sample) -> None:
 @law("clone.device-map", remap=EACH, kind=EACH, device=EACH, other=EACH, x=ORDINARY)
 def test_device_map(fw: Recorder, device: str, other: str, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values))
+    pickles = [route for route in fw.case.routes("clone") if route.name == "pickle"]
+    if pickles and fw.attempt.via(pickles[0], v) is None:
+        return  # `clone.not-refused` judges that.
     for device_map, home in (({device: other}, other), ({other: device}, device)):
         twin = fw.remap(v, device_map)
         then.lies_on(fw, "it is where the map says", twin, home)
