@@ -12,7 +12,7 @@ import click
 import varspec
 from varspec.errors import SetupError
 
-_COMMANDS = ("run", "report", "diff", "explain", "adapters")
+_COMMANDS = ("run", "report", "diff", "explain", "adapters", "init", "doctor")
 
 
 class _Interrupted(click.ClickException):

@@ -1,0 +1,80 @@
+"""A diagnosis as text."""
+
+from __future__ import annotations
+
+import os
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from varspec.kit.doctor import Diagnosis
+from varspec.kit.notes import Outcome, Reach, Status
+
+_WIDTH = 100
+_MARGIN = 11
+
+
+def lines(diagnosis: Diagnosis) -> Iterator[str]:
+    info = diagnosis.adapter
+    yield f"{f'{info.name} {info.framework_version}'.strip()} on {', '.join(info.devices)}"
+    yield f"The signatures of its {len(info.routes)} methods fit the protocol."
+    yield from _reach(diagnosis.reach)
+    controls = [o for o in diagnosis.outcomes if o.probe.subject in info.routes]
+    dtypes = [o for o in diagnosis.outcomes if o.probe.subject not in info.routes]
+    yield from _section("One plainly valid call of each method:", controls)
+    yield from _section("One variable of each dtype, made and read back:", dtypes)
+    counts = [(len(subjects), status) for status, subjects in _worst(diagnosis.outcomes).items()]
+    yield ""
+    yield ", ".join(f"{count} {_noun(count, status)}" for count, status in counts if count)
+
+
+def _reach(reach: Reach) -> Iterator[str]:
+    yield ""
+    yield f"{reach.applicable} of {reach.total} clauses apply."
+    if reach.steps:
+        yield "If the framework has these, adding them in this order unlocks more:"
+    for step in reach.steps:
+        yield _row(f"{f'+{len(step.clauses)}':>4}", step.additions, margin=6)
+
+
+def _section(title: str, outcomes: Sequence[Outcome]) -> Iterator[str]:
+    yield ""
+    yield title
+    if fine := _worst(outcomes)[Status.OK]:
+        yield _row("  ok", fine)
+    troubles: dict[tuple[Status, str], list[Outcome]] = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.status is not Status.OK:
+            troubles[outcome.status, outcome.message].append(outcome)
+    # The worst comes last, where the eye rests.
+    for status, message in sorted(troubles, key=lambda key: -list(Status).index(key[0])):
+        yield _row(f"  {status.value}", _names(troubles[status, message], outcomes))
+        yield f"{'':{_MARGIN + 2}}{message.replace(os.getcwd() + os.sep, '')}"
+
+
+def _worst(outcomes: Sequence[Outcome]) -> dict[Status, list[str]]:
+    """Each subject, under the worst status that any of its probes has."""
+    seen = defaultdict(set)
+    for outcome in outcomes:
+        seen[outcome.probe.subject].add(outcome.status)
+    worst = {subject: min(found, key=list(Status).index) for subject, found in seen.items()}
+    return {status: [s for s in worst if worst[s] is status] for status in reversed(Status)}
+
+
+def _names(chosen: Sequence[Outcome], outcomes: Sequence[Outcome]) -> list[str]:
+    """A subject is named with its places, unless all of its probes are among the chosen."""
+    partly = {outcome.probe.subject for outcome in outcomes if outcome not in chosen}
+    names = (
+        f"{p.subject} ({f'{p.kind} on {p.device}'.strip()})" if p.subject in partly else p.subject
+        for p in (outcome.probe for outcome in chosen)
+    )
+    return list(dict.fromkeys(names))
+
+
+def _noun(count: int, status: Status) -> str:
+    return "mistakes" if status is Status.MISTAKE and count > 1 else status.value
+
+
+def _row(label: str, names: Sequence[str], margin: int = _MARGIN) -> str:
+    first, rest = label.ljust(margin), " " * margin
+    return textwrap.fill(", ".join(names), _WIDTH, initial_indent=first, subsequent_indent=rest)

@@ -1,0 +1,105 @@
+"""Has an adapter examined in another process, and starts a new one after each crash."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import structs
+
+from varspec.errors import SetupError
+from varspec.kit.notes import Calling, Note, Order, Outcome, Planned, Reach, Refused, Status
+from varspec.results import AdapterInfo
+from varspec.runner.plan import decode, encode
+from varspec.runner.processes import kill_group
+from varspec.runner.seal import sealed
+from varspec.runner.watchdog import Death, autopsy
+
+MOST_CRASHES = 10
+"""Each costs another import of the framework."""
+
+_START = (
+    "import sys; sys.path[:] = sys.argv[4:]; "
+    "from varspec.kit.examination import main; main(*sys.argv[1:4])"
+)
+_Kind = TypeVar("_Kind")
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    adapter: AdapterInfo
+    outcomes: tuple[Outcome, ...]
+    """One for each probe."""
+    reach: Reach
+    complete: bool
+
+    @property
+    def exit_status(self) -> int:
+        if any(outcome.status not in (Status.OK, Status.NOT_RUN) for outcome in self.outcomes):
+            return 1
+        return 0 if self.complete else 3
+
+
+def diagnose(adapter: str, timeout: float) -> Diagnosis:
+    """Raises `SetupError` if the adapter does not load."""
+    order = Order(adapter=adapter, folder=os.getcwd(), timeout=timeout)
+    outcomes: list[Outcome] = []
+    with sealed(order.folder) as scratch:
+        notes, death = _examine(order, scratch)
+        _check_loaded(adapter, notes, death)
+        (planned,), (reach,) = _of(Planned, notes), _of(Reach, notes)
+        for crashes in itertools.count(1):
+            outcomes += _of(Outcome, notes)
+            if not notes or not isinstance(last := notes[-1], Calling):
+                break
+            outcomes.append(_crash(last, death, timeout))
+            if crashes == MOST_CRASHES:
+                break
+            fatal = [last.probe] if last.route == last.probe.subject else []
+            order = structs.replace(order, done=len(outcomes), fatal=(*order.fatal, *fatal))
+            notes, death = _examine(order, scratch)
+    why = f"the examination was given up when its last process {death}"
+    rest = [Outcome(probe, Status.NOT_RUN, why) for probe in planned.probes[len(outcomes) :]]
+    return Diagnosis(planned.adapter, (*outcomes, *rest), reach, complete=not rest)
+
+
+def _check_loaded(adapter: str, notes: list[Note], death: Death) -> None:
+    for refusal in _of(Refused, notes):
+        raise SetupError(refusal.message)
+    if not _of(Planned, notes):
+        raise SetupError(f"cannot load {adapter}: the process that imports it {death}")
+
+
+def _crash(call: Calling, death: Death, timeout: float) -> Outcome:
+    fate = f"gave no answer within {timeout:g} s" if death.hung else str(death)
+    return Outcome(call.probe, Status.CRASHED, f"{call.location}: {call.route} {fate}")
+
+
+def _examine(order: Order, scratch: Path) -> tuple[list[Note], Death]:
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    log, journal, request = folder / "stderr.log", folder / "journal", folder / "order"
+    request.write_text(encode(order), "ascii")
+    journal.touch()
+    command = [sys.executable, "-c", _START, *map(os.fspath, (request, log, journal, *sys.path))]
+    with log.open("wb") as errors:
+        nowhere = subprocess.DEVNULL
+        process = subprocess.Popen(
+            command, stdin=nowhere, stdout=nowhere, stderr=errors, start_new_session=True
+        )
+    try:
+        status = process.wait()
+    finally:
+        kill_group(process.pid)
+        process.wait()
+    notes = [decode(line, Note) for line in journal.read_text("ascii").splitlines()]
+    return notes, autopsy(log, status)
+
+
+def _of(kind: type[_Kind], notes: list[Note]) -> list[_Kind]:
+    return [note for note in notes if isinstance(note, kind)]

@@ -1,0 +1,151 @@
+"""Tries each route of an adapter once, and each dtype that it lists."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from varspec.errors import AdapterError
+from varspec.kit.notes import Probe, Status
+from varspec.protocol.backend import Backend
+from varspec.protocol.routes import Route
+from varspec.protocol.signatures import OPERATIONS
+from varspec.testing import Blocked, Case, Recorder, Ref, Unsupported
+from varspec.testing.controls import attempt_control
+from varspec.trace import Call
+
+Trial = Callable[[Recorder], tuple[Status, str]]
+
+_TAKES_A_VARIABLE = {"v", "destination", "variables", "result"}
+_RETURNS_NO_VALUE = {
+    *("empty_variable", "empty_parameter", "defer", "placeholder", "slot"),
+    *("lazy", "sized", "lazy_from_array", "lazy_from_function"),
+}
+_FINE = (Status.OK, "")
+
+
+def plan(backend: Backend) -> dict[Probe, tuple[Case, Trial]]:
+    """In the protocol's order, so that a route is tried before most of those that build on it."""
+    routes = [route for name in OPERATIONS for route in backend.routes.get(name, ())]
+    probes = {probe: how for route in routes for probe, how in _controls(backend, route)}
+    for device, dtypes in backend.dtypes.items():
+        for dtype in dtypes:
+            case = Case(backend, {"device": device, "dtype": dtype})
+            probes[Probe(dtype, device)] = (case, _round_trip)
+    return probes
+
+
+def run(trial: Trial, fw: Recorder) -> tuple[Status, str]:
+    try:
+        return trial(fw)
+    except (Blocked, Unsupported) as obstacle:
+        return Status.NOT_RUN, str(obstacle).removeprefix("not run: ")
+    except AdapterError as mistake:
+        return Status.MISTAKE, str(mistake)
+
+
+def _controls(backend: Backend, route: Route) -> Iterator[tuple[Probe, tuple[Case, Trial]]]:
+    makers = [Case(backend).maker]
+    if _TAKES_A_VARIABLE.intersection(route.operation.positional) or route.kind:
+        makers = [backend.routes[k][0] for k in ("variable", "parameter") if k in backend.routes]
+    cases = [
+        Case(backend, {"kind": maker, "device": device})
+        for maker in makers
+        for device in backend.devices
+        if all(backend.applies(r, maker.operation.name, [device]) for r in (maker, route))
+    ]
+    if route.operation.name == "add_devices":  # it must not be called twice, and loading has
+        yield Probe(route.id), (Case(backend), lambda fw: _FINE)
+    elif not cases:
+        yield Probe(route.id), (Case(backend), lambda fw: _nowhere(backend))
+    else:
+        for case in cases:
+            probe = Probe(route.id, case.device, case.kind if len(makers) > 1 else "")
+            yield probe, (case, lambda fw: _control(route, fw))
+
+
+def _nowhere(backend: Backend) -> tuple[Status, str]:
+    kinds = [kind for kind in ("variable", "parameter") if kind in backend.routes]
+    return Status.NOT_RUN, (
+        f"its `only` matches nothing here: the kinds of variable are {', '.join(kinds)}, "
+        f"and of device {', '.join(dict.fromkeys(backend.kinds.values()))}"
+    )
+
+
+def _control(route: Route, fw: Recorder) -> tuple[Status, str]:
+    failure = attempt_control(route, fw)
+    call = _last_call(fw)
+    if failure is None:
+        return _use(route, call.result, fw) if isinstance(call.result, Ref) else _FINE
+    if call.name != route.id:
+        return Status.NOT_RUN, f"it needs {call.name}, which has a mistake"
+    if failure.is_adapter_mistake:
+        return Status.MISTAKE, failure.message
+    return Status.FAILED, f"{route.location}: {failure.message}"
+
+
+def _use(route: Route, result: Ref, fw: Recorder) -> tuple[Status, str]:
+    """An object of the framework has the right type if the adapter's other methods take it."""
+    operation = route.operation
+    returns = operation.returns.removesuffix(" | None")
+    if returns == "Context":
+        return _enter(route, result, fw)
+    reader = {"Variable": "read", "Array": "to_numpy"}.get(returns, "")
+    is_valueless = result.value is None or operation.name in _RETURNS_NO_VALUE
+    if is_valueless or not reader or not fw.has(reader):
+        return _FINE
+    if not _works(reader, fw):
+        return Status.NOT_RUN, f"the call returned, but {reader} cannot check its result yet"
+    try:
+        if getattr(fw.attempt, reader)(result) is not None:
+            return _FINE
+        trouble = fw.last_refusal
+    except AdapterError as mistake:
+        trouble = str(mistake)
+    returned = f"{route.id} returned {type(result.value).__name__}"
+    return Status.FAILED, f"{route.location}: {returned}, which {reader} cannot take: {trouble}"
+
+
+def _works(reader: str, fw: Recorder) -> bool:
+    try:
+        with fw.setup():
+            array = fw.array(np.ones((2, 3), "float32"))
+            getattr(fw, reader)(fw.via(fw.case.maker, array) if reader == "read" else array)
+    except (AdapterError, Blocked):
+        return False
+    return True
+
+
+def _enter(route: Route, manager: Ref, fw: Recorder) -> tuple[Status, str]:
+    with fw.expecting("the mode can be entered and left"), fw.inside(manager):
+        pass
+    if fw.failures:
+        return Status.FAILED, f"{route.location}: `with` on its result raised {fw.last_refusal}"
+    return _FINE
+
+
+def _round_trip(fw: Recorder) -> tuple[Status, str]:
+    dtype = fw.case.dtype
+    values = np.array([[1, 0, 1], [0, 0, 1]], "float32" if dtype == "bfloat16" else dtype)
+    seen = {}
+    with fw.expecting("a variable of this dtype can be made and read"):
+        v = fw.via(fw.case.maker, fw.array(values))
+        seen = {name: getattr(fw, name)(v).value for name in ("read", "shape", "dtype")}
+    if fw.failures:
+        raised = f"{_last_call(fw).name} raised {fw.last_refusal}"
+        return Status.FAILED, f"{raised}; mend that, or take {dtype} out of `dtypes`"
+    for name, expected in {"read": values, "shape": values.shape, "dtype": dtype}.items():
+        if _show(seen[name]) != _show(expected):
+            route = fw.case.routes(name)[0]
+            gave = f"{route.id} gave {_show(seen[name])}, for a variable made with"
+            return Status.FAILED, f"{route.location}: {gave} {_show(expected)}"
+    return _FINE
+
+
+def _last_call(fw: Recorder) -> Call:
+    return next(event for event in reversed(fw.events) if isinstance(event, Call))
+
+
+def _show(value: object) -> str:
+    return f"{value.dtype} {value.tolist()}" if isinstance(value, np.ndarray) else repr(value)
