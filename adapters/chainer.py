@@ -26,6 +26,14 @@ def _link(parameters: dict[str, Variable]) -> Module:
     return link
 
 
+def _holding(v: Variable) -> Module:
+    link, name = chainer.Link(), v.name
+    with link.init_scope():
+        link.w = v
+    v.name = name  # Registering renames it, which is no part of the route.
+    return link
+
+
 class Chainer(Adapter):
     framework_version = chainer.__version__
     devices = ("@numpy", *_NATIVE, *_GPUS)
@@ -62,6 +70,9 @@ class Chainer(Adapter):
 
     def construct(self, values: Values) -> Variable:
         return chainer.Variable(values)
+
+    def constant(self, array: Array) -> Variable:
+        return chainer.as_variable(array)
 
     def lazy__constant(self, fill: float, dtype: str, name: str | None) -> Variable:
         return chainer.Parameter(chainer.initializers.Constant(fill, dtype), name=name)
@@ -136,13 +147,20 @@ class Chainer(Adapter):
         v.array[...] = array
         return v
 
+    @raw  # It is `np.copyto(v.array, array)`, and Chainer tracks no change in place.
+    @only(kind="parameter")
+    def write__serializer(self, v: Variable, array: Array) -> Variable:
+        saved = {"w": chainer.backend.CpuDevice().send(array)}
+        chainer.serializers.NpzDeserializer(saved).load(_holding(v))
+        return v
+
     def copydata__copydata(self, destination: Variable, source: Variable) -> Variable:
         destination.copydata(source)
         return destination
 
     @only(kind="parameter")
     def copydata__copyparams(self, destination: Variable, source: Variable) -> Variable:
-        _link({"w": destination}).copyparams(_link({"w": source}))
+        _holding(destination).copyparams(_holding(source))
         return destination
 
     def move__to_device(self, v: Variable, device: str) -> Variable:
@@ -151,7 +169,21 @@ class Chainer(Adapter):
 
     @only(kind="parameter")
     def move__link(self, v: Variable, device: str) -> Variable:
-        return _link({"w": v}).to_device(device).w
+        return _holding(v).to_device(device).w
+
+    def move__copy(self, v: Variable, device: str) -> Variable:
+        return chainer.functions.copy(v, device)
+
+    @only(devices=("cpu", "native"))
+    def move__chx(self, v: Variable, device: str) -> Variable:
+        # These two go only between NumPy and the first native device.
+        if device == "@numpy":
+            v.from_chx()
+        elif device == "native:0" and v.xp is np:
+            v.to_chx()
+        else:
+            v.to_device(device)
+        return v
 
     def cast(self, v: Variable, dtype: str) -> Variable:
         return chainer.functions.cast(v, dtype)
@@ -179,12 +211,20 @@ class Chainer(Adapter):
     def grad(self, v: Variable) -> Array | None:
         return v.grad
 
-    def set_grad(self, v: Variable, array: Array) -> Variable:
+    def set_grad__grad(self, v: Variable, array: Array) -> Variable:
         v.grad = array
+        return v
+
+    def set_grad__grad_var(self, v: Variable, array: Array) -> Variable:
+        v.grad_var = chainer.Variable(array)
         return v
 
     def clear_grad__cleargrad(self, v: Variable) -> Variable:
         v.cleargrad()
+        return v
+
+    def clear_grad__assign_none(self, v: Variable) -> Variable:
+        v.grad = None
         return v
 
     def clear_grad__zerograd(self, v: Variable) -> Variable:
@@ -193,7 +233,7 @@ class Chainer(Adapter):
 
     @only(kind="parameter")
     def clear_grad__link(self, v: Variable) -> Variable:
-        _link({"w": v}).cleargrads()
+        _holding(v).cleargrads()
         return v
 
     def add_grad(self, destination: Variable, source: Variable) -> Variable:
@@ -242,3 +282,7 @@ class Chainer(Adapter):
 
     def clone__pickle(self, v: Variable) -> Variable:
         return pickle.loads(pickle.dumps(v))
+
+    @only(kind="parameter")
+    def clone__link(self, v: Variable) -> Variable:
+        return _holding(v).copy("copy").w
