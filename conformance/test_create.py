@@ -13,6 +13,7 @@ from varspec.testing import (
     Case,
     Lambda,
     Recorder,
+    absent,
     close,
     equal,
     floats,
@@ -143,6 +144,8 @@ def test_exact(fw: Recorder, way: Route, device: str | None, x: Sample) -> None:
     v = fw.via(way, x.values if from_host else given.array(fw, x.values))
     fw.check("it holds the values", same(fw.read(v), x.values))
     fw.check("it has the dtype", equal(fw.dtype(v), x.dtype))
+    if from_host and x.shape == () and fw.has("device") and fw.sees(absent(fw.device(v))):
+        return  # A scalar may be a constant that belongs to no device.
     then.metadata_fits(fw, v)
     if device is not None:
         then.lies_on(fw, "it is on the asked device", v, device)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Recorder, Ref, close, floats, holds, law, same
+from varspec.testing import EACH, Case, Recorder, Ref, absent, close, floats, holds, law, same
 
 from . import given, mismatches, then, when
 from .axes import WRITES, routes
@@ -92,13 +92,15 @@ def test_assigned_gradient_fits(
 
 
 def _between_passes(fw: Recorder, write: Route, x: Sample) -> str | Ref:
-    """Write between forward and backward. Says who refused, or gives the variable."""
+    """Write between forward and backward. Gives the variable if it got a gradient."""
     v = given.cleared(fw, given.variable(fw, x.values))
     with fw.setup():
         result = fw.forward(given.SQUARE, [v])
     if when.write(fw, fw.attempt, write, v, when.source_for(fw, write, x.other)) is None:
         return "refused"
-    return "backward-refuses" if fw.attempt.backward(result) is None else v
+    if fw.attempt.backward(result) is None:
+        return "backward-refuses"
+    return "no-gradient" if fw.sees(absent(fw.grad(v))) else v
 
 
 @law("write.between-passes", needs=STORED, write=WRITES, kind=EACH, x=ORDINARY)

@@ -29,6 +29,8 @@ def reproducer(
     except Exception as error:  # a finding must not be lost for want of its reproducer
         code = _apology(events, error)
     # Python would take `coding:` in a first comment for the file's encoding.
+    if backend.adapter.backend:
+        title = f"{title} (on the {backend.adapter.backend} backend)"
     heading = " ".join(title.split()).replace("coding:", "coding :").replace("coding=", "coding =")
     return f"# {heading}\n{code}\n"
 
