@@ -158,6 +158,19 @@ def test_converts(fw: Recorder, x: Sample) -> None:
     fw.check("it holds the values", same(fw.read(v), x.values.astype(carrier(x.dtype))))
 
 
+@law(
+    "create.dtype-is-true",
+    needs=["construct(dtype)"],
+    construct=EACH,
+    asked=("float64", "int32"),
+    x=ORDINARY,
+)
+def test_dtype_is_true(fw: Recorder, asked: str, x: Sample) -> None:
+    # These are asked for even if the adapter does not list them.
+    if (v := fw.attempt.construct(x.values.astype(asked), dtype=asked)) is not None:
+        then.metadata_fits(fw, v)
+
+
 @law("create.default-device", needs=["device"], construct=EACH, x=ORDINARY)
 def test_default_device(fw: Recorder, construct: Route, x: Sample) -> None:
     v = fw.construct(x.values, **_unset(construct))

@@ -15,6 +15,7 @@ from varspec.testing import (
     close,
     equal,
     law,
+    present,
     same,
     same_dtype,
     same_shape,
@@ -30,6 +31,7 @@ EXPRESSIONS = {
     "comparison": Lambda("lambda a, b: a < b"),
     "scaled": Lambda("lambda a, b: a * 0.5 - b"),
 }
+DOUBLES = {"variables": Lambda("lambda a: a + a"), "number": Lambda("lambda a: a * 2")}
 PAIRS = ("float32+float32", "int32+int32", "int64+float32", "float32+float64", "float16+float32")
 
 
@@ -37,9 +39,9 @@ def _pairs(case: Case) -> Sequence[str]:
     return [pair for pair in PAIRS if set(pair.split("+")) <= set(case.dtypes)]
 
 
-def _deferred_triple(fw: Recorder, v: Ref) -> Ref:
+def _deferred_double(fw: Recorder, v: Ref) -> Ref:
     with fw.setup():
-        result: Ref = fw.compute(given.TRIPLE, [fw.defer(v)])
+        result: Ref = fw.compute(DOUBLES["variables"], [fw.defer(v)])
     return result
 
 
@@ -64,12 +66,13 @@ def test_metadata(fw: Recorder, expression: str, dtypes: str, right: str, x: Sam
     }
     if (evaluated := fw.attempt.evaluate(result)) is not None:
         for name, seen in predicted.items():
-            fw.check("the prediction comes true", equal(seen, getattr(fw, name)(evaluated)))
+            if fw.sees(present(seen)):  # None predicts nothing.
+                fw.check("the prediction comes true", equal(seen, getattr(fw, name)(evaluated)))
 
 
 @law("deferred.usable", needs=[*DEFERRING, "array_beside", "to_numpy"], device=EACH, x=SHAPES)
 def test_usable(fw: Recorder, device: str, x: Sample) -> None:
-    result = _deferred_triple(fw, given.variable(fw, x.values))
+    result = _deferred_double(fw, given.variable(fw, x.values))
     with fw.expecting("its metadata can be passed on"):
         array = fw.array_beside(result)
         values = fw.to_numpy(array)
@@ -96,7 +99,7 @@ def _questions(case: Case) -> list[str]:
 
 @law("deferred.reads-are-free", needs=[*DEFERRING, "work"], question=_questions, x=ORDINARY)
 def test_reads_are_free(fw: Recorder, question: str, x: Sample) -> None:
-    result = _deferred_triple(fw, given.variable(fw, x.values))
+    result = _deferred_double(fw, given.variable(fw, x.values))
     before = fw.work()
     with fw.expecting("it answers"):
         if question in PYTHON_QUESTIONS:
@@ -106,23 +109,23 @@ def test_reads_are_free(fw: Recorder, question: str, x: Sample) -> None:
     fw.check("nothing is computed", equal(fw.work(), before))
 
 
-@law("deferred.repeatable", needs=DEFERRING, device=EACH, x=SHAPES)
-def test_repeatable(fw: Recorder, x: Sample) -> None:
-    result = _deferred_triple(fw, given.variable(fw, x.values))
+@law("deferred.repeatable", needs=DEFERRING, device=EACH, operands=tuple(DOUBLES), x=SHAPES)
+def test_repeatable(fw: Recorder, operands: str, x: Sample) -> None:
+    result = fw.compute(DOUBLES[operands], [fw.defer(given.variable(fw, x.values))])
     first = fw.read(fw.evaluate(result))
-    fw.check("it evaluates to the right value", close(first, np.asarray(x.values * 3)))
+    fw.check("it evaluates to the right value", close(first, np.asarray(x.values * 2)))
     fw.check("a second evaluation gives the same", same(fw.read(fw.evaluate(result)), first))
 
 
 @law("deferred.later-write", needs=DEFERRING, write=EACH, x=ORDINARY)
 def test_later_write(fw: Recorder, x: Sample) -> None:
     v = given.variable(fw, x.values)
-    result = _deferred_triple(fw, v)
+    result = _deferred_double(fw, v)
     with fw.setup():
         fw.read(fw.write(v, given.array(fw, x.other)))
     values = fw.read(fw.evaluate(result))
-    if fw.sees(close(values, x.other * 3)):
+    if fw.sees(close(values, x.other * 2)):
         fw.choose("seen")
     else:
-        fw.check("it uses the old value or the new", close(values, x.values * 3))
+        fw.check("it uses the old value or the new", close(values, x.values * 2))
         fw.choose("not-seen")

@@ -25,6 +25,13 @@ PROBES: dict[str, tuple[Lambda, Derivatives]] = {
 TOLERANCE = {"float16": 1e-2, "bfloat16": 5e-2}
 
 
+def _computable(fw: Recorder, function: Lambda, inputs: list[Values]) -> None:
+    """A framework need not have every operator, or broadcast. Then there is nothing to judge."""
+    if fw.has("compute"):
+        with fw.setup():
+            fw.read(fw.compute(function, [given.variable(fw, values) for values in inputs]))
+
+
 def _gradients(fw: Recorder, style: str, function: Lambda, variables: list[Ref]) -> list[Ref]:
     if style == "functional":
         found = fw.gradients(function, variables, variables)
@@ -47,6 +54,7 @@ def _gradients(fw: Recorder, style: str, function: Lambda, variables: list[Ref])
 def test_probes(fw: Recorder, style: str, probe: str, x: Sample) -> None:
     function, derivatives = PROBES[probe]
     inputs = [x.values, x.other]
+    _computable(fw, function, inputs)
     variables = [given.variable(fw, values) for values in inputs]
     expected = derivatives(*(values.astype("float64") for values in inputs))
     found = _gradients(fw, style, function, variables)
@@ -61,6 +69,7 @@ def test_probes(fw: Recorder, style: str, probe: str, x: Sample) -> None:
 @law("grad.broadcasting", needs=["to_numpy"], style=styles, kind=EACH, x=ORDINARY)
 def test_broadcasting(fw: Recorder, style: str, x: Sample) -> None:
     row = ramp(x.shape[1:])
+    _computable(fw, PROBES["product"][0], [x.values, row])
     variables = [given.variable(fw, x.values), given.variable(fw, row)]
     of_matrix, of_row = _gradients(fw, style, PROBES["product"][0], variables)
     then.array_is(fw, "the gradient is right", of_matrix, np.broadcast_to(row, x.shape).copy())

@@ -56,7 +56,8 @@ def attempt_control(route: Route, fw: Recorder) -> ControlFailure | None:
         return ControlFailure(str(mistake), is_adapter_mistake=True)
     error = fw.last_error
     assert error is not None
-    if blame.is_adapter_mistake(error, route, call_was_valid=True):
+    # `array_beside` passes on what the variable reports, and that may be what is invalid.
+    if blame.is_adapter_mistake(error, route, call_was_valid=operation.name != "array_beside"):
         return ControlFailure(f"{blame.adapter_line(error)}: {blame.describe(error)}", True)
     return ControlFailure(f"a plainly valid {route.id} raised {blame.describe(error)}", False)
 
@@ -112,7 +113,7 @@ def _results(fw: Recorder, operation: str) -> list[Any]:
     return [call.result for call in calls if call.name.partition(".")[0] == operation]
 
 
-_DOUBLE = Lambda("lambda a: a * 2")
+_DOUBLE = Lambda("lambda a: a + a")
 
 # By the name that the protocol gives the parameter.
 _ARGUMENTS: dict[str, Callable[[Recorder], Any]] = {
