@@ -1,0 +1,121 @@
+"""Chapter 1: lazy initialisation."""
+
+import numpy as np
+
+from varref import NoValueError, Variable, _creation, _pickling, _state
+from varref._devices import CPU
+from varref._modes import ambient
+from varref._values import read
+from varref.initializers import FromArray, Zeros
+
+from .patching import fault, patch, variant
+from .shortcuts import FLOAT32, change, is_full
+
+
+@variant(_creation.declared, {"lazy.array-initializer": "eager"})
+def array_initializer_runs_at_once(real, initializer, *rest):
+    state = real(initializer, *rest)
+    return _state.initialized(state, None) if isinstance(initializer, FromArray) else state
+
+
+@variant(_creation.declared)
+def known_shape_is_filled_at_once(real, *arguments):
+    return _state.materialized(real(*arguments))
+
+
+@patch(Variable.__repr__)
+def repr_asks_for_no_shape(real, self):
+    return real(self) if self.is_initialized else "Variable(<no value>)"
+
+
+@variant(Variable.shape.fget, on=[repr_asks_for_no_shape])
+def unknown_shape_is_refused(real, self):
+    if (shape := real(self)) is None and self._state.initializer is not None:
+        raise NoValueError("initialize it first")
+    return shape
+
+
+@fault("lazy.holds-nothing", _state.value_of)
+def stand_in_leaks(real, state):
+    return real(state) if is_full(state) else read(np.zeros(0, state.content.dtype))
+
+
+@fault("lazy.deliberate-refusal", Variable.numpy, falls_over=True)
+def read_falls_over_none(real, self):
+    return self.array.copy()
+
+
+@fault("lazy.repr", Variable.__repr__)
+def repr_needs_the_value(real, self):
+    return f"Variable({self.numpy()})"
+
+
+@fault("lazy.dtype-readable", Variable.dtype.fget)
+def dtype_comes_from_the_array(real, self):
+    return real(self) if self.is_initialized or not self._state.initializer else None
+
+
+@fault("lazy.dtype-stable", _state._run)
+def default_dtype_is_looked_up_late(real, initializer, shape, dtype, device):
+    return real(initializer, shape, ambient.dtype if dtype == FLOAT32 else dtype, device)
+
+
+@fault("lazy.survives", _state.converted)
+def cast_skips_a_lazy_parameter(real, state, device, dtype):
+    return real(state, device, dtype if is_full(state) else None)
+
+
+@fault("lazy.survives", _pickling.decode)
+def copy_gets_the_default_initializer(real, record):
+    return real(record | {"initializer": record["initializer"] and Zeros()})
+
+
+@fault("lazy.early-write", _state.written)
+def early_write_is_not_remembered(real, *arguments):
+    return real(*arguments)._replace(awaits_initialize=False)
+
+
+@fault("lazy.materializes", _state._home)
+def declared_device_is_ignored(real, state):
+    return CPU
+
+
+@fault("lazy.materializes", _state.initialized)
+def materialising_unfreezes(real, state, shape):
+    return real(state, shape)._replace(requires_grad=state.content.dtype.kind == "f")
+
+
+@fault("lazy.materializes", _state._run)
+def scalar_materialises_as_a_vector(real, initializer, shape, *rest):
+    return real(initializer, shape or (1,), *rest)
+
+
+@fault("lazy.trains", _state.initialized)
+def materialising_freezes(real, state, shape):
+    return real(state, shape)._replace(requires_grad=False)
+
+
+@fault("lazy.failure-is-harmless", Variable.initialize)
+def storage_is_allocated_before_the_initializer_runs(real, self, shape):
+    change(self, content=read(np.zeros(shape, self.dtype)), awaits_initialize=False)
+    return real(self, shape)
+
+
+@fault("lazy.array-initializer", _creation.declared)
+def array_initializer_lends_only_its_shape(real, initializer, *rest):
+    state = real(initializer, *rest)
+    if isinstance(initializer, FromArray):
+        return state._replace(content=read(np.zeros_like(initializer._value.array)))
+    return state
+
+
+@fault("lazy.array-values", FromArray.__call__)
+def array_initializer_is_added_to_zeros(real, self, shape, dtype):
+    return np.zeros(shape, dtype) + real(self, shape, dtype)  # -0.0 becomes 0.0
+
+
+@fault("lazy.array-placement", _creation.declared)
+def shape_brings_the_default_dtype(real, initializer, asked, *rest):
+    if asked.shape is not None and asked.dtype is None:
+        asked = asked._replace(dtype=ambient.dtype)
+    return real(initializer, asked, *rest)

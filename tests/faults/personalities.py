@@ -1,0 +1,113 @@
+"""Imaginary frameworks: varref with as many legal variants as can be combined.
+
+Each is put through the whole suite, so there are few. Between them they have every variant.
+"""
+
+from . import ch01_lazy as lazy
+from . import ch02_reinit as reinit
+from . import ch03_empty as empty
+from . import ch04_move as move
+from . import ch04_write as write
+from . import ch05_copydata as copydata
+from . import ch06_flag as flag
+from . import ch06_mode as mode
+from . import ch06_values as values
+from . import ch07_create as create
+from . import ch08_deferred as deferred
+from . import ch09_load as load
+from . import ch10_clone as clone
+
+PERSONALITIES = {
+    # Shares what it can, and works in place.
+    "thrifty": [
+        lazy.array_initializer_runs_at_once,
+        reinit.gradients_start_as_nan,
+        empty.unplaced_means_the_host,
+        write.write_reshapes,
+        write.array_setter_keeps_the_array,
+        write.copydata_overwrites_the_storage,
+        copydata.copy_of_nothing_runs_backwards,
+        flag.variables_are_live_by_default,
+        flag.frozen_variable_gets_its_gradient,
+        flag.integers_store_whole_gradients,
+        mode.detach_shares_the_storage,
+        values.zeroing_makes_no_gradient,
+        create.construction_keeps_the_array,
+        deferred.evaluation_reads_its_inputs,
+    ],
+    # Converts what it is given, and prefers zeros to nothing.
+    "obliging": [
+        reinit.gradients_start_as_zeros,
+        write.write_broadcasts,
+        write.write_casts,
+        write.write_zeroes_the_gradient,
+        write.backward_notices_a_write,
+        move.conversion_zeroes_the_gradient,
+        copydata.copy_initialises_its_source,
+        copydata.copy_is_recorded,
+        flag.frozen_variable_has_a_zero_gradient,
+        flag.integers_store_float_gradients,
+        load.load_ignores_other_keys,
+        clone.copy_has_a_zero_gradient,
+    ],
+    # Takes on what it is given, and drops what it had.
+    "forgetful": [
+        lazy.known_shape_is_filled_at_once,
+        reinit.second_initialisation_does_nothing,
+        write.write_adopts_the_shape,
+        write.write_adopts_the_dtype,
+        write.write_drops_the_gradient,
+        write.rebind_gives_a_new_variable,
+        move.conversion_drops_the_gradient,
+        copydata.copy_of_nothing_does_nothing,
+        flag.frozen_variable_has_no_gradient,
+        flag.integers_get_no_gradient,
+        flag.freezing_drops_the_gradient,
+        values.backward_clears_first,
+        clone.copy_has_no_gradient,
+        clone.variables_are_unhashable,
+    ],
+    # Refuses wherever a clause lets it.
+    "wary": [
+        lazy.unknown_shape_is_refused,
+        reinit.second_initialisation_is_refused,
+        empty.namespace_needs_a_device,
+        empty.move_needs_a_value,
+        write.write_needs_a_shape,
+        write.write_is_refused_while_a_graph_needs_the_value,
+        move.to_is_differentiable,
+        copydata.copy_needs_no_grad,
+        copydata.copy_needs_a_full_destination_on_the_same_device,
+        values.gradients_add_on_one_device_only,
+        load.load_reports_what_it_leaves_out,
+        load.load_replaces_the_parameters,
+        clone.in_place_arithmetic_is_refused,
+    ],
+}
+
+# A framework may knowingly do any of this: each departs from a SHOULD, or from a MUST on a raw
+# route. The last two need `assign` and `rebind` to be declared raw.
+DISSENTER = [
+    lazy.dtype_comes_from_the_array,
+    lazy.early_write_is_not_remembered,
+    lazy.shape_brings_the_default_dtype,
+    reinit.reset_returns_to_the_host,
+    empty.device_is_saved_with_the_array_only,
+    move.needless_conversion_drops_the_gradient,
+    move.module_moves_each_name_by_itself,
+    values.first_gradient_is_not_copied,
+    flag.result_keeps_its_operands,
+    flag.refusal_needs_all_to_be_frozen,
+    flag.gradient_is_cast_to_the_variable,
+    mode.flag_propagates_in_any_mode,
+    mode.mode_is_global,
+    create.placeholder_is_live,
+    deferred.unknown_attribute_is_asked_of_the_value,
+    load.load_goes_key_by_key,
+    load.check_reads_the_value,
+    clone.trained_variable_cannot_be_copied,
+    clone.attributes_are_left_out,
+    clone.copying_materialises,
+    write.rebind_leaves_the_gradient_behind,
+    write.assign_overwrites_the_storage,
+]
