@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -69,7 +68,7 @@ class Step(NamedTuple):
         return self.operation == "move" or self.argument == "other device"
 
     def __str__(self) -> str:
-        notes = ", ".join(filter(None, [self.argument, self.back and f"{self.back} back"]))
+        notes = ", ".join(filter(None, [self.argument, f"{self.back} back" if self.back else ""]))
         return f"{self.route.id} ({notes})" if notes else self.route.id
 
 
@@ -142,7 +141,7 @@ def _programs(starts: list[Start], *positions: list[Step]) -> Iterator[Program]:
 def other_shape(backend: Backend) -> Shape | None:
     """A second shape that has elements, if the adapter allows one."""
     shapes = backend.shapes or [ORDINARY_SHAPE[1:]]
-    return next((s for s in shapes if s != ORDINARY_SHAPE and s and math.prod(s)), None)
+    return next((s for s in shapes if s != ORDINARY_SHAPE and s and all(s)), None)
 
 
 def alphabet(case: Case) -> Alphabet:

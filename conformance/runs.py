@@ -54,11 +54,12 @@ class Run:
 
     def replay(self) -> Snapshot | None:
         """How the last step's variable ends if nothing is read on the way."""
-        stage, last = Stage(self.fw, self.program.start), None
+        stage = Stage(self.fw, self.program.start)
+        last: Actor | None = None
         for step, layout in zip(self.program.steps, self.layouts, strict=True):
             act = stage.prepare(step, layout)
-            last = act and (stage.perform(act) or act.target)
-        return last and self.look(last)
+            last = None if act is None else stage.perform(act) or act.target
+        return None if last is None else self.look(last)
 
     def _prepare(self, step: Step) -> tuple[Act | None, Snapshot]:
         before = self.look(self.stage.subject(step))

@@ -122,7 +122,7 @@ class Stage:
         fw, step, v = self.fw, act.step, act.target.handle
         if act.source is not None:
             return when.write(fw, fw.attempt, step.route, v, act.source.handle)
-        arguments = {
+        arguments: dict[str, list[object]] = {
             "write": [act.array],
             "set_grad": [act.array],
             "move": [act.layout.device],

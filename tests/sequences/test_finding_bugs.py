@@ -2,9 +2,9 @@
 
 import pytest
 from msgspec import structs
-from varspec.adapters.reference import Reference
 
 from varref import Variable
+from varspec.adapters.reference import Reference
 
 BOTH_DEVICES = ("cpu", "strict:1")
 

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from varspec.adapters.reference import Reference
 
 import varref
 from varspec import Adapter, raw
+from varspec.adapters.reference import Reference
 
 
 class Least(Adapter):
