@@ -203,7 +203,8 @@ def float_gradient_is_read_as_integers(real, state, grad):
 
 @fault("grad.integer-not-truncated", _state.with_grad_added, on=REACHING)
 def gradient_is_cast_to_the_variable(real, state, grad):
-    return real(state, copied(grad, dtype=state.content.dtype))
+    dtype = state.content.dtype
+    return real(state, copied(grad, dtype=dtype) if _is_integer(dtype) else grad)
 
 
 @fault("grad.integer-alike", Variable.cast)

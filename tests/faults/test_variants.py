@@ -1,7 +1,5 @@
 """The suite accepts every legal design, and reports the options that it takes."""
 
-from functools import cache
-
 import pytest
 
 from varspec.clauses import all_clauses
@@ -16,7 +14,6 @@ OPTIONS = {(c.id, option.name): option for c in all_clauses().values() for optio
 MARKED = {key for key, option in OPTIONS.items() if option.reference}
 
 
-@cache
 def results_of(name):
     variants = PERSONALITIES[name]
     adapter = Reporting if load_reports_what_it_leaves_out in variants else Reference
@@ -46,15 +43,11 @@ def test_each_variant_is_in_a_personality():
 
 
 @pytest.mark.parametrize("name", PERSONALITIES)
-def test_a_personality_passes_every_clause_at_every_level(name):
-    fine = (Verdict.PASS, Verdict.UNSUPPORTED)
-    others = [describe(result) for result in results_of(name) if result.verdict not in fine]
+def test_a_personality_passes_everything_and_is_reported_with_its_options(name):
+    found, fine = results_of(name), (Verdict.PASS, Verdict.UNSUPPORTED)
+    others = [describe(result) for result in found if result.verdict not in fine]
     assert not others, "\n".join(others)
-
-
-@pytest.mark.parametrize("name", PERSONALITIES)
-def test_a_personality_is_reported_with_its_options_and_no_others(name):
-    assert choices(results_of(name)) - MARKED == taken_by(PERSONALITIES[name])
+    assert choices(found) - MARKED == taken_by(PERSONALITIES[name])
 
 
 def test_departing_from_recommendations_fails_a_run_only_under_strict():
