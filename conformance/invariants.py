@@ -48,7 +48,7 @@ def refusal_is_harmless(run: Run, act: Act) -> Breaches:
 def value_follows(run: Run, act: Act) -> Breaches:
     before, after = _ends(run, act)
     operation = act.step.operation
-    if run.result is None or operation == "initialize":
+    if run.result is None or operation in ("initialize", "materialize"):
         return
     if before.has_value and not after.has_value:
         if act.source is None or run.before[act.source].has_value:

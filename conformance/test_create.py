@@ -19,6 +19,7 @@ from varspec.testing import (
     floats,
     law,
     same,
+    same_shape,
 )
 
 from . import given, then
@@ -99,6 +100,8 @@ def test_shape_known(fw: Recorder, sized: Route, x: Sample) -> None:
     fw.shape(v)  # By itself, since a reproducer leaves out the reads of other checks.
     then.unchanged(fw, "reading the shape runs no initializer", v, before)
     fw.check("it reports the declared shape", equal(fw.shape(v), x.shape))
+    if (values := then.value(fw, v)) is not None:
+        fw.check("a value that it gives has that shape", same_shape(values, x.values))
 
 
 @law("create.initializes-once", sized=EACH, x=ORDINARY)

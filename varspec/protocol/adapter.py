@@ -30,6 +30,7 @@ class Adapter:
     """The adapter's name in reports and baselines. By default, the class's in lower case."""
 
     framework_version: str = ""
+    """The framework's version, for reports. The gate never compares it."""
 
     backend: str = ""
     """What the framework itself runs on, where that can vary."""
