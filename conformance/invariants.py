@@ -51,7 +51,9 @@ def value_follows(run: Run, act: Act) -> Breaches:
     if run.result is None or operation in ("initialize", "materialize"):
         return
     if before.has_value and not after.has_value:
-        if act.source is None or run.before[act.source].has_value:
+        # Chapter 5 judges a copy from nothing, and chapter 7 an executor that takes a value over.
+        from_nothing = act.source is not None and not run.before[act.source].has_value
+        if not from_nothing and operation != "gradients":
             yield from _unchanged("it still has a value", before, after, ["read"])
     elif operation in ("write", "copydata"):
         if after.has_value and (written := _plainly_written(run, act)) is not None:
