@@ -1,0 +1,199 @@
+"""Flax NNX: nnx.Variable and nnx.Param.
+
+Install: pip install flax
+"""
+
+import copy
+import os
+import pathlib
+import pickle
+
+import flax
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+
+from varspec import Adapter, only, raw
+from varspec.protocol.operations import (
+    Array,
+    Context,
+    Function,
+    Module,
+    Opaque,
+    Shape,
+    Values,
+    Variable,
+)
+
+
+class Flax(Adapter):
+    framework_version = flax.__version__
+    device_kinds = {"gpu:0": "cuda", "gpu:1": "cuda"}
+    # JAX has no 64-bit dtypes by default, and compiles each operation once a shape and dtype.
+    dtypes = ("float16", "bfloat16", "float32", "int32", "bool")
+    shapes = ((), (0, 2), (3,))
+
+    @property
+    def devices(self) -> list[str]:  # type: ignore[override]
+        return [f"{d.platform}:{d.id}" for d in (*jax.devices()[:2], *jax.devices("cpu")[:2])]
+
+    @property
+    def missing_devices(self) -> dict[str, str]:  # type: ignore[override]
+        return {} if "gpu:0" in self.devices else {"cuda": "JAX finds no CUDA device"}
+
+    def add_devices(self) -> None:
+        flags = os.environ.get("XLA_FLAGS", "")
+        os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count=2 {flags}"
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # workers share a GPU
+
+    def array(self, values: Values, dtype: str, device: str) -> Array:
+        return jax.device_put(values.astype(dtype), _device(device))
+
+    def variable(self, array: Array) -> Variable:
+        return nnx.Variable(array)
+
+    def parameter(self, array: Array) -> Variable:
+        return nnx.Param(array)
+
+    def read(self, v: Variable) -> Values:
+        return _numpy(v[...])
+
+    def to_numpy(self, array: Array) -> Values:
+        return _numpy(array)
+
+    def shape(self, v: Variable) -> Shape:
+        return v.shape
+
+    def dtype(self, v: Variable) -> str:
+        return v.dtype.name
+
+    def device(self, v: Variable) -> str:
+        return _place(v)
+
+    def storage(self, v: Variable) -> Array:
+        return v[...]
+
+    def array_device(self, array: Array) -> str:
+        return _place(array)
+
+    def is_parameter(self, v: Variable) -> bool:
+        return isinstance(v, nnx.Param)
+
+    def write__value(self, v: Variable, array: Array) -> Variable:
+        v.value = array
+        return v
+
+    if hasattr(nnx.Variable, "set_value"):
+
+        def write__set_value(self, v: Variable, array: Array) -> Variable:
+            v.set_value(array)
+            return v
+
+        def write__setitem(self, v: Variable, array: Array) -> Variable:
+            v[...] = array
+            return v
+
+        def write__update(self, v: Variable, array: Array) -> Variable:
+            nnx.update(v, array)
+            return v
+
+        @raw
+        def write__set_raw_value(self, v: Variable, array: Array) -> Variable:
+            v.set_raw_value(array)
+            return v
+
+    # It refuses a source of another class on purpose, so it is no route between the two kinds.
+    @only(kind="parameter")
+    def copydata(self, destination: Variable, source: Variable) -> Variable:
+        destination.copy_from(source)
+        return destination
+
+    # JAX's own functions take a variable where it is a pytree, and so has a leaf other than itself.
+    if not jax.tree_util.all_leaves([nnx.Param(0)]):
+
+        def move(self, v: Variable, device: str) -> Variable:
+            return jax.device_put(v, _device(device))
+
+        def cast(self, v: Variable, dtype: str) -> Variable:
+            return jax.tree.map(lambda leaf: leaf.astype(dtype), v)
+
+        def detach(self, v: Variable) -> Variable:
+            return jax.lax.stop_gradient(v)
+
+        def gradients(
+            self, function: Function, variables: list[Variable], wrt: list[Variable]
+        ) -> list[Array]:
+            positions = tuple(list(map(id, variables)).index(id(v)) for v in wrt)
+            found = jax.grad(lambda *inputs: function(*inputs).sum(), positions)(*variables)
+            return jax.tree.leaves(found)
+
+    def ambient(self) -> Context:
+        return jax.default_device(jax.devices("cpu")[-1])
+
+    def compute(self, function: Function, variables: list[Variable]) -> Array:
+        return function(*variables)
+
+    def module(self, parameters: dict[str, Variable]) -> Module:
+        return nnx.Dict(parameters)
+
+    def member(self, module: Module, key: str) -> Variable:
+        return module[key]
+
+    def keys(self, module: Module) -> list[str]:
+        return list(nnx.state(module, nnx.Param))
+
+    def move_module(self, module: Module, device: str) -> Module:
+        nnx.update(module, jax.device_put(nnx.state(module), _device(device)))
+        return module
+
+    def cast_module(self, module: Module, dtype: str) -> Module:
+        nnx.update(module, jax.tree.map(lambda leaf: leaf.astype(dtype), nnx.state(module)))
+        return module
+
+    def slot(self, shape: Shape, dtype: str) -> Variable:
+        return nnx.eval_shape(lambda: nnx.Dict(w=nnx.Param(jnp.zeros(shape, dtype)))).w
+
+    if hasattr(nnx, "to_pure_dict"):
+
+        def state(self, module: Module) -> dict[str, Array]:
+            return nnx.to_pure_dict(nnx.state(module))
+
+        def load__update(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+            nnx.update(module, mapping)
+            return []
+
+        def load__pure_dict(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+            state = nnx.state(module)
+            nnx.replace_by_pure_dict(state, mapping)
+            nnx.update(module, state)
+            return []
+
+        def save(self, module: Module, folder: str) -> None:
+            data = flax.serialization.msgpack_serialize(nnx.to_pure_dict(nnx.state(module)))
+            pathlib.Path(folder, "model.msgpack").write_bytes(data)
+
+        def restore(self, module: Module, folder: str) -> None:
+            data = pathlib.Path(folder, "model.msgpack").read_bytes()
+            nnx.update(module, flax.serialization.msgpack_restore(data))
+
+    def clone__clone(self, v: Variable) -> Variable:
+        return nnx.clone([v])[0]
+
+    def clone__deepcopy(self, v: Variable) -> Variable:
+        return copy.deepcopy(v)
+
+    def clone__pickle(self, v: Variable) -> Variable:
+        return pickle.loads(pickle.dumps(v))
+
+
+def _device(name: str) -> Opaque:
+    return jax.devices(name.partition(":")[0])[int(name.partition(":")[2])]
+
+
+def _place(array: Array) -> str:
+    return ",".join(f"{d.platform}:{d.id}" for d in array.devices())
+
+
+def _numpy(array: Array) -> Values:
+    return np.array(array, "float32" if array.dtype == jnp.bfloat16 else None)

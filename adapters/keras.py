@@ -1,0 +1,255 @@
+"""Keras 3: keras.Variable, on the backend that KERAS_BACKEND names.
+
+Install: pip install keras jax
+"""
+
+import copy
+import os
+import pickle
+
+import keras
+import numpy as np
+
+# A layer enters this scope for each mixed-precision call. It has no public name.
+from keras.src.backend.common import AutocastScope
+
+from varspec import DTYPES, Adapter
+from varspec.protocol.operations import Array, Context, Function, Module, Shape, Values, Variable
+
+if keras.backend.backend() == "jax":
+    import jax
+elif keras.backend.backend() == "tensorflow":
+    import tensorflow as tf
+elif keras.backend.backend() == "torch":
+    import torch
+
+
+def _holding(**weights: Variable) -> Module:
+    model = keras.Model()
+    for key, weight in weights.items():
+        setattr(model, key, weight)
+    model.built = True
+    return model
+
+
+class _Keras(Adapter):
+    """What is the same on every backend. Keras leaves devices and gradients to each."""
+
+    framework_version = keras.__version__
+    backend = keras.backend.backend()
+    device_kinds = {"gpu:0": "cuda", "gpu:1": "cuda"}
+    dtypes: tuple[str, ...] = DTYPES
+    _cpus: tuple[str, ...] = ("cpu",)
+
+    @property
+    def devices(self) -> tuple[str, ...]:  # type: ignore[override]
+        return ("gpu:0", "gpu:1")[: self._count_gpus()] + self._cpus
+
+    @property
+    def missing_devices(self) -> dict[str, str]:  # type: ignore[override]
+        return {} if self._count_gpus() else {"cuda": f"{self.backend} finds no CUDA device"}
+
+    def _count_gpus(self) -> int:
+        return 0
+
+    def array(self, values: Values, dtype: str, device: str) -> Array:
+        with keras.device(device):
+            return keras.ops.convert_to_tensor(values, dtype)
+
+    def variable(self, array: Array, requires_grad: bool, name: str | None) -> Variable:
+        with keras.device(self.array_device(array)):
+            return keras.Variable(array, dtype=array.dtype, trainable=requires_grad, name=name)
+
+    def default_variable(self, array: Array) -> Variable:
+        return keras.Variable(array)
+
+    def construct(self, values: Values, dtype: str | None) -> Variable:
+        return keras.Variable(values, dtype=dtype, trainable=False)
+
+    def sized__add_weight(
+        self, shape: Shape, fill: float, dtype: str, requires_grad: bool, name: str | None
+    ) -> Variable:
+        return keras.Layer().add_weight(
+            shape=shape,
+            initializer=keras.initializers.Constant(fill),
+            dtype=dtype,
+            trainable=requires_grad,
+            name=name,
+        )
+
+    def sized__stateless(
+        self, shape: Shape, fill: float, dtype: str, requires_grad: bool, name: str | None
+    ) -> Variable:
+        initializer = keras.initializers.Constant(fill)
+        with keras.StatelessScope():  # The initializer runs as the scope ends.
+            return keras.Variable(initializer, shape, dtype, requires_grad, name=name)
+
+    def read(self, v: Variable) -> Values:
+        return _numpy(v.numpy())
+
+    def to_numpy(self, array: Array) -> Values:
+        return _numpy(keras.ops.convert_to_numpy(array))
+
+    def shape(self, v: Variable) -> Shape:
+        return tuple(v.shape)
+
+    def dtype(self, v: Variable) -> str:
+        return v.dtype
+
+    def name_of(self, v: Variable) -> str:
+        return v.name
+
+    def requires_grad(self, v: Variable) -> bool:
+        return v.trainable
+
+    def storage(self, v: Variable) -> Array:
+        return v.value
+
+    def array_device(self, array: Array) -> str:
+        return "cpu"
+
+    def write__assign(self, v: Variable, array: Array) -> Variable:
+        v.assign(array)
+        return v
+
+    def write__set_weights(self, v: Variable, array: Array) -> Variable:
+        _holding(w=v).set_weights([array])
+        return v
+
+    def copydata(self, destination: Variable, source: Variable) -> Variable:
+        destination.assign(source)
+        return destination
+
+    def ambient__autocast(self) -> Context:
+        return AutocastScope("float16")
+
+    def set_requires_grad(self, v: Variable, flag: bool) -> Variable:
+        v.trainable = flag
+        return v
+
+    def module(self, parameters: dict[str, Variable]) -> Module:
+        return _holding(**parameters)
+
+    def member(self, module: Module, key: str) -> Variable:
+        return getattr(module, key)
+
+    def keys(self, module: Module) -> list[str]:
+        return [weight.path for weight in module.weights]
+
+    # Keras knows a weight by its position, for which the order of the keys stands.
+    def state(self, module: Module) -> dict[str, Array]:
+        return {str(n): values for n, values in enumerate(module.get_weights())}
+
+    def load(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+        module.set_weights([mapping[key] for key in sorted(mapping)])
+        return []
+
+    def save(self, module: Module, folder: str) -> None:
+        module.save_weights(f"{folder}/model.weights.h5")
+
+    def restore(self, module: Module, folder: str) -> None:
+        module.load_weights(f"{folder}/model.weights.h5")
+
+    def clone__deepcopy(self, v: Variable) -> Variable:
+        return copy.deepcopy(v)
+
+    def clone__pickle(self, v: Variable) -> Variable:
+        return pickle.loads(pickle.dumps(v))
+
+
+class _OnJax(_Keras):
+    # JAX has no 64-bit dtypes by default, and compiles each operation once a shape and dtype.
+    dtypes = ("float16", "bfloat16", "float32", "int32", "bool")
+    shapes = ((), (0, 2), (3,))
+    _cpus = ("cpu:0", "cpu:1")
+
+    def _count_gpus(self) -> int:
+        return sum(device.platform == "gpu" for device in jax.local_devices())
+
+    def add_devices(self) -> None:
+        flags = os.environ.get("XLA_FLAGS", "")
+        os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count=2 {flags}"
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # workers share a GPU
+
+    def array(self, values: Values, dtype: str, device: str) -> Array:
+        platform, _, index = device.partition(":")  # `keras.device` would not commit it there.
+        return jax.device_put(values.astype(dtype), jax.devices(platform)[int(index)])
+
+    def array_device(self, array: Array) -> str:
+        return ",".join(f"{d.platform}:{d.id}" for d in array.devices())
+
+    def gradients(
+        self, function: Function, variables: list[Variable], wrt: list[Variable]
+    ) -> list[Array]:
+        def total(values: list[Array]) -> Array:
+            with keras.StatelessScope(list(zip(wrt, values, strict=True))):
+                return function(*variables).sum()
+
+        return jax.grad(total)([v.value for v in wrt])
+
+
+class _OnTensorFlow(_Keras):
+    _cpus = ("cpu:0", "cpu:1")
+
+    def _count_gpus(self) -> int:
+        return len(tf.config.list_physical_devices("GPU"))
+
+    def add_devices(self) -> None:
+        os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # workers share a GPU
+        cpu = tf.config.list_physical_devices("CPU")[0]
+        half = tf.config.LogicalDeviceConfiguration()
+        tf.config.set_logical_device_configuration(cpu, [half, half])
+
+    def array(self, values: Values, dtype: str, device: str) -> Array:
+        with keras.device(device):
+            return tf.identity(tf.constant(values, dtype))
+
+    def array_device(self, array: Array) -> str:
+        return array.device.rpartition("device:")[2].lower()
+
+    def gradients(
+        self, function: Function, variables: list[Variable], wrt: list[Variable]
+    ) -> list[Array | None]:
+        with tf.GradientTape() as tape:
+            result = function(*variables)
+        return tape.gradient(result, wrt)
+
+
+class _OnTorch(_Keras):
+    def _count_gpus(self) -> int:
+        return torch.cuda.device_count()
+
+    def array_device(self, array: Array) -> str:
+        return str(array.device).replace("cuda", "gpu")
+
+    def fill_array(self, array: Array, value: float) -> None:
+        array.detach().fill_(value)
+
+    def forward(self, function: Function, variables: list[Variable]) -> Array:
+        return function(*variables)
+
+    def backward(self, result: Array) -> None:
+        result.sum().backward()
+
+    def grad(self, v: Variable) -> Array | None:
+        return v.value.grad
+
+    def clear_grad(self, v: Variable) -> Variable:
+        _holding(w=v).zero_grad()
+        return v
+
+
+class _OnNumPy(_Keras):
+    def fill_array(self, array: Array, value: float) -> None:
+        array.fill(value)
+
+
+_BACKENDS = {"jax": _OnJax, "numpy": _OnNumPy, "tensorflow": _OnTensorFlow, "torch": _OnTorch}
+
+
+class Keras(_BACKENDS.get(keras.backend.backend(), _Keras)):  # type: ignore[misc]
+    pass
+
+
+def _numpy(values: Values) -> Values:
+    return np.asarray(values, "float32" if values.dtype.name == "bfloat16" else None)

@@ -1,0 +1,154 @@
+"""TensorFlow: tf.Variable, executed eagerly.
+
+Install: pip install tensorflow
+"""
+
+import copy
+import os
+import pickle
+
+import numpy as np
+import tensorflow as tf
+
+from varspec import DTYPES, Adapter
+from varspec.protocol.operations import (
+    Array,
+    Context,
+    DeclaredShape,
+    Function,
+    Module,
+    Shape,
+    Values,
+    Variable,
+)
+
+_GPUS = [f"GPU:{n}" for n in range(min(len(tf.config.list_physical_devices("GPU")), 2))]
+
+
+class TensorFlow(Adapter):
+    framework_version = tf.__version__
+    devices = (*_GPUS, "CPU:0", "CPU:1")
+    device_kinds = dict.fromkeys(_GPUS, "cuda")
+    missing_devices = {} if _GPUS else {"cuda": "TensorFlow finds no CUDA device"}
+    # TensorFlow keeps int32 tensors in host memory.
+    dtypes = {"cpu": DTYPES, "cuda": [dtype for dtype in DTYPES if dtype != "int32"]}
+
+    def add_devices(self) -> None:
+        os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # workers share a GPU
+        cpu = tf.config.list_physical_devices("CPU")[0]
+        half = tf.config.LogicalDeviceConfiguration()
+        tf.config.set_logical_device_configuration(cpu, [half, half])
+
+    def array(self, values: Values, dtype: str, device: str) -> Array:
+        with tf.device(device):
+            return tf.identity(tf.constant(values, dtype))
+
+    def variable(self, array: Array, requires_grad: bool, name: str | None) -> Variable:
+        with tf.device(array.device):
+            return tf.Variable(array, requires_grad, name=name)
+
+    def variable__unknown_dims(
+        self, array: Array, requires_grad: bool, name: str | None
+    ) -> Variable:
+        with tf.device(array.device):
+            return tf.Variable(array, requires_grad, name=name, shape=[None] * array.ndim)
+
+    def variable__unknown_rank(
+        self, array: Array, requires_grad: bool, name: str | None
+    ) -> Variable:
+        with tf.device(array.device):
+            return tf.Variable(array, requires_grad, name=name, shape=tf.TensorShape(None))
+
+    def default_variable(self, array: Array) -> Variable:
+        return tf.Variable(array)
+
+    def construct(self, values: Values, dtype: str | None, device: str | None) -> Variable:
+        with tf.device(device):
+            return tf.Variable(values, dtype=dtype)
+
+    def sized(
+        self,
+        shape: Shape,
+        fill: float,
+        dtype: str,
+        device: str,
+        requires_grad: bool,
+        name: str | None,
+    ) -> Variable:
+        with tf.device(device):
+            return tf.Variable(lambda: tf.constant(fill, dtype, shape), requires_grad, name=name)
+
+    def read(self, v: Variable) -> Values:
+        return _numpy(v)
+
+    def to_numpy(self, array: Array) -> Values:
+        return _numpy(array)
+
+    def shape(self, v: Variable) -> DeclaredShape | None:
+        return None if v.shape.rank is None else tuple(v.shape)
+
+    def dtype(self, v: Variable) -> str:
+        return v.dtype.name
+
+    def device(self, v: Variable) -> str:
+        return v.device.rpartition("device:")[2]
+
+    def name_of(self, v: Variable) -> str:
+        return v.name.removesuffix(":0")
+
+    def requires_grad(self, v: Variable) -> bool:
+        return v.trainable
+
+    def storage(self, v: Variable) -> Array:
+        return v.value()
+
+    def array_device(self, array: Array) -> str:
+        return array.device.rpartition("device:")[2]
+
+    def write__assign(self, v: Variable, array: Array) -> Variable:
+        v.assign(array)
+        return v
+
+    def write__assign_numpy(self, v: Variable, array: Array) -> Variable:
+        v.assign(array.numpy())
+        return v
+
+    def write__slice(self, v: Variable, array: Array) -> Variable:
+        v[...].assign(array)
+        return v
+
+    def copydata(self, destination: Variable, source: Variable) -> Variable:
+        destination.assign(source)
+        return destination
+
+    def ambient(self) -> Context:
+        return tf.device(tf.config.list_logical_devices("CPU")[-1].name)
+
+    def gradients(
+        self, function: Function, variables: list[Variable], wrt: list[Variable]
+    ) -> list[Array | None]:
+        with tf.GradientTape() as tape:
+            result = function(*variables)
+        return tape.gradient(result, wrt)
+
+    def module(self, parameters: dict[str, Variable]) -> Module:
+        return tf.train.Checkpoint(**parameters)
+
+    def member(self, module: Module, key: str) -> Variable:
+        return getattr(module, key)
+
+    def save(self, module: Module, folder: str) -> None:
+        module.write(f"{folder}/model")
+
+    def restore(self, module: Module, folder: str) -> None:
+        module.read(f"{folder}/model").assert_consumed()
+
+    def clone__deepcopy(self, v: Variable) -> Variable:
+        return copy.deepcopy(v)
+
+    def clone__pickle(self, v: Variable) -> Variable:
+        return pickle.loads(pickle.dumps(v))
+
+
+def _numpy(tensor: Array) -> Values:
+    return np.asarray(tensor.numpy(), "float32" if tensor.dtype == tf.bfloat16 else None)
