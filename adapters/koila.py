@@ -1,0 +1,124 @@
+"""Koila: LazyTensor, which stands in for a PyTorch tensor and defers what is computed from it.
+
+Install: pip install koila "pynvml<12"
+"""
+
+import copy
+import pickle
+from importlib.metadata import version
+
+import koila
+import torch
+
+from varspec import DTYPES, Adapter
+from varspec.protocol.operations import Array, Context, Function, Shape, Values, Variable
+
+_GPUS = [f"cuda:{n}" for n in range(min(torch.cuda.device_count(), 2))]
+
+
+class Koila(Adapter):
+    framework_version = version("koila")
+    devices = ("cpu", *_GPUS)
+    missing_devices = {} if _GPUS else {"cuda": "PyTorch finds no CUDA device"}
+    # Koila's table of sizes, which every operation consults, has neither of these.
+    dtypes = tuple(dtype for dtype in DTYPES if dtype not in ("bfloat16", "complex64"))
+
+    def array(self, values: Values, dtype: str, device: str) -> Array:
+        return torch.as_tensor(values, dtype=getattr(torch, dtype), device=device)
+
+    def variable(self, array: Array, requires_grad: bool) -> Variable:
+        return koila.lazy(array.detach().requires_grad_(requires_grad))
+
+    def defer(self, v: Variable) -> Variable:
+        return v
+
+    def evaluate(self, deferred: Variable) -> Variable:
+        return koila.lazy(koila.run(deferred))
+
+    def array_beside(self, v: Variable) -> Array:
+        # As a PyTorch layer spells it: Koila's promise is that such code runs unchanged.
+        return torch.zeros(v.shape, dtype=v.dtype, device=v.device)
+
+    def work(self) -> int:
+        # PyTorch numbers each operation that it records.
+        return torch.autograd._get_sequence_nr()
+
+    def read(self, v: Variable) -> Values:
+        return koila.run(v).numpy(force=True)
+
+    def to_numpy(self, array: Array) -> Values:
+        return array.numpy(force=True)
+
+    def shape(self, v: Variable) -> Shape:
+        return tuple(v.shape)
+
+    def dtype(self, v: Variable) -> str:
+        return str(koila.lazy(v).dtype()).removeprefix("torch.")
+
+    def device(self, v: Variable) -> str:
+        return str(koila.lazy(v).device())
+
+    def storage(self, v: Variable) -> Array:
+        return koila.run(v).data
+
+    def array_device(self, array: Array) -> str:
+        return str(array.device)
+
+    def requires_grad(self, v: Variable) -> bool:
+        # A LazyTensor forwards PyTorch's methods, but none of its properties.
+        return koila.run(v).requires_grad
+
+    def write__setitem(self, v: Variable, array: Array) -> Variable:
+        with torch.no_grad():
+            v[...] = array
+        return v
+
+    def write__copy_(self, v: Variable, array: Array) -> Variable:
+        with torch.no_grad():
+            v.copy_(array)
+        return v
+
+    # A method that Koila does not know evaluates, and gives a plain tensor.
+    def move(self, v: Variable, device: str) -> Variable:
+        return koila.lazy(v.to(device))
+
+    def cast(self, v: Variable, dtype: str) -> Variable:
+        return koila.lazy(v.to(getattr(torch, dtype)))
+
+    def detach(self, v: Variable) -> Variable:
+        return koila.lazy(v.detach())
+
+    def fill_array(self, array: Array, value: float) -> None:
+        array.fill_(value)
+
+    def compute(self, function: Function, variables: list[Variable]) -> Variable:
+        return koila.lazy(function(*variables))
+
+    def forward(self, function: Function, variables: list[Variable]) -> Variable:
+        return koila.lazy(koila.run(function(*variables)))
+
+    def backward(self, result: Variable) -> None:
+        result.sum().backward()
+
+    def grad(self, v: Variable) -> Array | None:
+        return koila.run(v).grad
+
+    def clear_grad(self, v: Variable) -> Variable:
+        koila.run(v).grad = None
+        return v
+
+    def set_requires_grad(self, v: Variable, flag: bool) -> Variable:
+        v.requires_grad_(flag)
+        return v
+
+    def no_grad(self) -> Context:
+        return torch.no_grad()
+
+    def clone__deepcopy(self, v: Variable) -> Variable:
+        return copy.deepcopy(v)
+
+    def clone__pickle(self, v: Variable) -> Variable:
+        return pickle.loads(pickle.dumps(v))
+
+    def reset(self) -> None:
+        torch.set_grad_enabled(True)
