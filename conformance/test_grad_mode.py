@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Recorder, Ref, equal, floats, law, same
+from varspec.testing import EACH, Case, Recorder, Ref, equal, floats, law, same
 
 from . import given, then, when
 from .axes import flags, routes, target_of_step
@@ -131,7 +131,12 @@ def test_detach(fw: Recorder, flag: bool | None, x: Sample) -> None:
     then.unchanged(fw, "the original stays as it was", v, before)
 
 
-@law("grad.detach-blocks", needs=MODE, detach=EACH, kind=EACH, of=("leaf", "result"), x=ORDINARY)
+def _origins(case: Case) -> list[str]:
+    # With no mode to turn it off, recording may be off until `forward` turns it on.
+    return ["leaf", "result"] if case.has("no_grad") else ["leaf"]
+
+
+@law("grad.detach-blocks", needs=MODE, detach=EACH, kind=EACH, of=_origins, x=ORDINARY)
 def test_detach_blocks(fw: Recorder, of: str, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values))
     with fw.setup():
