@@ -124,6 +124,8 @@ def reads_change_nothing(run: Run, act: Act) -> Breaches:
         return
     # Reading a deferred value settles whether it sees a later write to its input.
     names = [name for name in run.comparable if name != "read" or not run.wrote_to_relative]
+    # A framework may number its variables, and the replay makes new ones.
+    names = [name for name in names if name != "name_of"]
     for breach in _unchanged("it ends as it does unread", unread, after, names):
         run.keep(*(seen for snapshot in run.snapshots for seen in snapshot.seen.values()))
         yield breach

@@ -166,6 +166,9 @@ def test_settable(fw: Recorder, to: bool, x: Sample) -> None:
             then.gradient_is(fw, "the new flag takes effect", changed, np.ones(x.shape))
         else:
             then.no_gradient(fw, "the new flag takes effect", changed)
+    elif to and fw.has(*ASKING):
+        found = then.item(fw, fw.gradients(given.TRIPLE, [changed], [changed]), 0)
+        then.array_is(fw, "the new flag takes effect", found, np.full(x.shape, 3.0))
 
 
 @law(

@@ -37,6 +37,8 @@ def is_adapter_mistake(error: BaseException, route: Route, *, call_was_valid: bo
         return False
     if _is_explicit(last) or _is_misspelling(error):
         return True
+    if "pickle" in str(error):  # the object's fault, though it ends on the caller's line
+        return False
     return call_was_valid and isinstance(error, AttributeError | TypeError | KeyError)
 
 
