@@ -15,7 +15,7 @@ from varref import (
     _values,
 )
 from varref._engine import Term
-from varref._graph import Node
+from varref._graph import Node, backpropagate
 from varref._modes import ambient
 from varref._values import Layout, copied, filled, read
 
@@ -143,6 +143,27 @@ def backward_notices_a_write(real, self, *, kept):
         return grad
 
     return Term(term.value, Node([(term.node, if_unchanged)])) if kept and term.node else term
+
+
+_WRITTEN_AT = weakref.WeakKeyDictionary()
+
+
+@patch(backpropagate)
+def backward_skips_what_was_written_since(real, root, seed):
+    for node, grad in real(root, seed):
+        if node.leaf is None or _WRITTEN_AT.get(node.leaf, -1) < node.time:
+            yield node, grad
+
+
+@variant(
+    Variable.assign,
+    {"write.between-passes": "no-gradient"},
+    on=[backward_skips_what_was_written_since],
+)
+def assign_leaves_earlier_graphs(real, self, source):
+    real(self, source)
+    _WRITTEN_AT[self] = Node().time
+    return self
 
 
 @patch(Variable._term)
@@ -299,9 +320,12 @@ def gradient_is_checked_for_shape_only(real, state, grad):
     _values.check_fit(Layout(state.content.shape), grad)
 
 
-@fault("write.between-passes", Variable.assign)
-def write_cuts_the_variable_from_its_graph(real, self, source):
-    return change(real(self, source), requires_grad=False)
+@fault("write.between-passes", Variable.assign, on=[graph_keeps_the_storage_itself])
+def write_recycles_storage_that_a_graph_needs(real, self, source):
+    old = self.array
+    real(self, source)
+    old[...] = np.nan
+    return self
 
 
 @fault("write.no-wrong-gradient", Variable.assign, on=[graph_keeps_the_storage_itself])

@@ -25,6 +25,7 @@ PERSONALITIES = {
         empty.unplaced_means_the_host,
         write.write_reshapes,
         write.array_setter_keeps_the_array,
+        write.assign_leaves_earlier_graphs,
         write.copydata_overwrites_the_storage,
         copydata.copy_of_nothing_runs_backwards,
         flag.variables_are_live_by_default,
