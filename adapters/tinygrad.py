@@ -1,0 +1,191 @@
+"""tinygrad: Tensor, whose every value is computed when it is first needed.
+
+Install: pip install tinygrad, and clang for its CPU device
+"""
+
+import copy
+import pickle
+from importlib import metadata, util
+
+from tinygrad import Device, GlobalCounters, Tensor, dtypes, helpers
+from tinygrad.nn import state
+
+from varspec import Adapter, raw
+from varspec.protocol.operations import Array, Context, Function, Module, Shape, Values, Variable
+
+_DTYPES = ("float16", "float32", "float64", "int32", "int64", "bool")
+_NAMES = {getattr(dtypes, name): name for name in _DTYPES}
+_HOST = "CPU" if util.find_spec("tinygrad.runtime.ops_cpu") else "CLANG"
+_EMULATOR = ["PYTHON"] if util.find_spec("tinygrad.runtime.ops_python") else []
+
+
+class Tinygrad(Adapter):
+    framework_version = metadata.version("tinygrad")
+    devices = (Device.DEFAULT, _HOST, f"{_HOST}:1", *_EMULATOR)
+    device_kinds = {Device.DEFAULT: "gpu", _HOST: "cpu", f"{_HOST}:1": "cpu", "PYTHON": "python"}
+    missing_devices = {} if "gpu" in device_kinds.values() else {"gpu": "tinygrad finds no GPU"}
+    # Each dtype and shape costs a compilation.
+    dtypes = {
+        "cpu": _DTYPES,
+        "gpu": ("float16", "float32", "int32", "bool"),
+        "python": ("float32", "int32"),
+    }
+    shapes = ((), (0, 2), (3,))
+
+    if hasattr(Tensor, "requires_grad"):  # up to 0.12; since then, every float gets a gradient
+
+        def array(self, values: Values, dtype: str, device: str) -> Array:
+            return Tensor(values, device=device, dtype=getattr(dtypes, dtype))
+
+        def variable(self, array: Array, requires_grad: bool) -> Variable:
+            array.requires_grad = requires_grad
+            return array
+
+        def requires_grad(self, v: Variable) -> bool:
+            return bool(v.requires_grad)
+
+        def set_requires_grad(self, v: Variable, flag: bool) -> Variable:
+            v.requires_grad = flag
+            return v
+
+    else:
+
+        def array(self, values: Values, dtype: str, device: str) -> Array:
+            # Without `clone`, a 0-d tensor is a constant that has neither storage nor a device.
+            return Tensor(values, device=device, dtype=dtype).clone(device)
+
+        def variable(self, array: Array) -> Variable:  # type: ignore[misc]
+            return array
+
+        def write__setitem(self, v: Variable, array: Array) -> Variable:
+            v[...] = array
+            return v
+
+    def construct(self, values: Values, dtype: str | None, device: str | None) -> Variable:
+        return Tensor(values, device=device, dtype=dtype and getattr(dtypes, dtype))
+
+    def sized(self, shape: Shape, fill: float, dtype: str, device: str) -> Variable:
+        return Tensor.full(shape, fill, dtype=getattr(dtypes, dtype), device=device)
+
+    def defer(self, v: Variable) -> Variable:
+        return v
+
+    def evaluate(self, deferred: Variable) -> Variable:
+        return deferred.realize()
+
+    def array_beside(self, v: Variable) -> Array:
+        return Tensor.zeros(v.shape, dtype=v.dtype, device=v.device)
+
+    def work(self) -> int:
+        return GlobalCounters.kernel_count
+
+    def read(self, v: Variable) -> Values:
+        return v.numpy()
+
+    to_numpy = read
+
+    def shape(self, v: Variable) -> Shape:
+        return tuple(v.shape)
+
+    def dtype(self, v: Variable) -> str:
+        return _NAMES.get(v.dtype, v.dtype.name)
+
+    def device(self, v: Variable) -> str | None:
+        return v.device
+
+    def storage(self, v: Variable) -> Array:
+        return v
+
+    def array_device(self, array: Array) -> str:
+        return str(array.device)
+
+    def write__assign(self, v: Variable, array: Array) -> Variable:
+        return v.assign(array)
+
+    if hasattr(Tensor, "replace"):
+
+        @raw  # Its documentation says that only the shape has to match.
+        def write__replace(self, v: Variable, array: Array) -> Variable:
+            return v.replace(array)
+
+    def move__to(self, v: Variable, device: str) -> Variable:
+        return v.to(device)
+
+    def move__to_(self, v: Variable, device: str) -> Variable:
+        v.to_(device)
+        return v
+
+    def cast(self, v: Variable, dtype: str) -> Variable:
+        return v.cast(getattr(dtypes, dtype))
+
+    if hasattr(helpers, "DEFAULT_FLOAT"):
+
+        def ambient(self) -> Context:
+            return helpers.Context(DEFAULT_FLOAT="float16")
+
+    def compute(self, function: Function, variables: list[Variable]) -> Variable:
+        return function(*variables)
+
+    forward = compute
+
+    def backward(self, result: Variable) -> None:
+        result.sum().backward()
+
+    if hasattr(Tensor, "gradient"):
+
+        def gradients(
+            self, function: Function, variables: list[Variable], wrt: list[Variable]
+        ) -> list[Array]:
+            return function(*variables).sum().gradient(*wrt)
+
+    def grad(self, v: Variable) -> Array | None:
+        return v.grad
+
+    @raw  # `grad` is a plain slot.
+    def set_grad(self, v: Variable, array: Array) -> Variable:
+        v.grad = array
+        return v
+
+    def clear_grad(self, v: Variable) -> Variable:
+        v.grad = None
+        return v
+
+    def detach(self, v: Variable) -> Variable:
+        return v.detach()
+
+    if hasattr(Tensor, "test"):
+
+        def no_grad(self) -> Context:
+            return Tensor.test()
+
+    def module(self, parameters: dict[str, Variable]) -> Module:
+        return dict(parameters)
+
+    def member(self, module: Module, key: str) -> Variable:
+        return module[key]
+
+    def keys(self, module: Module) -> list[str]:
+        return list(state.get_state_dict(module))
+
+    def state(self, module: Module) -> dict[str, Array]:
+        return state.get_state_dict(module)
+
+    def load__strict(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+        state.load_state_dict(module, mapping, verbose=False)
+        return []
+
+    def load__lenient(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+        state.load_state_dict(module, mapping, strict=False, verbose=False)
+        return []
+
+    def save(self, module: Module, folder: str) -> None:
+        state.safe_save(state.get_state_dict(module), f"{folder}/model.safetensors")
+
+    def restore(self, module: Module, folder: str) -> None:
+        state.load_state_dict(module, state.safe_load(f"{folder}/model.safetensors"), verbose=False)
+
+    def clone__deepcopy(self, v: Variable) -> Variable:
+        return copy.deepcopy(v)
+
+    def clone__pickle(self, v: Variable) -> Variable:
+        return pickle.loads(pickle.dumps(v))
