@@ -86,7 +86,7 @@ def _examine(order: Order, scratch: Path) -> tuple[list[Note], Death]:
     log, journal, request = folder / "stderr.log", folder / "journal", folder / "order"
     request.write_text(encode(order), "ascii")
     journal.touch()
-    command = [sys.executable, "-c", _START, *map(os.fspath, (request, log, journal, *sys.path))]
+    command = [sys.executable, "-c", _START, *map(str, (request, log, journal, *sys.path))]
     with log.open("wb") as errors:
         nowhere = subprocess.DEVNULL
         process = subprocess.Popen(

@@ -1,0 +1,97 @@
+"""`varspec doctor`, with its processes."""
+
+import re
+import sys
+
+import pytest
+
+from varspec.errors import SetupError
+from varspec.kit import doctor
+from varspec.kit.notes import Status
+
+
+def by_subject(diagnosis):
+    return {outcome.probe.subject: outcome for outcome in diagnosis.outcomes}
+
+
+def test_it_prints_each_state_and_the_advice(adapter, cli):
+    written = adapter("""
+        def write__typo(self, v, array):
+            print("noise")
+            return v.asign(array)
+        def clear_grad(self, v):
+            return v
+    """)
+    ended = cli("doctor", "mine.py")
+    assert (ended.returncode, ended.stderr) == (1, "")
+    line = written.place("asign").rpartition(":")[2]
+    for pattern in (
+        r"^  ok +array, variable, read, shape, dtype, device, write$",
+        r"^  not run +clear_grad\n +the adapter has no backward$",
+        rf"^  mistake +write\.typo\n +mine\.py:{line}: AttributeError: .*'asign'$",
+        r"^ +\+\d+ +cast\b",
+        r"^9 ok, 1 not run, 1 mistake$",
+    ):
+        assert re.search(pattern, ended.stdout, re.M), ended.stdout
+    assert "noise" not in ended.stdout
+
+
+def test_a_wrong_signature_is_one_line_with_its_place(adapter, cli):
+    written = adapter("def write(self, v):\n    return v")
+    ended = cli("doctor", "mine.py")
+    assert (ended.returncode, ended.stdout) == (2, "")
+    (message,) = ended.stderr.splitlines()
+    assert written.place("def write") in message
+    assert "write(v, array)" in message
+
+
+def test_it_outlives_a_crash_and_a_hang_and_never_imports_the_framework(adapter, monkeypatch):
+    monkeypatch.delitem(sys.modules, "kit_toy", raising=False)
+    written = adapter(
+        """
+        def write__abort(self, v, array):
+            os.abort()
+        def forward(self, function, variables):
+            threading.Event().wait()
+        def backward(self, result):
+            pass
+        def clone(self, v):
+            return v
+        """,
+        top="import os, threading",
+    )
+    diagnosis = doctor.diagnose("mine.py", timeout=3)
+    found = by_subject(diagnosis)
+    assert found["write.abort"].message == (
+        f"{written.place('write__abort')}: write.abort crashed (SIGABRT)"
+    )
+    assert "no answer within 3 s" in found["forward"].message
+    troubles = {name: o.status for name, o in found.items() if o.status is not Status.OK}
+    crashed = dict.fromkeys(["write.abort", "forward"], Status.CRASHED)
+    assert troubles == {**crashed, "backward": Status.NOT_RUN}
+    assert found["clone"].status is Status.OK
+    assert diagnosis.exit_status == 1
+    assert "kit_toy" not in sys.modules
+
+
+def test_it_gives_up_when_everything_crashes(adapter, monkeypatch):
+    monkeypatch.setattr(doctor, "MOST_CRASHES", 2)
+    adapter("def settle(self):\n    os._exit(0)", top="import os")
+    diagnosis = doctor.diagnose("mine.py", timeout=60)
+    statuses = [outcome.status for outcome in diagnosis.outcomes]
+    assert statuses.count(Status.CRASHED) == 2
+    assert set(statuses) == {Status.CRASHED, Status.NOT_RUN}
+    assert not diagnosis.complete
+
+
+def test_an_import_that_crashes_is_a_wrong_set_up(adapter):
+    adapter(top="import os\nos.abort()")
+    with pytest.raises(SetupError, match=r"cannot load mine\.py: .*SIGABRT"):
+        doctor.diagnose("mine.py", timeout=60)
+
+
+def test_it_loads_a_module_from_the_current_folder_and_leaves_no_file(cli, folder):
+    before = set(folder.iterdir())
+    ended = cli("doctor", "kit_toy_adapter:Toy")
+    assert (ended.returncode, ended.stdout.splitlines()[0]) == (0, "toy 1.0 on cpu")
+    assert {path.name for path in set(folder.iterdir()) - before} <= {"__pycache__"}
