@@ -1,6 +1,6 @@
 """Chainer, and ChainerX where it is built: Variable and Parameter.
 
-Install: pip install 'setuptools<81' wheel && pip install --no-build-isolation chainer 'numpy<2'
+Install: pip install 'setuptools<70' wheel && pip install --no-build-isolation chainer 'numpy<2'
 """
 
 import copy
