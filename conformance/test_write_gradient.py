@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Recorder, Ref, absent, close, floats, holds, law, same
+from varspec.testing import EACH, Case, Recorder, Ref, close, floats, holds, law, same
 
 from . import given, mismatches, then, when
 from .axes import WRITES, routes
@@ -100,7 +100,8 @@ def _between_passes(fw: Recorder, write: Route, x: Sample) -> str | Ref:
         return "refused"
     if fw.attempt.backward(result) is None:
         return "backward-refuses"
-    return "no-gradient" if fw.sees(absent(fw.grad(v))) else v
+    grad = then.gradient(fw, v)
+    return "no-gradient" if grad is None or fw.sees(then.is_zero(grad)) else v
 
 
 @law("write.between-passes", needs=STORED, write=WRITES, kind=EACH, x=ORDINARY)

@@ -24,7 +24,7 @@ examples = settings(
 DEVICES = ("cpu", "cuda:0", "cuda:1")
 WRITES = ("", "write=data,", "write=copy,")
 CASES = {
-    "write.stores": [f"{w}device={d}" for w in WRITES for d in DEVICES],
+    "write.stores": ["write=data", *(f"{w}device={d}" for w in WRITES for d in DEVICES)],
     "write.dtype": [f"{w}dtype={t}" for w in WRITES for t in ("float32", "int64")],
     "move.keeps": [f"device={a},other={b}" for a, b in itertools.permutations(DEVICES, 2)],
 }

@@ -13,6 +13,14 @@ A, B = "write=data", "write=copy"
 TIDY = case(A, SHAPE, clause="write.tidy")
 
 
+def test_every_pair_of_devices_does_not_fold_into_the_cases_that_name_none(path):
+    devices = ("cpu", "lazy:0")
+    pairs = [f"{A},device={a},other={b}" for a, b in itertools.permutations(devices)]
+    report = run(case(A), *(case(id, VALUES) for id in pairs), devices=devices)
+    update_baseline(path, report)
+    assert red(report, path) == []
+
+
 def test_findings_fold_by_axis(path):
     axes = itertools.product(("a", "b", "c"), ("cpu", "lazy:0"), ("float32", "int64"))
     results = [

@@ -39,9 +39,12 @@ class Ran:
             self._cases[axis][value] = self._cases[axis].get(value, 0) | 1 << n
         devices = frozenset(name for runner in runners for name in runner.devices)
         self._recorded = {a: frozenset(r.selectors[a] for r in runners) for a in SELECTORS}
-        self._recorded |= dict.fromkeys(DEVICE_AXES, devices)
+        for axis in DEVICE_AXES:  # all devices are not all cases, if some cases name none
+            self._recorded[axis] = devices | ({DEFAULT} & self._cases.get(axis, {}).keys())
         self._this_runner = {axis: frozenset({points[0][axis]}) for axis in SELECTORS}
-        self._these_devices = {a: devices - idle_devices for a in DEVICE_AXES if a in self._axes}
+        self._these_devices = {
+            axis: self._recorded[axis] - idle_devices for axis in DEVICE_AXES if axis in self._axes
+        }
 
     def matching(self, patterns: Iterable[Pattern]) -> int:
         return as_set(any(p.matches(at) for p in patterns) for at in self._points)

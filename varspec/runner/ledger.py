@@ -7,6 +7,7 @@ from typing import NoReturn, Protocol
 
 import pytest
 
+from varspec.clauses import all_clauses
 from varspec.errors import SetupError
 from varspec.results import Result, Verdict
 from varspec.runner.plan import Loaded, NotLoaded, decode
@@ -76,7 +77,10 @@ class Ledger:
 
     @property
     def results(self) -> tuple[Result, ...]:
-        return tuple(self.reported[id] for id in self.collected or () if id in self.reported)
+        """In the order of the specification."""
+        rank = {clause: index for index, clause in enumerate(all_clauses())}
+        found = (self.reported[id] for id in self.collected or () if id in self.reported)
+        return tuple(sorted(found, key=lambda result: rank[result.clause]))
 
     @property
     def incomplete_reason(self) -> str:

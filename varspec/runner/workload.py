@@ -21,6 +21,7 @@ from varspec.runner.plan import IMPORT_TIMEOUTS, Plan
 from varspec.runner.seal import search_last, stop_mining_constants
 from varspec.runner.watchdog import Watchdog
 from varspec.testing.execute import Job, jobs
+from varspec.testing.law import Enumerated
 from varspec.testing.suite import all_laws
 
 
@@ -28,7 +29,7 @@ from varspec.testing.suite import all_laws
 class Workload:
     backend: Backend
     jobs: dict[str, Job]
-    """By `CLAUSE[CASE]`, in the order of the specification."""
+    """By `CLAUSE[CASE]`, in the order in which to run them."""
 
 
 def load(plan: Plan, watchdog: Watchdog) -> Workload:
@@ -42,7 +43,15 @@ def load(plan: Plan, watchdog: Watchdog) -> Workload:
         chosen = [laws[clause.id] for clause in select(plan.clauses) if clause.id in laws]
         groups = [{_id(job): job for job in _distinct(jobs(law, backend))} for law in chosen]
     mine = shard([list(group) for group in groups], *(plan.shard or (1, 1)))
-    return Workload(backend, {id: job for g in groups for id, job in g.items() if id in mine})
+    chosen_jobs = [(id, job) for group in groups for id, job in group.items() if id in mine]
+    return Workload(backend, dict(sorted(chosen_jobs, key=lambda item: _turn(item[1]))))
+
+
+def _turn(job: Job) -> tuple[bool, str]:
+    """Laws that judge the same programs share each run within a process. So their cases go first
+    and side by side, where xdist hands them to one worker together."""
+    shares = isinstance(job.law.examples, Enumerated)
+    return not shares, job.case.id if shares else ""
 
 
 def shard(groups: list[list[str]], index: int, count: int) -> set[str]:
