@@ -6,6 +6,7 @@ Install: it comes with varspec; the extra `cuda12` or `cuda13` adds CuPy
 import copy
 import pickle
 from collections.abc import Callable
+from types import SimpleNamespace
 
 import varref
 from varspec import DTYPES, Adapter, __version__, only
@@ -51,7 +52,9 @@ class Reference(Adapter):
         return varref.Variable(values, dtype=dtype, device=device)
 
     def from_dlpack(self, values: Values) -> Variable:
-        return varref.from_dlpack(values)
+        # varref would read a NumPy array directly.
+        export, place = values.__dlpack__, values.__dlpack_device__
+        return varref.from_dlpack(SimpleNamespace(__dlpack__=export, __dlpack_device__=place))
 
     def wrap(self, v: Variable) -> Variable:
         return varref.Parameter(v)
@@ -90,6 +93,9 @@ class Reference(Adapter):
     def lazy__bare(self, fill: float) -> Variable:
         return varref.Parameter(initializer=fill)
 
+    def lazy__gradient(self, fill: float) -> Variable:
+        return varref.Parameter(initializer=fill, grad_initializer=0)
+
     def sized(
         self,
         shape: Shape,
@@ -108,6 +114,9 @@ class Reference(Adapter):
             name=name,
         )
 
+    def sized__gradient(self, shape: Shape, fill: float) -> Variable:
+        return varref.Parameter(initializer=fill, shape=shape, grad_initializer=0)
+
     def lazy_from_array(self, array: Array, shape: Shape | None) -> Variable:
         return varref.Parameter(initializer=array, shape=shape)
 
@@ -116,6 +125,15 @@ class Reference(Adapter):
 
     def initialize(self, v: Variable, shape: Shape) -> Variable:
         return v.initialize(shape)
+
+    def layer(self, outputs: int, fill: float, dtype: str, device: str) -> Module:
+        return varref.Linear(outputs, initializer=fill, dtype=dtype, device=device)
+
+    def layer__bare(self, outputs: int) -> Module:
+        return varref.Linear(outputs)
+
+    def call_layer(self, layer: Module, v: Variable) -> Variable:
+        return layer(v)
 
     def is_lazy(self, v: Variable) -> bool:
         return not v.is_initialized
@@ -200,6 +218,9 @@ class Reference(Adapter):
     def backward(self, result: Variable) -> None:
         result.sum().backward()
 
+    def backward__seeded(self, result: Variable) -> None:
+        result.backward(result.xp.ones_like(result.array))
+
     def gradients(
         self, function: Function, variables: list[Variable], wrt: list[Variable]
     ) -> list[Array]:
@@ -226,7 +247,7 @@ class Reference(Adapter):
 
     @only(kind="parameter")
     def clear_grad__module(self, v: Variable) -> Variable:
-        _holding({"w": v}).clear_grads()
+        _holding({"layers": [{"w": v}]}).clear_grads()
         return v
 
     def add_grad(self, destination: Variable, source: Variable) -> Variable:
@@ -242,6 +263,9 @@ class Reference(Adapter):
 
     def no_grad(self) -> Context:
         return varref.no_grad()
+
+    def enable_grad(self) -> Context:
+        return varref.enable_grad()
 
     def module(self, parameters: dict[str, Variable]) -> Module:
         return _holding(parameters)

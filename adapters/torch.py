@@ -73,6 +73,13 @@ class Torch(Adapter):
         v.materialize(shape)
         return v
 
+    @only(devices=("cpu", "cuda"))  # The lazy device draws random weights anew at each read.
+    def layer(self, outputs: int, dtype: str, device: str) -> Module:
+        return torch.nn.LazyLinear(outputs, device=device, dtype=getattr(torch, dtype))
+
+    def call_layer(self, layer: Module, v: Variable) -> Variable:
+        return layer(v)
+
     def is_lazy(self, v: Variable) -> bool:
         return torch.nn.parameter.is_lazy(v)
 
@@ -230,6 +237,9 @@ class Torch(Adapter):
     @only(devices=("cpu", "cuda"))
     def no_grad__inference_mode(self) -> Context:
         return torch.inference_mode()
+
+    def enable_grad(self) -> Context:
+        return torch.enable_grad()
 
     def module(self, parameters: dict[str, Variable]) -> Module:
         return torch.nn.ParameterDict(parameters)

@@ -14,6 +14,7 @@ from .axes import is_shapeless
 TRIPLE = Lambda("lambda a: a * 3")
 SQUARE = Lambda("lambda a: a * a")
 SUM = Lambda("lambda a, b: a + b")
+DIFFERENCE = Lambda("lambda a, b: a - b")
 
 STORED = ("forward", "backward", "grad", "to_numpy")
 """What a law needs in order to judge stored gradients."""

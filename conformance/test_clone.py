@@ -15,8 +15,8 @@ from varspec.protocol.adapter import FLOATS
 from varspec.protocol.routes import Route
 from varspec.testing import EACH, Case, Recorder, Unsupported, equal, identical, law, same
 
-from . import given, then, when
-from .axes import flags, form_devices, form_dtypes, form_flags, forms, is_shapeless
+from . import given, labels, then, when
+from .axes import flags, form_devices, form_dtypes, form_flags, forms, is_shapeless, routes
 from .examples import ORDINARY, ORDINARY_SHAPE, VALUES, Sample, ramp
 from .given import STORED
 
@@ -57,6 +57,18 @@ def test_not_refused(fw: Recorder, history: str, x: Sample) -> None:
     v = given.variable(fw, x.values)
     with fw.expecting("it can be copied"):
         fw.clone(given.trained(fw, v) if history == "trained" else v)
+
+
+@law(
+    "clone.valueless", clone=EACH, form=routes("lazy", "sized", "empty_variable", "empty_parameter")
+)
+def test_valueless(fw: Recorder, clone: Route, form: Route) -> None:
+    if form.operation.name == "empty_variable" and clone.kind == "parameter":
+        raise Unsupported("the route copies parameters only")
+    with fw.setup():
+        v = fw.via(form, *([ORDINARY_SHAPE] if form.operation.name == "sized" else []))
+    with fw.expecting("it can be copied"):
+        fw.clone(v)
 
 
 def _through_another_process(variables: list[Any]) -> Any:
@@ -194,36 +206,16 @@ def test_shared_references(fw: Recorder, x: Sample) -> None:
             fw.fail("equal variables stay two", "identity", "two objects", "one object")
 
 
-def _set_note(v: Any) -> None:
-    v.note = ["kept"]
-
-
-def _note(v: Any) -> Any:
-    return getattr(v, "note", None)
-
-
 def _labels(case: Case) -> list[str]:
-    named = "name" in case.maker.options and case.has("name_of")
-    quantized = case.has("set_quantization") and case.has("quantization")
-    offered = {"device": case.has("device"), "name": named, "quantization": quantized}
-    return [*(label for label, present in offered.items() if present), "shape", "attribute"]
+    return [*filter(case.has, ["device"]), "shape", *labels.offered(case)]
 
 
 @law("clone.keeps-labels", clone=EACH, kind=EACH, device=EACH, label=_labels, x=ORDINARY)
 def test_keeps_labels(fw: Recorder, label: str, x: Sample) -> None:
-    v = given.variable(fw, x.values, name="w")
-    if label == "quantization":
-        with fw.setup():
-            v = fw.set_quantization(v, 0.5)
-    if label == "attribute" and fw.attempt.call(_set_note, fw.unwrap(v)) is None:
-        return
-    if (twin := fw.attempt.clone(v)) is None:
-        return
-    if label == "attribute":
-        fw.check("the copy keeps it", equal(fw.observe(_note, fw.unwrap(twin)), ["kept"]))
-    else:
-        observe = getattr(fw, "name_of" if label == "name" else label)
-        fw.check("the copy keeps it", equal(observe(twin), observe(v)))
+    v = labels.variable(fw, label, x)
+    if v is not None and (twin := fw.attempt.clone(v)) is not None:
+        seen = labels.read(fw, fw, label, twin)
+        fw.check("the copy keeps it", equal(seen, labels.expected(fw, label, v)))
 
 
 @law("clone.gradient", needs=STORED, clone=EACH, kind=EACH, device=EACH, x=ORDINARY)

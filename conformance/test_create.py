@@ -23,7 +23,7 @@ from varspec.testing import (
 )
 
 from . import given, then
-from .axes import flags, routes
+from .axes import flags, other_devices, routes
 from .examples import ORDINARY, SHAPES, VALUES, Sample, carrier
 
 NOT_DATA = {"mapping": {"a": 1.0}, "ragged": [[1.0], [2.0, 3.0]]}
@@ -154,7 +154,18 @@ def test_exact(fw: Recorder, way: Route, device: str | None, x: Sample) -> None:
         then.lies_on(fw, "it is on the asked device", v, device)
 
 
-@law("create.converts", needs=["construct(dtype)"], construct=EACH, dtype=floats, x=ORDINARY)
+def _further_devices(case: Case) -> list[str | None]:
+    return [None, *(other_devices(case) if "device" in case.axes["construct"].options else [])]
+
+
+@law(
+    "create.converts",
+    needs=["construct(dtype)"],
+    construct=EACH,
+    device=_further_devices,
+    dtype=floats,
+    x=ORDINARY,
+)
 def test_converts(fw: Recorder, x: Sample) -> None:
     v = fw.construct(x.values.astype("float32" if x.dtype == "float64" else "float64"))
     fw.check("it has the asked dtype", equal(fw.dtype(v), x.dtype))

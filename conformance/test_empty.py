@@ -22,7 +22,8 @@ def _reports(fw: Recorder, label: str, v: Ref, device: str, x: Sample) -> None:
     fw.check(label, equal(fw.device(v), device))
     if fw.has("namespace"):
         resident = given.variable(fw, x.values, device=device)
-        fw.check(label, equal(fw.namespace(v), fw.namespace(resident)))
+        fw.check(label, equal(fw.namespace(v), expected := fw.namespace(resident)))
+        fw.check("a variable with a value has a namespace", present(expected))
 
 
 @law("empty.unplaced", needs=["device"], kind=empty_kinds, x=ORDINARY)

@@ -31,7 +31,6 @@ from .axes import BOTH, freezable_kinds, routes, styles, target_of_step
 from .examples import ORDINARY, SHAPES, Sample
 from .given import STORED
 
-DIFFERENCE = Lambda("lambda a, b: a - b")
 PRODUCT = Lambda("lambda a, b: a * b")
 BINARY = {"sum": given.SUM, "product": PRODUCT, "chain": Lambda("lambda a, b: -(a / 2) * 3 - b")}
 COMPANY = ("alone", "beside-live")
@@ -115,7 +114,7 @@ def test_frozen_untouched(
 def _asked(fw: Recorder, company: str, x: Sample) -> str:
     live, frozen = given.variable(fw, x.other), given.variable(fw, x.values, flag=False)
     wrt = [frozen] if company == "alone" else [live, frozen]
-    found = fw.attempt.gradients(DIFFERENCE, [live, frozen], wrt)
+    found = fw.attempt.gradients(given.DIFFERENCE, [live, frozen], wrt)
     if found is None:
         return "refused"
     grad = then.values_of(fw, then.item(fw, found, -1))
@@ -204,6 +203,8 @@ def _flagged_integer(fw: Recorder, way: Route, x: Sample) -> Ref | None:
         v = fw.attempt.via(way, given.variable(fw, values, dtype="int32"), True)
     elif operation == "write":
         v = fw.attempt.via(way, given.variable(fw, x.other), given.array(fw, values, "int32"))
+    elif operation.startswith("empty"):
+        v = fw.attempt.write(given.empty(fw), given.array(fw, values, "int32"))
     elif operation == "cast":
         v = fw.attempt.via(way, given.variable(fw, x.values), "int32")
     else:
@@ -245,6 +246,30 @@ def _with_integers(case: Case) -> list[Route]:
 )
 def test_integer(fw: Recorder, way: Route, x: Sample) -> None:
     fw.choose(_integer_outcome(fw, _flagged_integer(fw, way, x)))
+
+
+def _ways_to_state(case: Case) -> list[Route]:
+    empty = case.routes(f"empty_{case.kind}") if case.has("write") else []
+    return [*_ways(case), *empty, *case.routes("set_grad")]
+
+
+@law(
+    "grad.integer-state",
+    needs=["requires_grad"],
+    kind=_with_integers,
+    way=_ways_to_state,
+    x=ORDINARY,
+)
+def test_integer_state(fw: Recorder, way: Route, x: Sample) -> None:
+    values = x.values.astype("int32")
+    if way.operation.name == "set_grad":
+        array = given.array(fw, values, "int32")
+        v = fw.attempt.via(way, given.variable(fw, values, dtype="int32"), array)
+    else:
+        v = _flagged_integer(fw, way, x)
+    if v is not None:
+        fw.check("it has its value", close(fw.read(v), values))
+    fw.choose("refused" if v is None else "accepted")
 
 
 @law(

@@ -92,6 +92,17 @@ def test_mode_nests(fw: Recorder, no_grad: Route, leaving: str, x: Sample) -> No
     after_both.check("recording is back after nested modes", recorded=True)
 
 
+@law("grad.mode-reenabled", needs=["no_grad", *MODE], enable_grad=EACH, x=ORDINARY)
+def test_mode_reenabled(fw: Recorder, enable_grad: Route, x: Sample) -> None:
+    inside, after = _Probe(fw, x), _Probe(fw, x)
+    with when.not_recording(fw):
+        with when.under(fw, enable_grad):
+            inside.compute()
+        after.compute()
+    inside.check("the inner mode records", recorded=True)
+    after.check("the outer mode outlasts the inner", recorded=False)
+
+
 @law("grad.mode-per-thread", needs=MODE, no_grad=EACH, x=ORDINARY)
 def test_mode_per_thread(fw: Recorder, no_grad: Route, x: Sample) -> None:
     probe = _Probe(fw, x)

@@ -84,7 +84,22 @@ def test_per_variable(fw: Recorder, style: str, x: Sample) -> None:
     then.array_is(fw, "an equal variable gets its own", of_b, np.full(x.shape, 3.0))
 
 
-@law("grad.second-backward", needs=STORED, kind=EACH, device=EACH, x=ORDINARY)
+@law("grad.in-place-result", needs=STORED, x=ORDINARY)
+def test_in_place_result(fw: Recorder, x: Sample) -> None:
+    a, b = (given.cleared(fw, given.variable(fw, values)) for values in (x.values, x.other))
+    # A lambda cannot say `+=`.
+    result = fw.attempt.forward(
+        Lambda("lambda a, b: __import__('operator').iadd(a * 3, b)"), [a, b]
+    )
+    if result is None or fw.attempt.backward(result) is None:
+        fw.choose("refused")
+        return
+    then.gradient_is(fw, "the result's input gets its gradient", a, np.full(x.shape, 3.0))
+    then.gradient_is(fw, "the operand gets its gradient", b, np.ones(x.shape))
+    fw.choose("recorded")
+
+
+@law("grad.second-backward", needs=STORED, backward=EACH, kind=EACH, device=EACH, x=ORDINARY)
 def test_second_backward(fw: Recorder, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values))
     given.backpropagate(fw, given.TRIPLE, [v])

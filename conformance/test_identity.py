@@ -4,11 +4,25 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Recorder, Ref, Unsupported, close, equal, identical, law, same
+from varspec.testing import (
+    EACH,
+    Case,
+    Recorder,
+    Ref,
+    Unsupported,
+    close,
+    either,
+    equal,
+    identical,
+    law,
+    same,
+)
 
 from . import given, then, when
-from .axes import routes, target_of_step
+from .axes import can_freeze, routes, target_of_step
 from .examples import ORDINARY, SHAPES, Sample
 
 
@@ -70,13 +84,23 @@ def test_parameter_is_variable(fw: Recorder, x: Sample) -> None:
             fw.check("it can be copied into a plain variable", same(fw.read(copied), x.values))
 
 
-def _add(v: Any) -> Any:
-    v += 2
+def _add(v: Any, operand: Any) -> Any:
+    v += operand
     return v
 
 
-def _multiply(v: Any) -> Any:
-    v *= 2
+def _subtract(v: Any, operand: Any) -> Any:
+    v -= operand
+    return v
+
+
+def _multiply(v: Any, operand: Any) -> Any:
+    v *= operand
+    return v
+
+
+def _divide(v: Any, operand: Any) -> Any:
+    v /= operand
     return v
 
 
@@ -84,29 +108,73 @@ def _defines(v: object, method: str) -> bool:
     return hasattr(type(v), method)
 
 
-OPERATORS = {"add": (_add, "__iadd__"), "multiply": (_multiply, "__imul__")}
+OPERATORS = {
+    "add": (_add, "__iadd__"),
+    "subtract": (_subtract, "__isub__"),
+    "multiply": (_multiply, "__imul__"),
+    "divide": (_divide, "__itruediv__"),
+}
 
 
 def _in_place(fw: Recorder, operator: str, held: Ref) -> Ref | None:
     with when.not_recording(fw):
-        result: Ref | None = fw.attempt.call(OPERATORS[operator][0], held)
+        result: Ref | None = fw.attempt.call(OPERATORS[operator][0], held, 2)
     return result
+
+
+def _needs_operator(fw: Recorder, operator: str, held: Ref) -> None:
+    if not fw.sees(equal(fw.observe(_defines, held, OPERATORS[operator][1]), True)):
+        raise Unsupported("the class defines no in-place arithmetic")
 
 
 @law("identity.in-place", operator=tuple(OPERATORS), x=SHAPES)
 def test_in_place(fw: Recorder, operator: str, x: Sample) -> None:
     v = given.variable(fw, x.values)
     held, before = fw.unwrap(v), then.state(fw, v)
-    if not fw.sees(equal(fw.observe(_defines, held, OPERATORS[operator][1]), True)):
-        raise Unsupported("the class defines no in-place arithmetic")
+    _needs_operator(fw, operator, held)
     if (result := _in_place(fw, operator, held)) is None:
         then.unchanged(fw, "a refusal changes nothing", v, before)
         return
     fw.check("the name still holds the parameter", identical(result, held))
-    expected = x.values + 2 if operator == "add" else x.values * 2
+    expected = np.asarray(OPERATORS[operator][0](x.values.copy(), 2))
     fw.check("the parameter has the new value", close(fw.read(v), expected))
     kept = [name for name in ("dtype", "requires_grad") if name in before]
     then.unchanged(fw, "it keeps dtype and flag", v, {name: before[name] for name in kept})
+
+
+def _operands(case: Case) -> list[str]:
+    return ["number", "array", "variable"] if case.axes["operator"] == "add" else ["number"]
+
+
+def _recordings(case: Case) -> list[str]:
+    return ["on", *(["off"] if case.has("no_grad") else [])]
+
+
+@law(
+    "identity.in-place-operand",
+    operator=tuple(OPERATORS),
+    operand=_operands,
+    recording=_recordings,
+    x=ORDINARY,
+)
+def test_in_place_operand(
+    fw: Recorder, operator: str, operand: str, recording: str, x: Sample
+) -> None:
+    v, twos, update = (
+        given.variable(fw, x.values),
+        np.full_like(x.values, 2),
+        OPERATORS[operator][0],
+    )
+    _needs_operator(fw, operator, held := fw.unwrap(v))
+    other: Ref | int = 2
+    if operand != "number":
+        other = given.array(fw, twos) if operand == "array" else fw.unwrap(given.variable(fw, twos))
+    with when.under(fw, fw.case.route("no_grad") if recording == "off" else None):
+        result = fw.attempt.call(update, held, other)
+    values = fw.read(v)
+    old_or_new = either(same(values, x.values), close(values, update(x.values.copy(), 2)))
+    fw.check("it has the old value or the new", old_or_new)
+    fw.choose("refused" if result is None else "accepted")
 
 
 @law("identity.no-silent-rebinding", operator=tuple(OPERATORS), x=ORDINARY)
@@ -116,3 +184,40 @@ def test_no_silent_rebinding(fw: Recorder, operator: str, x: Sample) -> None:
         fw.check_deliberate("the refusal is deliberate")
     else:
         fw.check("the name still holds the parameter", identical(result, held))
+
+
+def _float(v: Any) -> object:
+    return float(v)
+
+
+def _bool(v: Any) -> object:
+    return bool(v)
+
+
+def _asarray(v: Any) -> object:
+    return np.asarray(v, "float64").tolist()
+
+
+READERS = {"float": _float, "bool": _bool, "asarray": _asarray}
+
+
+@law("identity.as-plain-data", function=tuple(READERS), elements=(1, 2))
+def test_as_plain_data(fw: Recorder, function: str, elements: int) -> None:
+    outcomes = set()
+    for number in (0.0, 1.0):
+        values = np.full(elements, number, "float32")
+        v = given.variable(fw, values, flag=False if can_freeze(fw.case) else None)
+        seen = fw.attempt.observe(READERS[function], fw.unwrap(v))
+        expected = values.tolist() if function == "asarray" else number
+        is_value = seen is not None and fw.sees(equal(seen, expected))
+        fw.check("it stays as it was", same(fw.read(v), values))
+        outcomes.add("refused" if seen is None else "value" if is_value else "other")
+    fw.choose(outcomes.pop() if len(outcomes) == 1 else "other")
+
+
+@law("identity.repr", kind=EACH, device=EACH, x=SHAPES)
+def test_repr(fw: Recorder, x: Sample) -> None:
+    v = given.trained(fw, given.variable(fw, x.values, name="w"))
+    before = then.state(fw, v)
+    then.prints(fw, v)
+    then.unchanged(fw, "printing changes nothing", v, before)

@@ -12,6 +12,7 @@ from varspec.testing import (
     Lambda,
     Recorder,
     Ref,
+    Unsupported,
     close,
     equal,
     floats,
@@ -227,13 +228,35 @@ def test_array_placement(fw: Recorder, shaped: bool, x: Sample) -> None:
     then.lies_on(fw, "it is on the array's device", v, fw.case.device)
 
 
-@law("lazy.early-write", needs=SHAPELESS, lazy=EACH, write=WRITES, x=ORDINARY)
-def test_early_write(fw: Recorder, lazy: Route, write: Route, x: Sample) -> None:
+def _copied_by(case: Case) -> list[Route | None]:
+    is_first_write = case.axes["write"] is WRITES(case)[0]
+    return [None, *(case.routes("clone") if is_first_write else [])]
+
+
+@law("lazy.early-write", needs=SHAPELESS, lazy=EACH, write=WRITES, clone=_copied_by, x=ORDINARY)
+def test_early_write(
+    fw: Recorder, lazy: Route, write: Route, clone: Route | None, x: Sample
+) -> None:
     v = given.declared(fw, lazy, x.shape)
+    v = (clone and fw.attempt.clone(v)) or v
     written = when.write(fw, fw.attempt, write, v, when.source_for(fw, write, x.values))
     if written is not None:
         v = fw.attempt.initialize(written, x.shape) or written
         fw.check("the written value stays", same(fw.read(v), x.values))
+
+
+@law("lazy.initialize-written", needs=[*SHAPELESS, "write"], resized=BOTH, x=ORDINARY)
+def test_initialize_written(fw: Recorder, resized: bool, x: Sample) -> None:
+    with fw.setup():
+        v = fw.lazy()
+    written = fw.attempt.write(v, given.array(fw, x.values))
+    if written is None or then.value(fw, written) is None:
+        raise Unsupported("a shapeless parameter takes no write")
+    if fw.attempt.initialize(written, (*x.shape, 2) if resized else x.shape) is None:
+        fw.check("a refusal keeps the written value", same(fw.read(written), x.values))
+        fw.choose("refused")
+    else:
+        fw.choose("accepted")
 
 
 @law("lazy.deliberate-refusal", needs=["lazy"], use=lambda case: [*_uses(case), "shape"])

@@ -11,7 +11,19 @@ import numpy as np
 
 from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Recorder, Ref, close, equal, holds, identical, law, same
+from varspec.testing import (
+    EACH,
+    Case,
+    Recorder,
+    Ref,
+    close,
+    either,
+    equal,
+    holds,
+    identical,
+    law,
+    same,
+)
 
 from . import given, mismatches, then
 from .axes import flags
@@ -213,6 +225,20 @@ def test_ties(fw: Recorder, x: Sample) -> None:
 
 def _both(a: Values, b: Values) -> Any:
     return np.stack([a, b])
+
+
+@law("load.tie-conflict", needs=MODULES, load=EACH, x=ORDINARY)
+def test_tie_conflict(fw: Recorder, x: Sample) -> None:
+    v = given.variable(fw, ramp(x.shape, start=40))
+    with fw.setup():
+        module = fw.module({"a": v, "b": v})
+    if fw.attempt.load(module, _arrays(fw, a=x.values, b=x.other)) is None:
+        fw.choose("refused")
+        return
+    for key in "ab":
+        values = fw.read(fw.member(module, key))
+        fw.check("it has one of the entries", either(same(values, x.values), same(values, x.other)))
+    fw.choose("accepted")
 
 
 @law(

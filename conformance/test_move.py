@@ -7,9 +7,22 @@ from typing import Any
 import numpy as np
 
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Recorder, Ref, equal, floats, identical, law, same
+from varspec.testing import (
+    EACH,
+    Case,
+    Recorder,
+    Ref,
+    Unsupported,
+    close,
+    equal,
+    floats,
+    identical,
+    law,
+    same,
+    some,
+)
 
-from . import given, then, when
+from . import given, labels, then, when
 from .axes import CONVERSIONS, devices_of_step, flags, other_float, routes, target_of_step
 from .examples import ORDINARY, SHAPES, VALUES, Sample, carrier
 from .given import STORED
@@ -155,6 +168,60 @@ def test_same_place(fw: Recorder, step: Route, device: str, x: Sample) -> None:
     then.unchanged(fw, "the result equals the source", result, alike)
 
 
+def _parts(case: Case) -> list[str]:
+    return ["value", *(["gradient"] if all(map(case.has, STORED)) else [])]
+
+
+@law("move.aliasing", needs=["storage", "fill_array"], step=CONVERSIONS, part=_parts, x=ORDINARY)
+def test_aliasing(fw: Recorder, step: Route, part: str, x: Sample) -> None:
+    v = given.trained(fw, given.variable(fw, x.values))
+    result = fw.attempt.via(step, v, fw.case.device if step.operation.name == "move" else x.dtype)
+    array = result and getattr(fw.attempt, "storage" if part == "value" else "grad")(result)
+    if array is None or array.value is None or fw.attempt.fill_array(array, 99) is None:
+        raise Unsupported(f"the result has no {part} that can be changed in place")
+    if part == "value":
+        fw.choose(then.sharing(fw, v, x.values))
+    else:
+        grad = then.gradient(fw, v)
+        is_shared = grad is not None and fw.sees(close(grad, np.full(x.shape, 99)))
+        fw.choose("aliases" if is_shared else "copies")
+
+
+def _first_target(case: Case) -> list[str | None]:
+    return list(target_of_step(case)[:1])
+
+
+@law("move.labels", step=CONVERSIONS, other=_first_target, label=labels.offered, x=ORDINARY)
+def test_labels(fw: Recorder, step: Route, label: str, x: Sample) -> None:
+    if (v := labels.variable(fw, label, x)) is None:
+        raise Unsupported("a variable takes no attributes")
+    expected = labels.expected(fw, label, v)
+    result = _converted(fw, step, v, x)
+    seen = labels.read(fw, fw.attempt, label, result)
+    if not fw.sees(identical(result, v)):
+        fw.check("the source keeps it", equal(labels.read(fw, fw, label, v), expected))
+    fw.choose("kept" if seen is not None and fw.sees(equal(seen, expected)) else "lost")
+
+
+def _narrowings(case: Case) -> list[Route]:
+    found = routes("cast", "construct")(case)
+    return [way for way in found if way.operation.name == "cast" or "dtype" in way.options]
+
+
+@law("move.complex-to-real", dtype=some("complex64"), way=_narrowings, x=ORDINARY)
+def test_complex_to_real(fw: Recorder, way: Route, x: Sample) -> None:
+    if way.operation.name == "cast":
+        v = fw.attempt.via(way, given.variable(fw, x.values), "float32")
+    else:
+        v = fw.attempt.via(way, x.values, dtype="float32")
+    values = None if v is None else then.value(fw, v)
+    if values is None or fw.sees(same(values, x.values)):
+        fw.choose("refused")
+    else:
+        fw.check("it holds the real part", close(values, x.values.real.copy()))
+        fw.choose("real-part")
+
+
 @law("move.refusal-is-harmless", step=CONVERSIONS, kind=EACH, x=ORDINARY)
 def test_refusal_is_harmless(fw: Recorder, step: Route, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values))
@@ -206,3 +273,14 @@ def test_ties(fw: Recorder, step: Route, other: str | None, x: Sample) -> None:
         module = fw.via(step, fw.module({"a": v, "b": v}), other or other_float(fw.case))
     a, b = (fw.unwrap(fw.member(module, key)) for key in "ab")
     fw.check("tied parameters stay one", identical(a, b))
+
+
+@law("move.module-keeps-integers", needs=["module", "member"], cast_module=EACH, x=ORDINARY)
+def test_module_keeps_integers(fw: Recorder, x: Sample) -> None:
+    if "int32" not in fw.case.dtypes or not other_float(fw.case):
+        raise Unsupported("the adapter has no int32, or no second floating dtype")
+    counts = x.values.astype("int32")
+    with fw.setup():
+        module = fw.module({"n": given.variable(fw, counts, dtype="int32")})
+    module = fw.cast_module(module, other_float(fw.case))
+    fw.check("an integer parameter stays", same(fw.read(fw.member(module, "n")), counts))

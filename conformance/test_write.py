@@ -130,6 +130,20 @@ def test_aliasing(fw: Recorder, x: Sample) -> None:
     fw.choose(then.sharing(fw, v, x.values))
 
 
+def _holders(case: Case) -> list[str]:
+    return ["leaf", *(["result"] if case.has("compute") and case.has("backward") else [])]
+
+
+@law("write.through-storage", needs=["storage", "fill_array"], of=_holders, x=ORDINARY)
+def test_through_storage(fw: Recorder, of: str, x: Sample) -> None:
+    v = given.variable(fw, x.values)
+    with fw.setup():
+        v = v if of == "leaf" else fw.compute(given.TRIPLE, [v])
+        fw.read(v)  # A lazy framework has no storage until then.
+    fw.attempt.fill_array(fw.storage(v), 99)
+    fw.choose(then.sharing(fw, v, x.values if of == "leaf" else x.values * 3))
+
+
 @law("write.references", write=EACH, kind=EACH, x=ORDINARY)
 def test_references(fw: Recorder, x: Sample) -> None:
     v = given.variable(fw, x.other)

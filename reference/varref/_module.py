@@ -137,16 +137,14 @@ class Linear(Module):
         (self.out_features,) = as_shape([out_features])
         initializer = GlorotUniform() if initializer is None else initializer
         self.weight = Parameter(initializer=initializer, dtype=dtype, device=device)
+        like = self.weight._state.content
         self.bias = Parameter(
-            initializer=Zeros(),
-            shape=out_features,
-            dtype=self.weight.dtype,
-            device=self.weight.device,
+            initializer=Zeros(), shape=out_features, dtype=like.dtype, device=like.device
         )
 
     def __call__(self, x: Any) -> Any:
         """Apply the layer to a variable, an array or a deferred value."""
-        if self.weight.shape is None:
+        if not self.weight.is_initialized:
             if not (shape := getattr(x, "shape", None)):
                 raise ShapeError(f"shape={shape} gives no number of inputs; pass (..., inputs).")
             self.weight.initialize((shape[-1], self.out_features))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from varref import NoValueError, Variable, _creation, _pickling, _state
+from varref import Linear, NoValueError, Variable, _creation, _pickling, _state, _variable
 from varref._devices import CPU
 from varref._modes import ambient
 from varref._values import read
@@ -119,3 +119,34 @@ def shape_brings_the_default_dtype(real, initializer, asked, *rest):
     if asked.shape is not None and asked.dtype is None:
         asked = asked._replace(dtype=ambient.dtype)
     return real(initializer, asked, *rest)
+
+
+@fault("lazy.initialize-written", Variable.initialize)
+def refused_initialisation_leaves_zeros(real, self, shape):
+    if self.is_initialized and self.shape != shape:
+        self.assign(np.zeros(self.shape, self.dtype))
+    return real(self, shape)
+
+
+@fault("lazy.early-refusal", _state.converted)
+def move_of_a_lazy_parameter_is_only_noted(real, state, device, dtype):
+    if is_full(state) or device is None:
+        return real(state, device, dtype)
+    return state._replace(content=state.content._replace(device=device))
+
+
+@fault("lazy.first-call", Linear.__init__)
+def bias_keeps_the_default_dtype(real, self, *arguments, **options):
+    real(self, *arguments, **options)
+    self.bias.cast("float32")
+
+
+@fault("lazy.any-first-use", _variable.read_source)
+def source_is_read_as_it_stands(real, source, target):
+    return _state.value_of(source._state) if isinstance(source, Variable) else real(source, target)
+
+
+@fault("lazy.refusal-forces-nothing", Variable.assign)
+def write_materialises_before_it_checks(real, self, source):
+    self._state = _state.materialized(self._state)
+    return real(self, source)

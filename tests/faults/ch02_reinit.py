@@ -26,7 +26,7 @@ def second_initialisation_is_refused(real, state, shape):
     return real(state, shape)
 
 
-@variant(_state.first_grad, {"reinit.gradient": "zeros"})
+@variant(_state.first_grad)
 def gradients_start_as_zeros(real, state, value):
     return real(state._replace(grad_initializer=Zeros()), value)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from varref import Module, Variable, _state, is_grad_enabled
+from varref import Module, Variable, _state, _values, is_grad_enabled
 from varref._engine import Term
 from varref._graph import Node
 from varref._values import copied, filled
@@ -10,7 +10,7 @@ from varref._variable import from_term
 
 from .ch04_write import graph_node_remembers_the_first_device
 from .patching import fault, variant
-from .shortcuts import FLOAT32, change, mapped
+from .shortcuts import FLOAT32, change, mapped, spoil
 
 
 @variant(_state.converted, {"move.gradient": "dropped"})
@@ -33,6 +33,18 @@ def to_is_differentiable(real, self, device=None, dtype=None):
         new._node = Node([(node, lambda grad: copied(grad, value.device, value.dtype))])
         change(new, grad=None)
     return new
+
+
+@variant(Variable.to, {"move.labels": "lost"})
+def to_leaves_the_attributes(real, self, *arguments, **options):
+    new = real(self, *arguments, **options)
+    vars(new).clear()
+    return new
+
+
+@variant(_values.check_cast, {"move.complex-to-real": "real-part"})
+def cast_drops_the_imaginary_part(real, source, target):
+    pass
 
 
 @fault("move.keeps", Variable.to)
@@ -115,4 +127,30 @@ def parameters_are_told_apart_by_shape(real, self):
 @fault("move.ties", Module.move)
 def module_moves_each_name_by_itself(real, self, device):
     vars(self).update({name: p.to(device) for name, p in vars(self).items()})
+    return self
+
+
+@fault("move.aliasing", Variable.to)
+def to_takes_the_storage_away(real, self, *arguments, **options):
+    new = real(self, *arguments, **options)
+    spoil(self, np.zeros_like)
+    return new
+
+
+@fault("move.labels", Variable.to)
+def to_takes_the_attributes_away(real, self, *arguments, **options):
+    new = real(self, *arguments, **options)
+    vars(self).clear()
+    return new
+
+
+@fault("move.complex-to-real", Variable.cast)
+def cast_takes_the_magnitude(real, self, dtype):
+    return real(spoil(self, np.abs), dtype)
+
+
+@fault("move.module-keeps-integers", Module.cast)
+def module_casts_every_parameter(real, self, dtype):
+    for parameter in self.parameters():
+        parameter.cast(dtype)
     return self

@@ -331,3 +331,8 @@ def write_recycles_storage_that_a_graph_needs(real, self, source):
 @fault("write.no-wrong-gradient", Variable.assign, on=[graph_keeps_the_storage_itself])
 def assign_overwrites_the_storage(real, self, source):
     return _in_place(real, self, source)
+
+
+@fault("write.through-storage", Variable.array.fget)
+def array_is_a_view_of_the_first_row(real, self):
+    return real(self)[0, ...]

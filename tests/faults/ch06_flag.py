@@ -9,7 +9,7 @@ from varref._graph import Node, backpropagate
 from varref._values import copied, filled, on_host
 
 from .patching import fault, patch, variant
-from .shortcuts import FLOAT32, change, mapped
+from .shortcuts import FLOAT32, change, mapped, spoil
 
 APPLY = Variable._apply.__func__
 
@@ -86,7 +86,7 @@ def backward_of_a_constant_does_nothing(real, self, *arguments):
 
 @variant(
     Variable._term,
-    {"grad.integer": "none"},
+    {"grad.integer": "none", "grad.integer-state": "accepted"},
     on=[integers_may_be_live, backward_of_a_constant_does_nothing],
 )
 def integers_get_no_gradient(real, self, *, kept):
@@ -112,13 +112,19 @@ def float_gradients_reach_integers(real, leaf, grad):
 REACHING = [float_gradients_reach_integers]
 
 
-@variant(_state.check_grad, {"grad.integer": "float"}, on=REACHING)
+@variant(
+    _state.check_grad, {"grad.integer": "float", "grad.integer-state": "accepted"}, on=REACHING
+)
 def integers_store_float_gradients(real, state, grad):
     dtype = state.content.dtype
     real(state, grad._replace(dtype=dtype) if _is_integer(dtype) else grad)
 
 
-@variant(_state.with_grad_added, {"grad.integer": "integer"}, on=REACHING)
+@variant(
+    _state.with_grad_added,
+    {"grad.integer": "integer", "grad.integer-state": "accepted"},
+    on=REACHING,
+)
 def integers_store_whole_gradients(real, state, grad):
     if _is_integer(state.content.dtype):
         if (on_host(grad) % 1).any():
@@ -216,3 +222,8 @@ def cast_skips_the_check_of_the_flag(real, self, dtype):
 @fault("grad.refusal-is-harmless", Variable.requires_grad.fset)
 def flag_is_set_before_it_is_checked(real, self, flag):
     real(change(self, requires_grad=flag), flag)
+
+
+@fault("grad.integer-state", Variable.requires_grad.fset, on=[integers_may_be_live])
+def unfreezing_an_integer_reallocates_it(real, self, flag):
+    real(spoil(self, np.zeros_like), flag)

@@ -1,6 +1,7 @@
 """Chapter 6, continued: no-grad mode and `detach`."""
 
 from contextlib import contextmanager
+from unittest import mock
 
 from varref import Variable, _modes, _variable, enable_grad, no_grad
 from varref._devices import CPU
@@ -68,14 +69,9 @@ def move_turns_recording_on(real, self, device):
     return real(self, device)
 
 
-@fault("grad.mode-per-thread", no_grad)
-@contextmanager
-def mode_is_global(real):
-    previous, _modes._Ambient.recording = _modes._Ambient.recording, False
-    try:
-        yield
-    finally:
-        _modes._Ambient.recording = previous
+@fault("grad.mode-per-thread", _modes._setting)
+def mode_is_global(real, name, value):
+    return mock.patch.object(_modes._Ambient, name, value)
 
 
 @fault("grad.detach", Variable.detach)
@@ -104,3 +100,10 @@ def detach_takes_the_storage_away(real, self):
     detached = from_term(Term(self._value()))
     spoil(self, lambda a: a * 0)
     return detached
+
+
+@fault("grad.mode-reenabled", enable_grad)
+@contextmanager
+def recording_stays_on(real):
+    ambient.recording = True
+    yield

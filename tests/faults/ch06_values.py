@@ -78,3 +78,10 @@ def first_addition_shares_the_array_and_the_next_is_in_place(real, self, other):
 @fault("grad.unshared", _state.with_grad_added)
 def first_gradient_is_not_copied(real, state, grad):
     return real(state, grad) if state.grad else state._replace(grad=grad)
+
+
+@fault("grad.in-place-result", Variable._update)
+def in_place_arithmetic_keeps_the_old_node(real, self, rule, other):
+    node = self._node
+    real(self, rule, other)._node = node
+    return self

@@ -1,11 +1,13 @@
 """Chapter 7: construction and placeholders."""
 
 import weakref
+from contextlib import nullcontext
 
 import numpy as np
 
 import varref
 from varref import ArgumentError, Deferred, Parameter, Variable, _creation, _values
+from varref._modes import ambient
 
 from .patching import fault, variant
 from .shortcuts import FLOAT32, FLOAT64, change, is_full
@@ -16,6 +18,13 @@ def construction_keeps_the_array(real, source, *rest):
     state = real(source, *rest)
     is_alike = (state.content.dtype, state.content.device) == (source.dtype, source.device)
     return state._replace(content=source) if is_alike else state
+
+
+@variant(Variable.__init__, {"create.from-python": "refused"})
+def only_an_array_will_do(real, self, value=None, **options):
+    if isinstance(value, float | list):
+        raise ArgumentError("make an array of it first")
+    real(self, value, **options)
 
 
 @fault("create.exact", _values._from_numpy)
@@ -129,3 +138,19 @@ def feed_is_remembered(real, self, feed):
 @fault("create.fed", Deferred.evaluate)
 def result_is_cached(real, self, feed):
     return vars(self).setdefault("_cached", real(self, feed))
+
+
+@fault("create.from-python", _values._parse_nested)
+def lists_are_read_by_column(real, data):
+    return real(data).T
+
+
+@fault("create.python-exact", _values._from_python)
+def integers_wrap(real, data, beside):
+    return np.asarray(data).astype(beside)
+
+
+@fault("create.under-ambient-mode", varref.default_device)
+def default_device_is_never_restored(real, device):
+    ambient.device = varref.device(device)
+    return nullcontext()

@@ -5,7 +5,16 @@ import contextlib
 import numpy as np
 
 import varref
-from varref import Compatibility, FormatError, Module, Variable, _checkpoint, _state, to_numpy
+from varref import (
+    Compatibility,
+    FormatError,
+    Module,
+    Variable,
+    _checkpoint,
+    _module,
+    _state,
+    to_numpy,
+)
 from varref._values import Layout
 
 from .patching import fault, variant
@@ -49,6 +58,11 @@ def load_replaces_the_parameters(real, self, mapping):
     reported = real(twin, mapping)
     vars(self).update(vars(twin))
     return reported
+
+
+@variant(_module._check_tie, {"load.tie-conflict": "accepted"})
+def first_entry_of_a_tie_wins(real, first, second):
+    pass
 
 
 @fault("load.stores", LOAD)
@@ -107,6 +121,11 @@ def load_goes_to_copies_that_are_thrown_away(real, self, mapping):
 @fault("load.ties", LOAD)
 def load_makes_a_parameter_for_each_key(real, self, mapping):
     vars(self).update({key: p.to().assign(mapping[key]) for key, p in self._slots().items()})
+
+
+@fault("load.tie-conflict", LOAD)
+def entries_of_a_tie_are_summed(real, self, mapping):
+    real(self, dict.fromkeys(mapping, sum(mapping.values())))
 
 
 @fault("load.all-or-nothing", LOAD)

@@ -18,7 +18,7 @@ from varref._values import filled
 
 from .ch04_write import assign_overwrites_the_storage
 from .patching import fault, patch, variant
-from .shortcuts import change
+from .shortcuts import change, is_full, spoil
 
 DEEPCOPY, HASH = (Variable, "__deepcopy__"), (Variable, "__hash__")
 
@@ -42,9 +42,14 @@ def variables_are_unhashable(real, self):
     return real(self)
 
 
-@variant(Variable._update)
+@variant(Variable._update, {"grad.in-place-result": "refused"})
 def in_place_arithmetic_is_refused(real, self, rule, other):
     raise ArgumentError("use assign()")
+
+
+@variant(Variable.__bool__, {"identity.as-plain-data": "other"})
+def every_variable_is_true(real, self):
+    return True
 
 
 @fault("clone.keeps", _values.pack)
@@ -177,3 +182,27 @@ def in_place_arithmetic_freezes(real, self, rule, other):
 @fault("identity.no-silent-rebinding", Variable._update)
 def in_place_arithmetic_falls_back(real, self, rule, other):
     return NotImplemented
+
+
+@fault("clone.valueless", _pickling.encode)
+def copy_needs_a_value(real, state):
+    if not is_full(state):
+        raise FormatError("there is no value to save")
+    return real(state)
+
+
+@fault("identity.in-place-operand", Variable._update)
+def array_operand_is_applied_twice(real, self, rule, other):
+    return real(real(self, rule, other) if isinstance(other, np.ndarray) else self, rule, other)
+
+
+@fault("identity.as-plain-data", Variable.__array__)
+def conversion_takes_the_storage_away(real, self, *arguments, **options):
+    values = real(self, *arguments, **options)
+    spoil(self, np.zeros_like)
+    return values
+
+
+@fault("identity.repr", Variable.__repr__)
+def printing_moves_to_the_host(real, self):
+    return real(self.move("cpu"))

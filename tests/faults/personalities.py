@@ -35,6 +35,7 @@ PERSONALITIES = {
         values.zeroing_makes_no_gradient,
         create.construction_keeps_the_array,
         deferred.evaluation_reads_its_inputs,
+        clone.every_variable_is_true,
     ],
     # Converts what it is given, and prefers zeros to nothing.
     "obliging": [
@@ -44,11 +45,13 @@ PERSONALITIES = {
         write.write_zeroes_the_gradient,
         write.backward_notices_a_write,
         move.conversion_zeroes_the_gradient,
+        move.cast_drops_the_imaginary_part,
         copydata.copy_initialises_its_source,
         copydata.copy_is_recorded,
         flag.frozen_variable_has_a_zero_gradient,
         flag.integers_store_float_gradients,
         load.load_ignores_other_keys,
+        load.first_entry_of_a_tie_wins,
         clone.copy_has_a_zero_gradient,
     ],
     # Takes on what it is given, and drops what it had.
@@ -60,6 +63,7 @@ PERSONALITIES = {
         write.write_drops_the_gradient,
         write.rebind_gives_a_new_variable,
         move.conversion_drops_the_gradient,
+        move.to_leaves_the_attributes,
         copydata.copy_of_nothing_does_nothing,
         flag.frozen_variable_has_no_gradient,
         flag.integers_get_no_gradient,
@@ -80,6 +84,7 @@ PERSONALITIES = {
         copydata.copy_needs_no_grad,
         copydata.copy_needs_a_full_destination_on_the_same_device,
         values.gradients_add_on_one_device_only,
+        create.only_an_array_will_do,
         load.load_reports_what_it_leaves_out,
         load.load_replaces_the_parameters,
         clone.in_place_arithmetic_is_refused,

@@ -143,6 +143,12 @@ class Laziness(Protocol):
     def materialize(self, v: Variable, /) -> Variable:
         """Give a `sized` parameter its first value, where reading it does not."""
 
+    def layer(self, outputs: int, /, *, fill: float, dtype: str, device: str) -> Module:
+        """A dense layer with no input size yet. With `fill`, that is its weight and 0 its bias."""
+
+    def call_layer(self, layer: Module, v: Variable, /) -> Variable:
+        """Apply such a layer to a matrix, whose rows are its inputs."""
+
     def is_lazy(self, v: Variable, /) -> bool:
         """Whether the framework says that it holds no value. This must force nothing."""
 
@@ -237,6 +243,9 @@ class Gradients(Protocol):
 
     def no_grad(self) -> Context:
         """The mode in which nothing is recorded."""
+
+    def enable_grad(self) -> Context:
+        """The mode that records again inside `no_grad`."""
 
 
 class Modules(Protocol):
