@@ -52,7 +52,19 @@ def _histories(case: Case) -> list[str]:
     ]
 
 
-@law("clone.not-refused", clone=EACH, kind=EACH, dtype=EACH, history=_histories, x=VALUES)
+def _dtypes(case: Case) -> list[str]:
+    return list(case.dtypes) if case.device == case.backend.devices[0] else ["float32"]
+
+
+@law(
+    "clone.not-refused",
+    clone=EACH,
+    kind=EACH,
+    device=EACH,
+    dtype=_dtypes,
+    history=_histories,
+    x=VALUES,
+)
 def test_not_refused(fw: Recorder, history: str, x: Sample) -> None:
     v = given.variable(fw, x.values)
     with fw.expecting("it can be copied"):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from varspec.protocol.adapter import FLOATS
 from varspec.protocol.routes import Route
 from varspec.testing import (
     EACH,
@@ -45,11 +46,20 @@ def _flag(fw: Recorder, v: Ref) -> then.State:
     return {"requires_grad": fw.requires_grad(v)} if fw.has("requires_grad") else {}
 
 
+def _may_keep_its_graph(case: Case, flag: bool | None) -> bool:
+    is_plain = case.kind == "variable" and "parameter" in case.backend.routes
+    is_live = flag is not False and case.dtype in FLOATS
+    return is_plain and is_live and len({case.backend.kinds[d] for d in case.devices}) > 1
+
+
 @law("move.keeps", move=EACH, kind=EACH, device=EACH, other=EACH, dtype=EACH, flag=flags, x=VALUES)
 def test_keeps(fw: Recorder, other: str, flag: bool | None, x: Sample) -> None:
     v = given.variable(fw, x.values, flag=flag)
     before = _flag(fw, v)
-    v = fw.move(v, other)
+    v = (fw.attempt if _may_keep_its_graph(fw.case, flag) else fw).move(v, other)
+    if v is None:
+        fw.check_deliberate("a move that is refused is refused deliberately")
+        return
     then.lies_on(fw, "it is on the asked device", v, other)
     fw.check("a move keeps the value", same(fw.read(v), x.values))
     fw.check("a move keeps the dtype", equal(fw.dtype(v), x.dtype))

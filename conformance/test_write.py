@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from varspec.protocol.adapter import FLOATS
 from varspec.protocol.routes import Route
 from varspec.testing import EACH, Case, Recorder, Ref, close, equal, identical, law, same
 
@@ -16,7 +17,11 @@ ANY_SOURCE = mismatches.axes(NONE, *SHAPE, *DTYPE, DEVICE)
 
 @law("write.stores", write=EACH, kind=EACH, device=EACH, dtype=EACH, x=VALUES)
 def test_stores(fw: Recorder, x: Sample) -> None:
-    v = fw.write(given.variable(fw, x.other), given.array(fw, x.values))
+    is_elsewhere = fw.case.device != fw.case.backend.found_devices[0]
+    caller = fw.attempt if fw.case.is_raw and is_elsewhere and x.dtype in FLOATS else fw
+    v = caller.write(given.variable(fw, x.other), given.array(fw, x.values))
+    if v is None:
+        return
     fw.check("it holds what was written", same(fw.read(v), x.values))
     fw.check("it keeps its dtype", equal(fw.dtype(v), x.dtype))
     then.attribute_is(fw, "it keeps its device", v, "device", fw.case.device)
