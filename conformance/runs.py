@@ -49,7 +49,8 @@ class Run:
 
     def ignore_the_rest(self) -> None:
         """Keep out of reproducers the observations that are neither checked nor kept."""
-        made = [seen for snapshot in self.snapshots for seen in snapshot.seen.values()]
+        idle = (snapshot for snapshot in self.snapshots if not snapshot.forced)  # else it is a step
+        made = [seen for snapshot in idle for seen in snapshot.seen.values()]
         self.fw.ignore(*(seen for seen in made if seen not in self._kept))
 
     def replay(self) -> Snapshot | None:
