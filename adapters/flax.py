@@ -62,14 +62,27 @@ class Flax(Adapter):
     def to_numpy(self, array: Array) -> Values:
         return _numpy(array)
 
-    def shape(self, v: Variable) -> Shape:
-        return v.shape
+    if hasattr(nnx.Param(np.zeros(1)), "tolist"):  # It forwards its array's attributes.
 
-    def dtype(self, v: Variable) -> str:
-        return v.dtype.name
+        def shape(self, v: Variable) -> Shape:
+            return v.shape
 
-    def device(self, v: Variable) -> str:
-        return _place(v)
+        def dtype(self, v: Variable) -> str:
+            return v.dtype.name
+
+        def device(self, v: Variable) -> str:
+            return _place(v)
+
+        def slot(self, shape: Shape, dtype: str) -> Variable:
+            return nnx.eval_shape(lambda: nnx.Dict(w=nnx.Param(jnp.zeros(shape, dtype)))).w
+
+    else:
+
+        def shape(self, v: Variable) -> Shape:
+            return v.value.shape
+
+        def dtype(self, v: Variable) -> str:
+            return v.value.dtype.name
 
     def storage(self, v: Variable) -> Array:
         return v[...]
@@ -151,9 +164,6 @@ class Flax(Adapter):
         nnx.update(module, jax.tree.map(lambda leaf: leaf.astype(dtype), nnx.state(module)))
         return module
 
-    def slot(self, shape: Shape, dtype: str) -> Variable:
-        return nnx.eval_shape(lambda: nnx.Dict(w=nnx.Param(jnp.zeros(shape, dtype)))).w
-
     if hasattr(nnx, "to_pure_dict"):
 
         def state(self, module: Module) -> dict[str, Array]:
@@ -188,7 +198,7 @@ class Flax(Adapter):
 
 
 def _device(name: str) -> Opaque:
-    return jax.devices(name.partition(":")[0])[int(name.partition(":")[2])]
+    return jax.devices(name[:3])[int(name[4:])]
 
 
 def _place(array: Array) -> str:

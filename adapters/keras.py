@@ -172,8 +172,8 @@ class _OnJax(_Keras):
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # workers share a GPU
 
     def array(self, values: Values, dtype: str, device: str) -> Array:
-        platform, _, index = device.partition(":")  # `keras.device` would not commit it there.
-        return jax.device_put(values.astype(dtype), jax.devices(platform)[int(index)])
+        # Under `keras.device` it would not be committed, and so drift to the default device.
+        return jax.device_put(values.astype(dtype), jax.devices(device[:3])[int(device[4:])])
 
     def array_device(self, array: Array) -> str:
         return ",".join(f"{d.platform}:{d.id}" for d in array.devices())

@@ -124,6 +124,9 @@ class TensorFlow(Adapter):
     def ambient(self) -> Context:
         return tf.device(tf.config.list_logical_devices("CPU")[-1].name)
 
+    def compute(self, function: Function, variables: list[Variable]) -> Array:
+        return function(*variables)
+
     def gradients(
         self, function: Function, variables: list[Variable], wrt: list[Variable]
     ) -> list[Array | None]:
