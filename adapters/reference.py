@@ -56,8 +56,8 @@ class Reference(Adapter):
         export, place = values.__dlpack__, values.__dlpack_device__
         return varref.from_dlpack(SimpleNamespace(__dlpack__=export, __dlpack_device__=place))
 
-    def wrap(self, v: Variable) -> Variable:
-        return varref.Parameter(v)
+    def wrap(self, v: Variable, requires_grad: bool) -> Variable:
+        return varref.Parameter(v, requires_grad=requires_grad)
 
     def constant(self, array: Array) -> Variable:
         return varref.constant(array)
@@ -315,6 +315,9 @@ class Reference(Adapter):
 
     def quantization(self, v: Variable) -> float | None:
         return v.quantization and v.quantization.scale
+
+    def shallow_copy(self, v: Variable) -> Variable:
+        return copy.copy(v)
 
     def clone__deepcopy(self, v: Variable) -> Variable:
         return copy.deepcopy(v)

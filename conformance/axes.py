@@ -73,6 +73,11 @@ def flags(case: Case) -> Sequence[bool | None]:
     return BOTH if can_freeze(case) and case.dtype == "float32" else [None]
 
 
+def frozen_since(case: Case) -> list[bool | None]:
+    """Whether the variable is frozen after it got a gradient."""
+    return [None, True] if case.has("set_requires_grad") else [None]
+
+
 def freezable_kinds(case: Case) -> list[Route]:
     kinds = routes("variable", "parameter")(case)
     return [kind for kind in kinds if can_freeze(Case(case.backend, {"kind": kind}))]

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 ORDINARY_SHAPE = (2, 3)
+_LARGE = np.arange(1, 257 * 257 + 1, dtype="float32").reshape(257, 257)
+"""Past the sizes at which a framework turns to blocks or threads. It prints as one `arange`."""
+_LARGE.flags.writeable = False
 _SHAPES: dict[str, Shape] = {
     "0-d": (),
     "empty": (0, 2),
@@ -58,6 +61,8 @@ class Sample:
     @property
     def other(self) -> Values:
         """Plain values of the same shape and dtype, for the variable that is written to."""
+        if self.values is _LARGE:
+            return _LARGE + 20
         return ramp(self.shape, self.dtype, start=20)
 
     @property
@@ -71,6 +76,8 @@ class Sample:
         values = self.values
         if values.size == 0:
             return "empty"
+        if values is _LARGE:
+            return "large"
         if edge := _edge_label(values):
             return edge
         if not values.flags.c_contiguous:
@@ -119,6 +126,7 @@ class Arrays:
 
     odd_shapes: bool
     edges: bool
+    empty: bool = True
 
     def fixed(self, case: Case) -> Sequence[Sample]:
         return _fixed(self, case.dtype, case.backend.shapes)
@@ -126,7 +134,8 @@ class Arrays:
     def strategy(self, case: Case) -> SearchStrategy[Sample]:
         from .strategies import samples
 
-        return samples(self, case.dtype, case.backend.shapes)
+        drawn = samples(self, case.dtype, case.backend.shapes)
+        return drawn if self.empty else drawn.filter(lambda x: x.values.size)
 
 
 @cache
@@ -140,12 +149,16 @@ def _fixed(family: Arrays, dtype: str, pool: tuple[Shape, ...]) -> list[Sample]:
         for group in edge_values(dtype):
             arrays.append(ordinary.copy())
             arrays[-1].flat[: len(group)] = np.array(group, ordinary.dtype)
-    return [Sample(values, dtype) for values in arrays]
+        if dtype == "float32" and not pool:
+            arrays.append(_LARGE)
+    return [Sample(values, dtype) for values in arrays if family.empty or values.size]
 
 
 ORDINARY = Arrays(odd_shapes=False, edges=False)
 """Matrices of at least 2 by 2, whose values are small, whole and not zero."""
 SHAPES = Arrays(odd_shapes=True, edges=False)
 """Such values in any shape and layout."""
+FILLED = Arrays(odd_shapes=True, edges=False, empty=False)
+"""Those of them that have elements, so that sharing shows."""
 VALUES = Arrays(odd_shapes=True, edges=True)
 """Anything that the dtype can hold."""

@@ -36,11 +36,17 @@ def variable(
     name: str | None = None,
 ) -> Ref:
     """A variable of the case's kind. Unless told otherwise, a floating one requires a gradient."""
+    return holding(fw, array(fw, values, dtype, device), flag=flag, dtype=dtype, name=name)
+
+
+def holding(
+    fw: Recorder, data: Ref, *, flag: bool | None = None, dtype: str = "", name: str | None = None
+) -> Ref:
+    """As `variable`, from a native array."""
     maker = fw.case.maker
     wanted = (dtype or fw.case.dtype) in FLOATS if flag is None else flag
     options = {"requires_grad": wanted, "name": name}
     with fw.setup():
-        data = array(fw, values, dtype, device)
         v: Ref = fw.via(maker, data, **{k: o for k, o in options.items() if k in maker.options})
         settable = flag is False or (flag and fw.has("set_requires_grad"))
         if "requires_grad" not in maker.options and settable:

@@ -24,7 +24,7 @@ def variable(fw: Recorder, label: str, x: Sample) -> Ref | None:
     if label == "quantization":
         with fw.setup():
             v = fw.set_quantization(v, 0.5)
-    if label == "attribute" and fw.attempt.call(_set_note, fw.unwrap(v)) is None:
+    if label == "attribute" and fw.attempt.call(set_note, fw.unwrap(v)) is None:
         return None
     return v
 
@@ -43,7 +43,7 @@ def read(fw: Recorder, caller: Caller, label: str, v: Ref) -> Seen:
     return seen
 
 
-def _set_note(v: Any) -> None:
+def set_note(v: Any) -> None:
     v.note = ["kept"]
 
 

@@ -11,13 +11,24 @@ import tempfile
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from varspec.protocol.adapter import FLOATS
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Recorder, Unsupported, equal, identical, law, same
+from varspec.testing import EACH, Case, Recorder, Ref, Unsupported, equal, identical, law, same
 
 from . import given, labels, then, when
-from .axes import flags, form_devices, form_dtypes, form_flags, forms, is_shapeless, routes
-from .examples import ORDINARY, ORDINARY_SHAPE, VALUES, Sample, ramp
+from .axes import (
+    flags,
+    form_devices,
+    form_dtypes,
+    form_flags,
+    forms,
+    is_shapeless,
+    other_devices,
+    routes,
+)
+from .examples import FILLED, ORDINARY, ORDINARY_SHAPE, VALUES, Sample, ramp
 from .given import STORED
 
 
@@ -35,9 +46,53 @@ def _pick(state: then.State, *names: str) -> then.State:
     return {name: state[name] for name in names if name in state}
 
 
-@law("clone.keeps", clone=EACH, kind=EACH, device=EACH, dtype=EACH, flag=flags, x=VALUES)
-def test_keeps(fw: Recorder, flag: bool | None, x: Sample) -> None:
-    v = given.variable(fw, x.values, flag=flag)
+def _pasts(case: Case) -> list[str | None]:
+    if case.dtype == "complex64":
+        return [None, "conjugated"]
+    if case.dtype != "float32" or case.device != case.backend.devices[0]:
+        return [None]
+    offered = {"marked": True, "copied": case.has("write"), "sliced": not case.backend.shapes}
+    return [None, *(past for past, present in offered.items() if present)]
+
+
+def _second(array: Any) -> Any:
+    return array[1, ...]
+
+
+def _conjugate(array: Any) -> Any:
+    return array.conj()
+
+
+def _with_past(fw: Recorder, past: str | None, flag: bool | None, x: Sample) -> Ref:
+    """A variable that holds the example, and came to it in a way that a copy might stumble on."""
+    if past in ("sliced", "conjugated"):
+        base = np.stack([x.other, x.values]) if past == "sliced" else np.array(x.values.conj())
+        view = fw.attempt.call(_second if past == "sliced" else _conjugate, given.array(fw, base))
+        if view is None:
+            raise Unsupported(f"its arrays cannot be {past}")
+        return given.holding(fw, view, flag=flag)
+    v = given.variable(fw, x.other if past == "copied" else x.values, flag=flag)
+    if past == "marked":
+        fw.attempt.call(labels.set_note, fw.unwrap(v))
+    elif past == "copied":
+        fw.attempt.clone(v)
+        with fw.setup():
+            v = fw.write(v, given.array(fw, x.values))
+    return v
+
+
+@law(
+    "clone.keeps",
+    clone=EACH,
+    kind=EACH,
+    device=EACH,
+    dtype=EACH,
+    flag=flags,
+    past=_pasts,
+    x=VALUES,
+)
+def test_keeps(fw: Recorder, flag: bool | None, past: str | None, x: Sample) -> None:
+    v = _with_past(fw, past, flag, x)
     if (twin := fw.attempt.clone(v)) is not None:
         fw.check("the copy has the value", same(fw.read(twin), x.values))
         fw.check("the copy has the dtype", equal(fw.dtype(twin), x.dtype))
@@ -171,22 +226,55 @@ def test_does_not_force(fw: Recorder, form: Route, x: Sample) -> None:
     fw.check("a lazy original stays lazy", equal(fw.is_lazy(v), before))
 
 
+def _is_thorough(case: Case) -> bool:
+    """Whether to try every dtype and flag. Each write need not, so the first and the last do."""
+    writes = case.routes("write")
+    return case.axes["write"] in writes[:1] + writes[-1:] and case.axes["written"] == "original"
+
+
 @law(
     "clone.independent",
     clone=EACH,
     write=EACH,
     kind=EACH,
     written=("original", "copy"),
-    x=ORDINARY,
+    dtype=lambda case: case.dtypes if _is_thorough(case) else [None],
+    flag=lambda case: flags(case) if _is_thorough(case) else [None],
+    x=FILLED,
 )
-def test_independent(fw: Recorder, write: Route, written: str, x: Sample) -> None:
-    v = given.variable(fw, x.values)
+def test_independent(
+    fw: Recorder, write: Route, written: str, flag: bool | None, x: Sample
+) -> None:
+    v = given.variable(fw, x.values, flag=flag)
     fw.read(v)  # A lazy framework has no storage to share until then.
     if (twin := fw.attempt.clone(v)) is not None:
         changed, bystander = (v, twin) if written == "original" else (twin, v)
         with fw.setup():
             fw.read(when.overwrite(fw, write, changed, x.other))
         fw.check("a write to one does not reach the other", same(fw.read(bystander), x.values))
+
+
+def _changes(case: Case) -> list[Route | str]:
+    return [*case.routes("write"), *(["backward"] if all(map(case.has, STORED)) else [])]
+
+
+@law("clone.shallow", shallow_copy=EACH, kind=EACH, flag=flags, change=_changes, x=ORDINARY)
+def test_shallow(fw: Recorder, flag: bool | None, change: Route | str, x: Sample) -> None:
+    v = given.cleared(fw, given.variable(fw, x.values, flag=flag, name="w"))
+    before = _pick(then.state(fw, v), "read", "dtype", "device", "requires_grad", "name_of")
+    twin = fw.shallow_copy(v)
+    then.unchanged(fw, "the copy equals the original", twin, before)
+    fw.check("the copy has the class", equal(then.class_of(fw, twin), then.class_of(fw, v)))
+    if isinstance(change, Route):
+        with fw.setup():
+            when.overwrite(fw, change, twin, x.other)
+        reached = fw.sees(same(fw.read(v), x.other))
+    else:
+        with fw.setup():
+            given.backpropagate(fw, given.SUM, [twin, given.variable(fw, x.other)])
+        grad = then.gradient(fw, v)
+        reached = grad is not None and not fw.sees(then.is_zero(grad))
+    fw.choose("shared" if reached else "separate")
 
 
 @law("clone.leaves-original", clone=EACH, kind=EACH, device=EACH, x=ORDINARY)
@@ -238,13 +326,21 @@ def test_gradient(fw: Recorder, x: Sample) -> None:
     fw.choose(then.fate_of_gradient(fw, twin, 2 * x.values, "kept"))
 
 
-@law("clone.device-map", remap=EACH, kind=EACH, device=EACH, other=EACH, x=ORDINARY)
-def test_device_map(fw: Recorder, device: str, other: str, x: Sample) -> None:
+@law(
+    "clone.device-map",
+    remap=EACH,
+    kind=EACH,
+    device=EACH,
+    other=lambda case: [None, *other_devices(case)],
+    x=ORDINARY,
+)
+def test_device_map(fw: Recorder, device: str, other: str | None, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values))
     pickles = [route for route in fw.case.routes("clone") if route.name == "pickle"]
     if pickles and fw.attempt.via(pickles[0], v) is None:
         return  # `clone.not-refused` judges that.
-    for device_map, home in (({device: other}, other), ({other: device}, device)):
+    maps = [({device: other}, other), ({other: device}, device)] if other else [({}, device)]
+    for device_map, home in maps:
         twin = fw.remap(v, device_map)
         then.lies_on(fw, "it is where the map says", twin, home)
         fw.check("it keeps its value", same(fw.read(twin), x.values))

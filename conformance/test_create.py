@@ -23,8 +23,8 @@ from varspec.testing import (
 )
 
 from . import given, then
-from .axes import flags, other_devices, routes
-from .examples import ORDINARY, SHAPES, VALUES, Sample, carrier
+from .axes import BOTH, flags, other_devices, routes
+from .examples import FILLED, ORDINARY, SHAPES, VALUES, Sample, carrier
 
 NOT_DATA = {"mapping": {"a": 1.0}, "ragged": [[1.0], [2.0, 3.0]]}
 FEEDING = ("placeholder", "compute", "feed")
@@ -201,11 +201,20 @@ def _plain_kinds(case: Case) -> list[Route]:
     return list(case.backend.routes["variable"])
 
 
-@law("create.wrap", wrap=EACH, kind=_plain_kinds, device=EACH, flag=flags, x=SHAPES)
-def test_wrap(fw: Recorder, flag: bool | None, x: Sample) -> None:
+def _asked_flags(case: Case) -> list[bool | None]:
+    return [*BOTH] if case.has("wrap(requires_grad)") else [None]
+
+
+@law("create.wrap", wrap=EACH, kind=EACH, device=EACH, flag=flags, asked=_asked_flags, x=SHAPES)
+def test_wrap(fw: Recorder, flag: bool | None, asked: bool | None, x: Sample) -> None:
     v = given.variable(fw, x.values, flag=flag)
     before, kind = then.state(fw, v), then.class_of(fw, v)
-    parameter = fw.wrap(v)
+    caller = fw.attempt if fw.case.kind == "parameter" else fw
+    parameter = caller.wrap(v) if asked is None else caller.wrap(v, requires_grad=asked)
+    if parameter is None:
+        return
+    if asked is not None:
+        then.attribute_is(fw, "the parameter has the asked flag", parameter, "requires_grad", asked)
     fw.check("the parameter holds the value", same(fw.read(parameter), x.values))
     then.lies_on(fw, "the parameter is on the same device", parameter, fw.case.device)
     then.unchanged(fw, "the original stays as it was", v, before)
@@ -229,7 +238,7 @@ def _sources(case: Case) -> list[Route]:
     return [w for w in MAKERS(case) if w.operation.name in from_host or case.has("fill_array")]
 
 
-@law("create.from-array", way=_sources, x=ORDINARY)
+@law("create.from-array", way=_sources, x=FILLED)
 def test_from_array(fw: Recorder, way: Route, x: Sample) -> None:
     with fw.setup():
         if way.operation.name in ("construct", "from_dlpack"):

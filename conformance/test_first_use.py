@@ -57,6 +57,11 @@ def test_first_call(fw: Recorder, layer: Route, x: Sample) -> None:
         v = fw.member(dense, key)
         fw.check("each parameter has the layer's dtype", equal(fw.dtype(v), x.dtype))
         then.lies_on(fw, "each parameter is on the layer's device", v, fw.case.device)
+    if fw.has("state", "load"):
+        reported = fw.attempt.load(restored := fw.layer(OUTPUTS), fw.state(dense))
+        if reported is not None and fw.sees(equal(reported, [])):
+            result = fw.read(fw.call_layer(restored, inputs))
+            fw.check("a first call keeps what was loaded", same(result, first))
 
 
 def _waiting(fw: Recorder, x: Sample) -> Ref:

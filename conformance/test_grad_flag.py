@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from varspec.protocol.adapter import FLOATS
 from varspec.protocol.routes import Route
 from varspec.testing import (
     EACH,
@@ -16,6 +17,7 @@ from varspec.testing import (
     Recorder,
     Ref,
     Seen,
+    Unsupported,
     close,
     either,
     equal,
@@ -59,11 +61,15 @@ def test_variable_default(fw: Recorder, x: Sample) -> None:
     needs=["requires_grad"],
     kind=freezable_kinds,
     device=EACH,
-    dtype=floats,
+    dtype=some(*FLOATS, "complex64"),
     flag=BOTH,
     x=SHAPES,
 )
 def test_as_asked(fw: Recorder, flag: bool, x: Sample) -> None:
+    if x.dtype not in FLOATS:
+        made = fw.attempt.via(fw.case.maker, given.array(fw, x.values), requires_grad=flag)
+        if made is None:
+            raise Unsupported("it is refused for a complex variable")
     v = given.variable(fw, x.values, flag=flag)
     fw.check("it has the flag it was made with", equal(fw.requires_grad(v), flag))
 
@@ -187,6 +193,13 @@ def test_flag_survives(fw: Recorder, step: Route, to: bool, x: Sample) -> None:
     for _ in range(2 if is_lazy else 1):  # the first initialisation, then a reset
         v = when.step(fw, fw.attempt, step, v, x) or v
         fw.check("the flag stays as it was set", equal(fw.requires_grad(v), to))
+
+
+@law("grad.freezing", needs=STORED, set_requires_grad=EACH, kind=freezable_kinds, x=ORDINARY)
+def test_freezing(fw: Recorder, x: Sample) -> None:
+    v = given.trained(fw, given.variable(fw, x.values))
+    v = fw.attempt.set_requires_grad(v, False) or v
+    fw.choose("kept" if then.fate_of_gradient(fw, v, 2 * x.values, "kept") == "kept" else "cleared")
 
 
 def _ways(case: Case) -> list[Route]:

@@ -12,7 +12,7 @@ from varspec.testing import EACH, Case, Recorder, Ref, equal, floats, law, same
 
 from . import given, then, when
 from .axes import flags, routes, target_of_step
-from .examples import ORDINARY, VALUES, Sample
+from .examples import FILLED, ORDINARY, VALUES, Sample
 from .given import STORED
 
 MODE = ("compute", *STORED)
@@ -67,8 +67,10 @@ def test_mode_keeps_flags(fw: Recorder, no_grad: Route, x: Sample) -> None:
 
 
 def _raise_inside(mode: Any) -> None:
-    with contextlib.suppress(KeyError), mode:
-        raise KeyError
+    with contextlib.suppress(KeyError):
+        with mode:
+            raise KeyError
+        raise AssertionError("the mode swallowed the exception")
 
 
 @law("grad.mode-nests", needs=MODE, no_grad=EACH, leaving=("normally", "raising"), x=ORDINARY)
@@ -139,6 +141,8 @@ def test_detach(fw: Recorder, flag: bool | None, x: Sample) -> None:
     fw.check("it has the original's value", same(fw.read(detached), x.values))
     fw.check("it has the original's dtype", equal(fw.dtype(detached), x.dtype))
     then.lies_on(fw, "it is on the original's device", detached, fw.case.device)
+    if flag is False and fw.has("set_requires_grad"):
+        fw.attempt.set_requires_grad(detached, True)
     then.unchanged(fw, "the original stays as it was", v, before)
 
 
@@ -160,7 +164,7 @@ def test_detach_blocks(fw: Recorder, of: str, x: Sample) -> None:
     then.gradient_is(fw, "the original still passes gradients", v, expected)
 
 
-@law("grad.detach-aliasing", needs=["storage", "fill_array"], detach=EACH, kind=EACH, x=ORDINARY)
+@law("grad.detach-aliasing", needs=["storage", "fill_array"], detach=EACH, kind=EACH, x=FILLED)
 def test_detach_aliasing(fw: Recorder, x: Sample) -> None:
     v = given.variable(fw, x.values)
     with fw.setup():

@@ -11,7 +11,7 @@ from varspec.protocol.operations import Values
 from varspec.testing import EACH, Case, Lambda, Recorder, Ref, close, floats, law, same
 
 from . import given, then
-from .axes import other_devices, styles
+from .axes import frozen_since, other_devices, styles
 from .examples import ORDINARY, SHAPES, VALUES, Sample, ramp
 from .given import STORED
 
@@ -79,9 +79,13 @@ def test_broadcasting(fw: Recorder, style: str, x: Sample) -> None:
 @law("grad.per-variable", needs=["to_numpy"], style=styles, kind=EACH, x=SHAPES)
 def test_per_variable(fw: Recorder, style: str, x: Sample) -> None:
     twins = [given.variable(fw, x.values), given.variable(fw, x.values)]
+    only_asks = style == "functional" and fw.has(*STORED)
+    before = then.state(fw, twins[0]) if only_asks else None
     of_a, of_b = _gradients(fw, style, Lambda("lambda a, b: a * 2 + b * 3 + a * 5"), twins)
     then.array_is(fw, "a variable used twice gets the sum", of_a, np.full(x.shape, 7.0))
     then.array_is(fw, "an equal variable gets its own", of_b, np.full(x.shape, 3.0))
+    if before is not None:
+        then.gradient_unchanged(fw, "asking for a gradient stores none", twins[0], before["grad"])
 
 
 @law("grad.in-place-result", needs=STORED, x=ORDINARY)
@@ -111,15 +115,29 @@ def test_second_backward(fw: Recorder, x: Sample) -> None:
         fw.choose("accumulates")
 
 
-@law("grad.cleared", needs=STORED, clear_grad=EACH, kind=EACH, x=ORDINARY)
-def test_cleared(fw: Recorder, x: Sample) -> None:
-    v = fw.clear_grad(given.trained(fw, given.variable(fw, x.values)))
+@law("grad.cleared", needs=STORED, clear_grad=EACH, kind=EACH, frozen=frozen_since, x=ORDINARY)
+def test_cleared(fw: Recorder, frozen: bool | None, x: Sample) -> None:
+    v = given.trained(fw, given.variable(fw, x.values))
+    if frozen:
+        with fw.setup():
+            v = fw.set_requires_grad(v, False)
+    v = fw.clear_grad(v)
     then.no_gradient(fw, "clearing gives none or zeros", v)
     fw.choose("none" if then.gradient(fw, v) is None else "zeros")
 
 
-@law("grad.clearing-restarts", needs=STORED, clear_grad=EACH, kind=EACH, device=EACH, x=VALUES)
+@law(
+    "grad.clearing-restarts",
+    needs=STORED,
+    clear_grad=EACH,
+    kind=EACH,
+    device=EACH,
+    dtype=floats,
+    x=VALUES,
+)
 def test_clearing_restarts(fw: Recorder, x: Sample) -> None:
+    if (fresh := fw.attempt.clear_grad(given.variable(fw, x.values))) is not None:
+        then.gradient_fits(fw, fresh)
     v = fw.clear_grad(given.trained(fw, given.variable(fw, x.values)))
     then.no_gradient(fw, "nothing of the gradient is left", v)
     then.gradient_fits(fw, v)
@@ -154,6 +172,8 @@ def test_add_sums(fw: Recorder, other: str | None, start: str, x: Sample) -> Non
         v = added
         then.gradient_is(fw, "the gradients are summed", v, np.asarray(own + times * 2 * x.values))
         then.gradient_is(fw, "the source's gradient stays", source, np.asarray(2 * x.values))
+    v = fw.attempt.add_grad(v, given.cleared(fw, source)) or v
+    then.gradient_is(fw, "a cleared source adds nothing", v, np.asarray(own + 4 * x.values))
     then.gradient_fits(fw, v)
 
 

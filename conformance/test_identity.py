@@ -16,6 +16,7 @@ from varspec.testing import (
     close,
     either,
     equal,
+    holds,
     identical,
     law,
     same,
@@ -221,3 +222,13 @@ def test_repr(fw: Recorder, x: Sample) -> None:
     before = then.state(fw, v)
     then.prints(fw, v)
     then.unchanged(fw, "printing changes nothing", v, before)
+
+
+@law("identity.tied-names", needs=["module", "keys"], x=ORDINARY)
+def test_tied_names(fw: Recorder, x: Sample) -> None:
+    v = given.variable(fw, x.values)
+    with fw.setup():
+        module = fw.module({"a": v, "b": v})
+    keys = fw.keys(module)
+    fw.check("it is listed under one name or both", holds("len({0}) in (1, 2)", keys))
+    fw.choose("once" if fw.sees(holds("len({0}) == 1", keys)) else "each")

@@ -72,25 +72,38 @@ def test_holds_nothing(fw: Recorder, use: str, x: Sample) -> None:
         fw.check("it still materialises", equal(fw.shape(fw.initialize(v, x.shape)), x.shape))
 
 
+def _fills(case: Case) -> list[str | None]:
+    """Zero is taken for no initializer, and a tenth is rounded on its way through float32."""
+    special = {"float32": ["zero"], "float64": ["tenth"]}.get(case.dtype, [])
+    return [None, *(special if "fill" in case.axes["form"].options else [])]
+
+
 @law(
     "lazy.materializes",
     form=forms(),
     device=form_devices,
     dtype=form_dtypes,
     flag=form_flags,
+    filled=_fills,
     x=SHAPES,
 )
-def test_materializes(fw: Recorder, form: Route, flag: bool | None, x: Sample) -> None:
-    fill = 1.5 if x.dtype in FLOATS else True if x.dtype == "bool" else 3
+def test_materializes(
+    fw: Recorder, form: Route, flag: bool | None, filled: str | None, x: Sample
+) -> None:
+    plain = 1.5 if x.dtype in FLOATS else True if x.dtype == "bool" else 3
+    fill = {"zero": 0.0, "tenth": 1000.1, None: plain}[filled]
     v = given.declared(fw, form, x.shape, fill=fill, requires_grad=flag, name="w")
+    asked = is_shapeless(form) and fw.has("is_parameter")
+    kind: then.State = {"is_parameter": fw.is_parameter(v)} if asked else {}
     v = given.materialize(fw, form, v, x.shape)
+    then.unchanged(fw, "it keeps its kind", v, kind)
     values = fw.read(v)
     fw.check("it has a value", present(values))
     fw.check("it has the asked shape", equal(fw.shape(v), x.shape))
     then.attribute_is(fw, "it has a value", v, "is_lazy", False)
     then.metadata_fits(fw, v)
     if "fill" in form.options:
-        fw.check("it has the initializer's values", close(values, np.full(x.shape, fill)))
+        fw.check("it has the initializer's values", close(values, np.full(x.shape, fill), 1e-12))
     if "dtype" in form.options:
         fw.check("it has the declared dtype", equal(fw.dtype(v), x.dtype))
     if "device" in form.options:
@@ -102,15 +115,26 @@ def test_materializes(fw: Recorder, form: Route, flag: bool | None, x: Sample) -
     fw.check("a later read gives the same", same(fw.read(v), values))
 
 
-@law("lazy.trains", needs=given.STORED, form=forms(), x=SHAPES)
-def test_trains(fw: Recorder, form: Route, x: Sample) -> None:
-    v = given.initialized(fw, form, x.shape)
-    then.gradient_fits(fw, v)
-    then.backward_works(fw, v)
-
-
 def _declared_floats(case: Case) -> list[str | None]:
     return [dtype for dtype in form_dtypes(case) if dtype is None or dtype in FLOATS]
+
+
+@law(
+    "lazy.trains",
+    needs=given.STORED,
+    form=forms(),
+    dtype=_declared_floats,
+    cleared=lambda case: [None, *(case.routes("clear_grad") if case.dtype == "float64" else [])],
+    x=SHAPES,
+)
+def test_trains(fw: Recorder, form: Route, cleared: Route | None, x: Sample) -> None:
+    v = given.declared(fw, form, x.shape)
+    if cleared is not None:
+        v = fw.attempt.via(cleared, v) or v
+    with fw.setup():
+        v = given.materialize(fw, form, v, x.shape)
+    then.gradient_fits(fw, v)
+    then.backward_works(fw, v)
 
 
 @law(
@@ -190,6 +214,31 @@ def test_survives(fw: Recorder, form: Route, step: Route, x: Sample) -> None:
         fw.check("it gets the initializer's values", close(fw.read(v), np.full(x.shape, 1.5)))
     if result is not None and step.operation.name == "cast":
         fw.check("it gets the dtype it was cast to", equal(fw.dtype(v), other_float(fw.case)))
+
+
+def _valueless_routes(case: Case) -> list[Route]:
+    """The routes of lazy parameters, and of a module with one, that need no other argument."""
+    return routes("lazy", "empty_parameter", "open_slot")(case)
+
+
+def _early_steps(case: Case) -> list[Route]:
+    if case.axes["form"].operation.name == "open_slot":
+        return case.routes("state")
+    early = ("move", "cast", "clone", "copydata", "clear_grad", "set_requires_grad")
+    return [route for operation in early for route in case.routes(operation)]
+
+
+@law("lazy.early-step", form=_valueless_routes, step=_early_steps, other=target_of_step, x=ORDINARY)
+def test_early_step(fw: Recorder, form: Route, step: Route, x: Sample) -> None:
+    with fw.setup():
+        v, twin = fw.via(form), fw.via(form)
+    if step.operation.name == "copydata":
+        result = when.write(fw, fw.attempt, step, v, twin)
+    else:
+        result = when.step(fw, fw.attempt, step, v, x)
+    if result is None and form.operation.name == "lazy":
+        then.attribute_is(fw, "a refusal leaves it lazy", v, "is_lazy", True)
+    fw.choose("refused" if result is None else "accepted")
 
 
 @law("lazy.array-initializer", needs=["lazy_from_array", "is_lazy"], x=ORDINARY)

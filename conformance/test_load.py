@@ -23,6 +23,7 @@ from varspec.testing import (
     identical,
     law,
     same,
+    some,
 )
 
 from . import given, mismatches, then
@@ -89,10 +90,13 @@ def test_loses_nothing(fw: Recorder, load: Route, mismatch: Mismatch, x: Sample)
     _outcome(fw, load, mismatch, x)
 
 
-@law("load.keys", needs=MODULES, load=EACH, key=("missing", "unexpected"), x=ORDINARY)
+_ODD_KEYS = {"missing": "b", "unexpected": "b", "unexpected-child": "b.c"}
+
+
+@law("load.keys", needs=MODULES, load=EACH, key=tuple(_ODD_KEYS), x=ORDINARY)
 def test_keys(fw: Recorder, key: str, x: Sample) -> None:
     members = ("a", "b") if key == "missing" else ("a",)
-    entries = ("a",) if key == "missing" else ("a", "b")
+    entries = ("a",) if key == "missing" else ("a", _ODD_KEYS[key])
     module = _module(fw, **dict.fromkeys(members, x.other))
     reported = fw.attempt.load(module, _arrays(fw, **dict.fromkeys(entries, x.values)))
     if key == "missing":
@@ -101,7 +105,9 @@ def test_keys(fw: Recorder, key: str, x: Sample) -> None:
         fw.choose("refused")
     else:
         _holds(fw, "the keys that match are loaded", module, a=x.values)
-        fw.choose("reported" if fw.sees(holds("'b' in {0}", reported)) else "ignored")
+        fw.choose(
+            "reported" if fw.sees(holds("{1} in {0}", reported, _ODD_KEYS[key])) else "ignored"
+        )
 
 
 @law("load.fills-slot", needs=MODULES, slot=EACH, load=EACH, device=EACH, x=SHAPES)
@@ -126,6 +132,32 @@ def test_open_slot(fw: Recorder, x: Sample) -> None:
     fw.load(module, {key: given.array(fw, x.values)})
     _holds(fw, "it takes any shape", module, **{key: x.values})
     then.metadata_fits(fw, fw.member(module, key))
+
+
+@law(
+    "load.open-slot-entry",
+    needs=["open_slot", "keys", "member", "fill_array"],
+    load=EACH,
+    dtype=some("float32", "float64"),
+    x=ORDINARY,
+)
+def test_open_slot_entry(fw: Recorder, x: Sample) -> None:
+    module, key = _open_slot(fw)
+    entry = given.array(fw, x.values)
+    if (
+        fw.attempt.load(module, {key: entry}) is None
+        or then.value(fw, fw.member(module, key)) is None
+    ):
+        fw.choose("refused")
+        return
+    with fw.setup():
+        fw.fill_array(entry, 99)
+    values = fw.read(fw.member(module, key))
+    if fw.sees(close(values, np.full(x.shape, 99))):
+        fw.choose("aliases")
+        return
+    fw.check("it shares all of the entry or none", close(values, x.values))
+    fw.choose("copies" if fw.sees(same(values, x.values)) else "casts")
 
 
 @law("load.open-slot-again", needs=["open_slot", "keys", "member"], load=EACH, x=ORDINARY)

@@ -24,7 +24,15 @@ from varspec.testing import (
 )
 
 from . import given, labels, then, when
-from .axes import CONVERSIONS, devices_of_step, flags, other_float, routes, target_of_step
+from .axes import (
+    CONVERSIONS,
+    devices_of_step,
+    flags,
+    frozen_since,
+    other_float,
+    routes,
+    target_of_step,
+)
 from .examples import ORDINARY, SHAPES, VALUES, Sample, carrier
 from .given import STORED
 
@@ -99,6 +107,27 @@ def test_cast_is_exact(fw: Recorder, to: str, x: Sample) -> None:
     fw.check("no value changes", same(fw.read(v), x.values.astype(carrier(to))))
 
 
+def _exact_dtypes(case: Case) -> list[str]:
+    return [d for d in ("int64", "bool") if d in case.dtypes]
+
+
+@law(
+    "move.cast-integer",
+    cast=EACH,
+    kind=EACH,
+    dtype=_exact_dtypes,
+    to=floats,
+    x=ORDINARY,
+)
+def test_cast_integer(fw: Recorder, to: str, x: Sample) -> None:
+    v = given.variable(fw, x.values)
+    v = fw.attempt.cast(v, to) or v
+    kept = fw.sees(equal(fw.dtype(v), x.dtype))
+    expected = x.values if kept else x.values.astype(carrier(to))
+    fw.check("it is as it was, or has the asked dtype", same(fw.read(v), expected))
+    fw.choose("kept" if kept else "converted")
+
+
 @law("move.leaves-source", kind=EACH, x=ORDINARY, **EACH_CONVERSION)
 def test_leaves_source(fw: Recorder, step: Route, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values, name="w"))
@@ -115,12 +144,8 @@ def test_gradient(fw: Recorder, step: Route, x: Sample) -> None:
     fw.choose(then.fate_of_gradient(fw, v, 2 * x.values, "carried"))
 
 
-def _frozen_since(case: Case) -> list[bool | None]:
-    return [None, True] if case.has("set_requires_grad") else [None]
-
-
 @law(
-    "move.gradient-fits", needs=STORED, kind=EACH, frozen=_frozen_since, x=SHAPES, **EACH_CONVERSION
+    "move.gradient-fits", needs=STORED, kind=EACH, frozen=frozen_since, x=SHAPES, **EACH_CONVERSION
 )
 def test_gradient_fits(fw: Recorder, step: Route, frozen: bool | None, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values))

@@ -7,8 +7,8 @@ from varspec.protocol.routes import Route
 from varspec.testing import EACH, Case, Recorder, Ref, close, equal, identical, law, same
 
 from . import given, mismatches, then, when
-from .axes import WRITES, flags
-from .examples import ORDINARY, VALUES, Sample
+from .axes import WRITES, flags, routes
+from .examples import FILLED, ORDINARY, VALUES, Sample
 from .mismatches import DEVICE, DTYPE, NONE, SHAPE, Mismatch
 
 ANY_MISMATCH = mismatches.axes(*SHAPE, *DTYPE, DEVICE)
@@ -126,7 +126,7 @@ def test_leaves_the_rest(
         fw.check("the source stays", same(getattr(fw, reader)(source), mismatch.source_values(x)))
 
 
-@law("write.aliasing", needs=["fill_array"], write=EACH, kind=EACH, x=ORDINARY)
+@law("write.aliasing", needs=["fill_array"], write=EACH, kind=EACH, x=FILLED)
 def test_aliasing(fw: Recorder, x: Sample) -> None:
     source = given.array(fw, x.values)
     with fw.setup():
@@ -147,6 +147,27 @@ def test_through_storage(fw: Recorder, of: str, x: Sample) -> None:
         fw.read(v)  # A lazy framework has no storage until then.
     fw.attempt.fill_array(fw.storage(v), 99)
     fw.choose(then.sharing(fw, v, x.values if of == "leaf" else x.values * 3))
+
+
+@law(
+    "write.storage",
+    needs=["storage", "fill_array"],
+    step=routes("write", "copydata", "move", "cast"),
+    kind=EACH,
+    x=FILLED,
+)
+def test_storage(fw: Recorder, step: Route, x: Sample) -> None:
+    is_write = step.operation.name in ("write", "copydata")
+    v = given.variable(fw, x.other if is_write else x.values)
+    with fw.setup():
+        held = fw.storage(v)
+        if is_write:
+            v = when.overwrite(fw, step, v, x.values)
+        else:
+            v = fw.via(step, v, fw.case.device if step.operation.name == "move" else x.dtype)
+        fw.read(v)  # A lazy framework writes when the value is first needed.
+        fw.fill_array(held, 99)
+    fw.choose("kept" if then.sharing(fw, v, x.values) == "aliases" else "replaced")
 
 
 @law("write.references", write=EACH, kind=EACH, x=ORDINARY)

@@ -150,3 +150,11 @@ def source_is_read_as_it_stands(real, source, target):
 def write_materialises_before_it_checks(real, self, source):
     self._state = _state.materialized(self._state)
     return real(self, source)
+
+
+@fault("lazy.early-step", Variable.cast)
+def refused_cast_fills_a_lazy_parameter(real, self, dtype):
+    if self.shape is None and self._state.initializer is not None:
+        self.initialize(())
+        raise NoValueError("there is nothing to cast")
+    return real(self, dtype)

@@ -154,3 +154,15 @@ def module_casts_every_parameter(real, self, dtype):
     for parameter in self.parameters():
         parameter.cast(dtype)
     return self
+
+
+@variant(Variable.cast, {"move.cast-integer": "kept"})
+def cast_leaves_integers(real, self, dtype):
+    return self if self.is_initialized and self.dtype.kind in "iub" else real(self, dtype)
+
+
+@fault("move.cast-integer", Variable.cast)
+def cast_of_an_integer_gives_zeros(real, self, dtype):
+    if self.is_initialized and self.dtype.kind in "iub":
+        change(self, content=filled(self._value(), 0))
+    return real(self, dtype)

@@ -336,3 +336,9 @@ def assign_overwrites_the_storage(real, self, source):
 @fault("write.through-storage", Variable.array.fget)
 def array_is_a_view_of_the_first_row(real, self):
     return real(self)[0, ...]
+
+
+@fault("write.storage", Variable.assign)
+def new_storage_is_filled_backwards(real, self, source):
+    real(self, source)
+    return change(self, content=mapped(np.flip, self._value()))

@@ -26,7 +26,7 @@ def variables_are_live_by_default(real, self, *arguments, requires_grad=None, **
         self.requires_grad = _creation.is_trainable(self._state)
 
 
-@variant(_state.with_flag)
+@variant(_state.with_flag, {"grad.freezing": "cleared"})
 def freezing_drops_the_gradient(real, state, requires_grad):
     return real(state if requires_grad else state._replace(grad=None), requires_grad)
 
@@ -227,3 +227,10 @@ def flag_is_set_before_it_is_checked(real, self, flag):
 @fault("grad.integer-state", Variable.requires_grad.fset, on=[integers_may_be_live])
 def unfreezing_an_integer_reallocates_it(real, self, flag):
     real(spoil(self, np.zeros_like), flag)
+
+
+@fault("grad.freezing", _state.with_flag)
+def freezing_negates_the_gradient(real, state, flag):
+    if state.grad is not None and not flag:
+        state = state._replace(grad=mapped(np.negative, state.grad))
+    return real(state, flag)

@@ -15,9 +15,10 @@ from varref import (
     _state,
     to_numpy,
 )
-from varref._values import Layout
+from varref._values import Layout, read
 
 from .patching import fault, variant
+from .shortcuts import change
 
 LOAD = Module.load_state_dict
 
@@ -167,3 +168,33 @@ def check_looks_at_the_shape_only(real, self, source):
 def check_reads_the_value(real, self, source):
     self._state = _state.materialized(self._state)
     return real(self, source)
+
+
+def _open_slots(module, mapping):
+    return {
+        key: slot for key, slot in module._slots().items() if slot.shape is None and key in mapping
+    }
+
+
+@variant(LOAD, {"load.open-slot-entry": "casts"})
+def open_slot_casts_its_entry(real, self, mapping):
+    slots = _open_slots(self, mapping)
+    cast = {
+        key: to_numpy(mapping[key]).astype(slot.dtype) for key, slot in slots.items() if slot.dtype
+    }
+    return real(self, {**mapping, **cast})
+
+
+@variant(LOAD, {"load.open-slot-entry": "aliases"})
+def open_slot_keeps_its_entry(real, self, mapping):
+    slots = _open_slots(self, mapping)
+    real(self, mapping)
+    for key, slot in slots.items():
+        if (entry := read(mapping[key])).device == slot.device:
+            change(slot, content=entry)
+
+
+@fault("load.open-slot-entry", LOAD)
+def open_slot_takes_the_shape_alone(real, self, mapping):
+    zeros = {key: np.zeros_like(to_numpy(mapping[key])) for key in _open_slots(self, mapping)}
+    real(self, {**mapping, **zeros})

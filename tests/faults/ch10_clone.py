@@ -7,6 +7,7 @@ import numpy as np
 from varref import (
     ArgumentError,
     FormatError,
+    Module,
     Variable,
     _devices,
     _pickling,
@@ -206,3 +207,26 @@ def conversion_takes_the_storage_away(real, self, *arguments, **options):
 @fault("identity.repr", Variable.__repr__)
 def printing_moves_to_the_host(real, self):
     return real(self.move("cpu"))
+
+
+@variant((Variable, "__copy__"), {"clone.shallow": "shared"})
+def shallow_copy_is_the_variable_itself(real, self):
+    return self
+
+
+@fault("clone.shallow", (Variable, "__copy__"))
+def shallow_copy_has_no_name(real, self):
+    twin = self.to()
+    twin.name = None
+    return twin
+
+
+@variant(Module.named_parameters, {"identity.tied-names": "each"})
+def tied_parameter_is_listed_twice(real, self):
+    return iter(self._slots().items())
+
+
+@fault("identity.tied-names", Module.named_parameters)
+def tied_parameter_is_not_listed(real, self):
+    held = list(map(id, self._slots().values()))
+    return ((name, p) for name, p in real(self) if held.count(id(p)) == 1)

@@ -36,6 +36,8 @@ PERSONALITIES = {
         create.construction_keeps_the_array,
         deferred.evaluation_reads_its_inputs,
         clone.every_variable_is_true,
+        load.open_slot_keeps_its_entry,
+        clone.shallow_copy_is_the_variable_itself,
     ],
     # Converts what it is given, and prefers zeros to nothing.
     "obliging": [
@@ -52,6 +54,8 @@ PERSONALITIES = {
         flag.integers_store_float_gradients,
         load.load_ignores_other_keys,
         load.first_entry_of_a_tie_wins,
+        load.open_slot_casts_its_entry,
+        clone.tied_parameter_is_listed_twice,
         clone.copy_has_a_zero_gradient,
     ],
     # Takes on what it is given, and drops what it had.
@@ -81,6 +85,7 @@ PERSONALITIES = {
         write.write_needs_a_shape,
         write.write_is_refused_while_a_graph_needs_the_value,
         move.to_is_differentiable,
+        move.cast_leaves_integers,
         copydata.copy_needs_no_grad,
         copydata.copy_needs_a_full_destination_on_the_same_device,
         values.gradients_add_on_one_device_only,

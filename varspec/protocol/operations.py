@@ -76,8 +76,8 @@ class Making(Protocol):
     def from_dlpack(self, values: Values, /) -> Variable:
         """A variable from an object that is read through DLPack."""
 
-    def wrap(self, v: Variable, /) -> Variable:
-        """A parameter made from a plain variable."""
+    def wrap(self, v: Variable, /, *, requires_grad: bool) -> Variable:
+        """A parameter made from another variable."""
 
     def constant(self, array: Array, /) -> Variable:
         """A variable that is declared never to be trained."""
@@ -296,6 +296,9 @@ class Copying(Protocol):
 
         Name the routes `deepcopy` and `pickle` where they are the standard library's.
         """
+
+    def shallow_copy(self, v: Variable, /) -> Variable:
+        """A copy that may share the value, as `copy.copy(v)`."""
 
     def remap(self, v: Variable, device_map: dict[str, str], /) -> Variable:
         """Serialise the variable, and load it back with this map from device to device."""
