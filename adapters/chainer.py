@@ -14,6 +14,7 @@ import numpy as np
 from varspec import DTYPES, Adapter, only, raw
 from varspec.protocol.operations import Array, Context, Function, Module, Shape, Values, Variable
 
+_DTYPES = [dtype for dtype in DTYPES if dtype not in ("bfloat16", "complex64")]
 _NATIVE = ["native:0", "native:1"] if chainerx.is_available() else []
 _GPUS = ["@cupy:0"] if chainer.backends.cuda.available else []
 
@@ -34,6 +35,10 @@ def _holding(v: Variable) -> Module:
     return link
 
 
+def _on_host(mapping: dict[str, Array]) -> dict[str, Values]:
+    return {key: chainer.backend.CpuDevice().send(array) for key, array in mapping.items()}
+
+
 class Chainer(Adapter):
     framework_version = chainer.__version__
     devices = ("@numpy", *_NATIVE, *_GPUS)
@@ -42,7 +47,8 @@ class Chainer(Adapter):
         **({} if _NATIVE else {"native": "Chainer was built without ChainerX"}),
         **({} if _GPUS else {"cuda": "Chainer cannot import CuPy"}),
     }
-    dtypes = tuple(dtype for dtype in DTYPES if dtype not in ("bfloat16", "complex64"))
+    # A Parameter always requires a gradient, which ChainerX allows only of floats.
+    dtypes = {"cpu": _DTYPES, "cuda": _DTYPES, "native": ("float16", "float32", "float64")}
 
     def reset(self) -> None:
         chainer.config.enable_backprop = True
@@ -95,6 +101,12 @@ class Chainer(Adapter):
     def initialize(self, v: Variable, shape: Shape) -> Variable:
         v.initialize(shape)
         return v
+
+    def layer(self, outputs: int, fill: float) -> Module:
+        return chainer.links.Linear(None, outputs, initialW=fill)
+
+    def call_layer(self, layer: Module, v: Variable) -> Variable:
+        return layer(v)
 
     def is_lazy(self, v: Variable) -> bool:
         return v.array is None
@@ -150,8 +162,7 @@ class Chainer(Adapter):
     @raw  # It is `np.copyto(v.array, array)`, and Chainer tracks no change in place.
     @only(kind="parameter")
     def write__serializer(self, v: Variable, array: Array) -> Variable:
-        saved = {"w": chainer.backend.CpuDevice().send(array)}
-        chainer.serializers.NpzDeserializer(saved).load(_holding(v))
+        chainer.serializers.NpzDeserializer(_on_host({"w": array})).load(_holding(v))
         return v
 
     def copydata__copydata(self, destination: Variable, source: Variable) -> Variable:
@@ -171,8 +182,15 @@ class Chainer(Adapter):
     def move__link(self, v: Variable, device: str) -> Variable:
         return _holding(v).to_device(device).w
 
-    def move__copy(self, v: Variable, device: str) -> Variable:
-        return chainer.functions.copy(v, device)
+    if chainer.__version__ >= "7":  # Before, `copy` took only the number of a GPU.
+        # A graph cannot cross into or out of ChainerX, so this is a route on each side.
+        @only(devices=("cpu", "cuda"))
+        def move__copy(self, v: Variable, device: str) -> Variable:
+            return chainer.functions.copy(v, device)
+
+        @only(devices=("native",))
+        def move__copy_chx(self, v: Variable, device: str) -> Variable:
+            return chainer.functions.copy(v, device)
 
     @only(devices=("cpu", "native"))
     def move__chx(self, v: Variable, device: str) -> Variable:
@@ -243,6 +261,9 @@ class Chainer(Adapter):
     def no_grad(self) -> Context:
         return chainer.no_backprop_mode()
 
+    def enable_grad(self) -> Context:
+        return chainer.force_backprop_mode()
+
     def module(self, parameters: dict[str, Variable]) -> Module:
         return _link(parameters)
 
@@ -264,11 +285,11 @@ class Chainer(Adapter):
         return serializer.target
 
     def load__strict(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        chainer.serializers.NpzDeserializer(mapping).load(module)
+        chainer.serializers.NpzDeserializer(_on_host(mapping)).load(module)
         return []
 
     def load__lenient(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        chainer.serializers.NpzDeserializer(mapping, strict=False).load(module)
+        chainer.serializers.NpzDeserializer(_on_host(mapping), strict=False).load(module)
         return []
 
     def save(self, module: Module, folder: str) -> None:
