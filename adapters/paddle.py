@@ -1,0 +1,233 @@
+"""Paddle: Tensor and its parameters, in dynamic mode.
+
+Install: pip install paddlepaddle setuptools
+"""
+
+import copy
+import pickle
+
+import paddle
+from paddle.base.framework import EagerParamBase
+
+from varspec import DTYPES, Adapter, only, raw
+from varspec.protocol.operations import Array, Context, Function, Module, Shape, Values, Variable
+
+_GPUS = [f"gpu:{n}" for n in range(min(paddle.device.cuda.device_count(), 2))]
+
+
+def _holding(**parameters: Variable) -> Module:
+    layer = paddle.nn.Layer()
+    for key, parameter in parameters.items():
+        layer.add_parameter(key, parameter)
+    return layer
+
+
+def _numpy(tensor: Array) -> Values:
+    return (tensor.astype("float32") if tensor.dtype == paddle.bfloat16 else tensor).numpy()
+
+
+class Paddle(Adapter):
+    framework_version = paddle.__version__
+    devices = (*_GPUS, "cpu")
+    device_kinds = dict.fromkeys(_GPUS, "cuda")
+    missing_devices = {} if _GPUS else {"cuda": "Paddle finds no CUDA device"}
+    # The CPU has few kernels for half precision: not even subtraction.
+    dtypes = {"cpu": [dtype for dtype in DTYPES if not dtype.endswith("float16")], "cuda": DTYPES}
+
+    def reset(self) -> None:
+        paddle.set_grad_enabled(True)
+
+    def array(self, values: Values, dtype: str, device: str) -> Array:
+        return paddle.to_tensor(values, dtype, device)
+
+    def variable(self, array: Array, requires_grad: bool) -> Variable:
+        return paddle.to_tensor(array, place=array.place, stop_gradient=not requires_grad)
+
+    def parameter(self, array: Array, requires_grad: bool) -> Variable:
+        return EagerParamBase.from_tensor(array, trainable=requires_grad)
+
+    def default_variable(self, array: Array) -> Variable:
+        return paddle.to_tensor(array)
+
+    def default_parameter(self, array: Array) -> Variable:
+        return EagerParamBase.from_tensor(array)
+
+    def construct(self, values: Values, dtype: str | None, device: str | None) -> Variable:
+        return paddle.to_tensor(values, dtype, device)
+
+    if hasattr(paddle, "from_dlpack"):
+
+        def from_dlpack(self, values: Values) -> Variable:
+            return paddle.from_dlpack(values)
+
+    def sized(self, shape: Shape, fill: float, dtype: str) -> Variable:
+        constant = paddle.nn.initializer.Constant(fill)
+        with paddle.LazyGuard():
+            return paddle.create_parameter(list(shape), dtype, default_initializer=constant)
+
+    def materialize(self, v: Variable) -> Variable:
+        v.initialize()
+        return v
+
+    def is_lazy(self, v: Variable) -> bool:
+        return not v._is_dense_tensor_hold_allocation()
+
+    def read(self, v: Variable) -> Values:
+        return _numpy(v)
+
+    def to_numpy(self, array: Array) -> Values:
+        return _numpy(array)
+
+    def shape(self, v: Variable) -> Shape:
+        return tuple(v.shape)
+
+    def dtype(self, v: Variable) -> str:
+        return str(v.dtype).removeprefix("paddle.")
+
+    def device(self, v: Variable) -> str:
+        return str(v.place).removeprefix("Place(").removesuffix(")")
+
+    array_device = device
+
+    def storage(self, v: Variable) -> Array:
+        return v.detach()
+
+    def requires_grad(self, v: Variable) -> bool:
+        return not v.stop_gradient
+
+    def is_parameter(self, v: Variable) -> bool:
+        return isinstance(v, EagerParamBase)
+
+    def write__set_value(self, v: Variable, array: Array) -> Variable:
+        v.set_value(array)
+        return v
+
+    def write__setitem(self, v: Variable, array: Array) -> Variable:
+        with paddle.no_grad():
+            v[...] = array
+        return v
+
+    def write__copy_(self, v: Variable, array: Array) -> Variable:
+        v.copy_(array, True)
+        return v
+
+    def write__assign(self, v: Variable, array: Array) -> Variable:
+        with paddle.no_grad():
+            paddle.assign(array, v)
+        return v
+
+    @raw
+    def write__data(self, v: Variable, array: Array) -> Variable:
+        v.data = array
+        return v
+
+    def copydata(self, destination: Variable, source: Variable) -> Variable:
+        destination.set_value(source)
+        return destination
+
+    @only(kind="parameter")
+    def move__layer(self, v: Variable, device: str) -> Variable:
+        return _holding(w=v).to(device).w
+
+    def move__to(self, v: Variable, device: str) -> Variable:
+        return v.to(device)
+
+    @only(kind="parameter")
+    def cast__layer(self, v: Variable, dtype: str) -> Variable:
+        return _holding(w=v).to(dtype=dtype).w
+
+    def cast__astype(self, v: Variable, dtype: str) -> Variable:
+        return v.astype(dtype)
+
+    def cast__to(self, v: Variable, dtype: str) -> Variable:
+        return v.to(dtype=dtype)
+
+    def fill_array(self, array: Array, value: float) -> None:
+        array.fill_(value)
+
+    def ambient(self) -> Context:
+        return paddle.amp.auto_cast(dtype="bfloat16")
+
+    def compute(self, function: Function, variables: list[Variable]) -> Variable:
+        return function(*variables)
+
+    forward = compute
+
+    def backward(self, result: Variable) -> None:
+        result.sum().backward()
+
+    def gradients(
+        self, function: Function, variables: list[Variable], wrt: list[Variable]
+    ) -> list[Array | None]:
+        return paddle.grad(function(*variables).sum(), wrt)
+
+    def grad(self, v: Variable) -> Array | None:
+        return v.grad
+
+    def set_grad(self, v: Variable, array: Array) -> Variable:
+        v.grad = array
+        return v
+
+    def clear_grad__zero(self, v: Variable) -> Variable:
+        v.clear_gradient()
+        return v
+
+    def clear_grad__release(self, v: Variable) -> Variable:
+        v.clear_gradient(False)
+        return v
+
+    def set_requires_grad__stop_gradient(self, v: Variable, flag: bool) -> Variable:
+        v.stop_gradient = not flag
+        return v
+
+    @only(kind="parameter")
+    def set_requires_grad__trainable(self, v: Variable, flag: bool) -> Variable:
+        v.trainable = flag
+        return v
+
+    def detach(self, v: Variable) -> Variable:
+        return v.detach()
+
+    def no_grad(self) -> Context:
+        return paddle.no_grad()
+
+    def module(self, parameters: dict[str, Variable]) -> Module:
+        return _holding(**parameters)
+
+    def member(self, module: Module, key: str) -> Variable:
+        return getattr(module, key)
+
+    def move_module(self, module: Module, device: str) -> Module:
+        return module.to(device)
+
+    def cast_module__to(self, module: Module, dtype: str) -> Module:
+        return module.to(dtype=dtype)
+
+    def cast_module__astype(self, module: Module, dtype: str) -> Module:
+        return module.astype(dtype)
+
+    def keys(self, module: Module) -> list[str]:
+        return [key for key, _ in module.named_parameters()]
+
+    def slot(self, shape: Shape, dtype: str) -> Variable:
+        with paddle.LazyGuard():
+            return paddle.create_parameter(list(shape), dtype)
+
+    def state(self, module: Module) -> dict[str, Array]:
+        return module.state_dict()
+
+    def load(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+        missing, unexpected = module.set_state_dict(mapping)
+        return missing + unexpected
+
+    def save(self, module: Module, folder: str) -> None:
+        paddle.save(module.state_dict(), f"{folder}/model.pdparams")
+
+    def restore(self, module: Module, folder: str) -> None:
+        module.set_state_dict(paddle.load(f"{folder}/model.pdparams"))
+
+    def clone__deepcopy(self, v: Variable) -> Variable:
+        return copy.deepcopy(v)
+
+    def clone__pickle(self, v: Variable) -> Variable:
+        return pickle.loads(pickle.dumps(v))
