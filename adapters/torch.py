@@ -1,11 +1,13 @@
-"""PyTorch: Tensor, nn.Parameter and nn.UninitializedParameter.
+"""PyTorch: Tensor, nn.Parameter, buffers, and their uninitialized forms.
 
 Install: pip install torch
 """
 
+import contextlib
 import copy
 import io
 import pickle
+from collections.abc import Callable, Iterator
 
 import torch
 from torch._lazy import ts_backend
@@ -14,6 +16,8 @@ from varspec import DTYPES, Adapter, only, raw
 from varspec.protocol.operations import Array, Context, Function, Module, Shape, Values, Variable
 
 _GPUS = [f"cuda:{n}" for n in range(min(torch.cuda.device_count(), 2))]
+_CASTS = {"float16": "half", "float32": "float", "float64": "double"}
+_CAN_SWAP = hasattr(torch.__future__, "set_swap_module_params_on_conversion")  # since 2.3
 
 
 def _holding(w: Variable) -> Module:
@@ -22,12 +26,36 @@ def _holding(w: Variable) -> Module:
     return module
 
 
+def _buffering(w: Variable) -> Module:
+    module = torch.nn.Module()
+    module.register_buffer("w", w)
+    return module
+
+
+def _nesting(w: Variable) -> Module:
+    return torch.nn.Sequential(torch.nn.ParameterList([w]))
+
+
+@contextlib.contextmanager
+def _future(switch: Callable[[bool], None]) -> Iterator[None]:
+    switch(True)
+    try:
+        yield
+    finally:
+        switch(False)
+
+
 class Torch(Adapter):
     framework_version = torch.__version__
     # The TorchScript lazy backend is the only second device that holds data without a GPU.
     devices = ("cpu", "lazy:0", *_GPUS)
     missing_devices = {} if _GPUS else {"cuda": "PyTorch finds no CUDA device"}
     dtypes = {"cpu": DTYPES, "cuda": DTYPES, "lazy": ("float32", "float64", "int64")}
+
+    def __init__(self) -> None:
+        # `materialize` then fills with NaN. Reused memory could hold the very values that a law
+        # expects to be gone, and the verdict would vary from run to run.
+        torch.use_deterministic_algorithms(True, warn_only=True)
 
     def add_devices(self) -> None:
         ts_backend.init()
@@ -63,13 +91,24 @@ class Torch(Adapter):
     def from_dlpack(self, values: Values) -> Variable:
         return torch.from_dlpack(values)
 
-    def wrap(self, v: Variable) -> Variable:
-        return torch.nn.Parameter(v)
+    def wrap(self, v: Variable, requires_grad: bool) -> Variable:
+        return torch.nn.Parameter(v, requires_grad)
 
-    def lazy(self, dtype: str, device: str, requires_grad: bool) -> Variable:
+    def lazy__parameter(self, dtype: str, device: str, requires_grad: bool) -> Variable:
         return torch.nn.UninitializedParameter(requires_grad, device, getattr(torch, dtype))
 
-    def initialize(self, v: Variable, shape: Shape) -> Variable:
+    def lazy__buffer(self, dtype: str, device: str, requires_grad: bool) -> Variable:
+        return torch.nn.UninitializedBuffer(requires_grad, device, getattr(torch, dtype))
+
+    @only(devices=("cpu", "cuda"))
+    def sized(
+        self, shape: Shape, fill: float, dtype: str, device: str, requires_grad: bool
+    ) -> Variable:
+        p = torch.nn.UninitializedParameter(requires_grad)
+        p.materialize(shape, device, getattr(torch, dtype))
+        return torch.nn.init.constant_(p, fill)
+
+    def initialize__materialize(self, v: Variable, shape: Shape) -> Variable:
         v.materialize(shape)
         return v
 
@@ -79,6 +118,12 @@ class Torch(Adapter):
 
     def call_layer(self, layer: Module, v: Variable) -> Variable:
         return layer(v)
+
+    def initialize__forward(self, v: Variable, shape: Shape) -> Variable:
+        layer = torch.nn.LazyLinear(shape[0], bias=False)
+        layer.weight = v
+        layer(torch.ones(shape[1], dtype=v.dtype, device=v.device))
+        return layer.weight
 
     def is_lazy(self, v: Variable) -> bool:
         return torch.nn.parameter.is_lazy(v)
@@ -129,8 +174,29 @@ class Torch(Adapter):
     @only(kind="parameter")
     def write__load_assign(self, v: Variable, array: Array) -> Variable:
         module = _holding(v)
-        module.load_state_dict({"w": array}, assign=True)
+        module.load_state_dict({"w": torch.nn.Parameter(array, False)}, assign=True)
         return module.w
+
+    @only(kind="variable")
+    def write__load_buffer(self, v: Variable, array: Array) -> Variable:
+        module = _buffering(v)
+        module.load_state_dict(_buffering(array).state_dict())
+        return module.w
+
+    @only(kind="variable", devices=("cpu", "cuda"))
+    def write__load_lazy(self, v: Variable, array: Array) -> Variable:
+        module = torch.nn.LazyBatchNorm1d(affine=False)
+        module.running_mean = v
+        module.load_state_dict({"running_mean": array}, strict=False)
+        return module.running_mean
+
+    if _CAN_SWAP:
+
+        @only(kind="parameter", devices=("cpu", "cuda"))
+        def write__load_swap(self, v: Variable, array: Array) -> Variable:
+            with _future(torch.__future__.set_swap_module_params_on_conversion):
+                _holding(v).load_state_dict({"w": array})
+            return v
 
     @raw
     def write__data(self, v: Variable, array: Array) -> Variable:
@@ -156,6 +222,10 @@ class Torch(Adapter):
     def move__module(self, v: Variable, device: str) -> Variable:
         return _holding(v).to(device).w
 
+    @only(kind="variable")
+    def move__buffer(self, v: Variable, device: str) -> Variable:
+        return (_buffering(v).cpu() if device == "cpu" else _buffering(v).to(device)).w
+
     def move__to(self, v: Variable, device: str) -> Variable:
         return v.to(device)
 
@@ -165,6 +235,26 @@ class Torch(Adapter):
 
     def cast__to(self, v: Variable, dtype: str) -> Variable:
         return v.to(getattr(torch, dtype))
+
+    @only(kind="parameter")
+    def cast__method(self, v: Variable, dtype: str) -> Variable:
+        return getattr(_nesting(v), _CASTS.get(dtype, dtype))()[0][0]
+
+    @only(kind="variable")
+    def cast__buffer(self, v: Variable, dtype: str) -> Variable:
+        return _buffering(v).type(getattr(torch, dtype)).w
+
+    @only(kind="parameter")
+    def cast__overwrite(self, v: Variable, dtype: str) -> Variable:
+        with _future(torch.__future__.set_overwrite_module_params_on_conversion):
+            return _holding(v).to(getattr(torch, dtype)).w
+
+    if _CAN_SWAP:
+
+        @only(kind="parameter", devices=("cpu", "cuda"))
+        def cast__swap(self, v: Variable, dtype: str) -> Variable:
+            with _future(torch.__future__.set_swap_module_params_on_conversion):
+                return _holding(v).to(getattr(torch, dtype)).w
 
     def fill_array(self, array: Array, value: float) -> None:
         array.fill_(value)
@@ -201,7 +291,7 @@ class Torch(Adapter):
 
     @only(kind="parameter")
     def clear_grad__zero_grad(self, v: Variable) -> Variable:
-        _holding(v).zero_grad()
+        _nesting(v).zero_grad()
         return v
 
     @only(kind="parameter")
@@ -214,6 +304,11 @@ class Torch(Adapter):
         torch.optim.SGD([v], lr=0.1).zero_grad()
         return v
 
+    @only(kind="parameter")
+    def clear_grad__optimizer_zeros(self, v: Variable) -> Variable:
+        torch.optim.SGD([v], lr=0.1).zero_grad(set_to_none=False)
+        return v
+
     def set_requires_grad__attribute(self, v: Variable, flag: bool) -> Variable:
         v.requires_grad = flag
         return v
@@ -223,10 +318,17 @@ class Torch(Adapter):
 
     @only(kind="parameter")
     def set_requires_grad__module(self, v: Variable, flag: bool) -> Variable:
-        return _holding(v).requires_grad_(flag).w
+        return _nesting(v).requires_grad_(flag)[0][0]
 
-    def detach(self, v: Variable) -> Variable:
+    def detach__detach(self, v: Variable) -> Variable:
         return v.detach()
+
+    def detach__decorator(self, v: Variable) -> Variable:
+        return torch.set_grad_enabled(False)(torch.clone)(v)
+
+    def detach__state_dict(self, v: Variable) -> Variable:
+        holder = _holding(v) if isinstance(v, torch.nn.Parameter) else _buffering(v)
+        return holder.state_dict()["w"]
 
     def no_grad__no_grad(self) -> Context:
         return torch.no_grad()
@@ -274,6 +376,10 @@ class Torch(Adapter):
         module.load_state_dict(mapping, assign=True)
         return []
 
+    def load__parent(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+        torch.nn.Sequential(module).load_state_dict({f"0.{k}": a for k, a in mapping.items()})
+        return []
+
     @only(devices=("cpu", "cuda"))
     def save(self, module: Module, folder: str) -> None:
         torch.save(module.state_dict(), f"{folder}/model.pt")
@@ -284,6 +390,16 @@ class Torch(Adapter):
     @only(devices=("cpu", "cuda"))
     def remap(self, v: Variable, device_map: dict[str, str]) -> Variable:
         return torch.load(_saved(v), map_location=device_map, weights_only=False)
+
+    @only(devices=("cpu", "cuda"))
+    def shallow_copy__copy(self, v: Variable) -> Variable:
+        return copy.copy(v)
+
+    if hasattr(torch.nn, "Buffer"):  # since 2.5
+
+        @only(kind="variable")
+        def shallow_copy__buffer(self, v: Variable) -> Variable:
+            return torch.nn.Buffer(v)
 
     def clone__deepcopy(self, v: Variable) -> Variable:
         return copy.deepcopy(v)
