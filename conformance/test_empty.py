@@ -101,10 +101,11 @@ def test_repr(fw: Recorder, device: str) -> None:
 @law("empty.first-write", kind=empty_kinds, write=WRITES, device=EACH, x=SHAPES)
 def test_first_write(fw: Recorder, write: Route, x: Sample) -> None:
     v = given.empty(fw)
-    before = then.state(fw, v)
     written = when.write(fw, fw.attempt, write, v, when.source_for(fw, write, x.values))
     if written is None:
-        then.unchanged(fw, "a refused write changes nothing", v, before)
+        untouched = then.state(fw, given.empty(fw))
+        untouched.pop("name_of", None)  # A framework may number its variables.
+        then.unchanged(fw, "a refused write changes nothing", v, untouched)
     else:
         fw.check("it holds what was written", same(fw.read(written), x.values))
         then.metadata_fits(fw, written)

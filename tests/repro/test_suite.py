@@ -1,8 +1,8 @@
 """Every law prints: the script for a check that the reference passes runs to its end."""
 
 import pytest
-from varspec.adapters.reference import Reference
 
+from varspec.adapters.reference import Reference
 from varspec.protocol.backend import Backend
 from varspec.repro import reproducer
 from varspec.testing.execute import Executor, jobs
