@@ -42,6 +42,9 @@ class Reference(Adapter):
     def default_parameter(self, array: Array) -> Variable:
         return varref.Parameter(array)
 
+    def default_parameter__gradient(self, array: Array) -> Variable:
+        return varref.Parameter(array, grad_initializer=0)
+
     def empty_variable(self) -> Variable:
         return varref.Variable()
 
@@ -58,6 +61,11 @@ class Reference(Adapter):
 
     def wrap(self, v: Variable, requires_grad: bool) -> Variable:
         return varref.Parameter(v, requires_grad=requires_grad)
+
+    def wrap__converting(
+        self, v: Variable, dtype: str, device: str, requires_grad: bool
+    ) -> Variable:
+        return varref.Parameter(v, dtype=dtype, device=device, requires_grad=requires_grad)
 
     def constant(self, array: Array) -> Variable:
         return varref.constant(array)
@@ -308,6 +316,10 @@ class Reference(Adapter):
         stored = pickle.dumps(v)
         with varref.device_map(device_map):
             return pickle.loads(stored)
+
+    def remap__callable(self, v: Variable, device_map: dict[str, str]) -> Variable:
+        with varref.device_map(device_map.get):
+            return copy.deepcopy(v)
 
     def set_quantization(self, v: Variable, scale: float) -> Variable:
         v.quantization = varref.Quantization(scale, 0)

@@ -97,18 +97,34 @@ def test_any_first_use(fw: Recorder, use: Route, x: Sample) -> None:
     fw.check("it has the initializer's values", close(fw.read(result), np.full(x.shape, FILL)))
 
 
+def _refusable(case: Case) -> list[Route]:
+    converting = [wrap for wrap in case.routes("wrap") if len(wrap.options) == 3]
+    return [*_uses("write", "copydata", "set_grad")(case), *converting]
+
+
+def _misfits(case: Case) -> list[str | None]:
+    is_wrap = case.axes["use"].operation.name == "wrap"
+    return ["live-integer", "half-precision"] if is_wrap else [None]
+
+
 @law(
     "lazy.refusal-forces-nothing",
     needs=["sized", "is_lazy"],
-    use=_uses("write", "copydata", "set_grad"),
+    use=_refusable,
+    misfit=_misfits,
     x=ORDINARY,
 )
-def test_refusal_forces_nothing(fw: Recorder, use: Route, x: Sample) -> None:
-    v, misfit = _waiting(fw, x), ramp((x.values.size - 1,))
-    if use.operation.name == "copydata":
-        result = when.write(fw, fw.attempt, use, given.variable(fw, misfit), v)
+def test_refusal_forces_nothing(fw: Recorder, use: Route, misfit: str | None, x: Sample) -> None:
+    v = _waiting(fw, x)
+    smaller = ramp((x.values.size - 1,))
+    if misfit == "half-precision":  # which the last device may lack
+        result = fw.attempt.via(use, v, dtype="float16", device=fw.case.backend.devices[-1])
+    elif misfit is not None:
+        result = fw.attempt.via(use, v, dtype="int32", requires_grad=True)
+    elif use.operation.name == "copydata":
+        result = when.write(fw, fw.attempt, use, given.variable(fw, smaller), v)
     else:
-        result = fw.attempt.via(use, v, given.array(fw, misfit))
+        result = fw.attempt.via(use, v, given.array(fw, smaller))
     if result is None:
         fw.check("it is still lazy", equal(fw.is_lazy(v), True))
 

@@ -177,6 +177,22 @@ def test_add_sums(fw: Recorder, other: str | None, start: str, x: Sample) -> Non
     then.gradient_fits(fw, v)
 
 
+def _mismatches(case: Case) -> list[str]:
+    return ["shape", *(["device"] if other_devices(case) else [])]
+
+
+@law("grad.add-mismatch", needs=STORED, add_grad=EACH, mismatch=_mismatches, x=ORDINARY)
+def test_add_mismatch(fw: Recorder, mismatch: str, x: Sample) -> None:
+    v = given.trained(fw, given.variable(fw, x.values))
+    if mismatch == "shape":
+        source = given.variable(fw, ramp((2, *x.shape)))
+    else:
+        source = given.variable(fw, x.other, device=other_devices(fw.case)[0])
+    added = fw.attempt.add_grad(v, given.trained(fw, source))
+    then.gradient_fits(fw, added or v)
+    fw.choose("refused" if added is None else "accepted")
+
+
 def _sharers(case: Case) -> list[str]:
     return ["backward", *(["add_grad"] if case.has("add_grad") else [])]
 

@@ -241,6 +241,14 @@ def test_early_step(fw: Recorder, form: Route, step: Route, x: Sample) -> None:
     fw.choose("refused" if result is None else "accepted")
 
 
+@law("lazy.initializer-dtype", needs=["initialize"], lazy_from_function=EACH, x=ORDINARY)
+def test_initializer_dtype(fw: Recorder, x: Sample) -> None:
+    with fw.setup():
+        v = fw.lazy_from_function(Lambda("lambda shape: np.ones(shape, 'float64')"))
+    if (v := fw.attempt.initialize(v, x.shape)) is not None:
+        fw.check("it keeps its dtype", same(fw.read(v), np.ones(x.shape, "float32")))
+
+
 @law("lazy.array-initializer", needs=["lazy_from_array", "is_lazy"], x=ORDINARY)
 def test_array_initializer(fw: Recorder, x: Sample) -> None:
     v = fw.lazy_from_array(given.array(fw, x.values), None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
 from varspec.testing import (
     EACH,
@@ -20,7 +21,7 @@ from varspec.testing import (
 )
 
 from . import given, then
-from .axes import BOTH, form_dtypes, form_flags, forms
+from .axes import BOTH, form_dtypes, form_flags, forms, routes
 from .examples import ORDINARY, SHAPES, Sample
 
 FILL = 3
@@ -98,13 +99,17 @@ def _gradient_after_reset(fw: Recorder, form: Route, history: str, x: Sample) ->
     again = fw.attempt.initialize(v, x.shape)
     if again is None:
         raise Unsupported("a second initialisation is refused")
-    grad = then.gradient(fw, again)
+    return _state_of_gradient(fw, again, kept=np.full(x.shape, 3.0))
+
+
+def _state_of_gradient(fw: Recorder, v: Ref, kept: Values | None = None) -> str:
+    grad = then.gradient(fw, v)
     if grad is None:
         return "absent"
     states = {
         "zeros": then.is_zero(grad),
         "nan": holds("np.isnan({0}).all()", grad),
-        "kept": close(grad, np.full(x.shape, 3.0)),
+        **({} if kept is None else {"kept": close(grad, kept)}),
     }
     fw.check("the gradient is absent, zeros, NaN or as it was", either(*states.values()))
     return next((state for state, condition in states.items() if fw.sees(condition)), "")
@@ -129,6 +134,21 @@ def test_gradient_uniform(fw: Recorder, sized: Route, history: str, x: Sample) -
             f"{later}, as with the shape given later",
             f"{at_once}, with the shape given at once",
         )
+
+
+@law(
+    "reinit.first-gradient", needs=given.STORED, way=routes("default_parameter", "lazy"), x=ORDINARY
+)
+def test_first_gradient(fw: Recorder, way: Route, x: Sample) -> None:
+    array, is_lazy = given.array(fw, x.values), way.operation.name == "lazy"
+    with fw.setup():
+        v = fw.via(way, *([] if is_lazy else [array]))
+    if is_lazy and ((v := fw.attempt.write(v, array)) is None or then.value(fw, v) is None):
+        raise Unsupported("a shapeless parameter takes no write")
+    if is_lazy and fw.attempt.grad(v) is None:
+        raise Unsupported("the gradient cannot be read until it is set or cleared")
+    if state := _state_of_gradient(fw, v):
+        fw.choose(state)
 
 
 @law("reinit.gradient", needs=["initialize", *given.STORED], form=forms(), x=ORDINARY)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from varspec.protocol.routes import Route
 from varspec.testing import EACH, Case, Recorder, Ref, close, floats, holds, law, same
 
@@ -110,6 +112,20 @@ def test_between_passes(fw: Recorder, write: Route, x: Sample) -> None:
     if isinstance(v, str):
         fw.choose(v)
     elif (grad := then.gradient(fw, v)) is not None and fw.sees(close(grad, 2 * x.other)):
+        fw.choose("new-value")
+    else:
+        then.gradient_is(fw, "backward uses the old value or the new", v, 2 * x.values)
+        fw.choose("old-value")
+
+
+@law("write.storage-between-passes", needs=["storage", "fill_array", *STORED], x=ORDINARY)
+def test_storage_between_passes(fw: Recorder, x: Sample) -> None:
+    v = given.cleared(fw, given.variable(fw, x.values))
+    with fw.setup():
+        result, array = fw.forward(given.SQUARE, [v]), fw.storage(v)
+    if fw.attempt.fill_array(array, 9) is None or fw.attempt.backward(result) is None:
+        fw.choose("refused")
+    elif (grad := then.gradient(fw, v)) is not None and fw.sees(close(grad, np.full(x.shape, 18))):
         fw.choose("new-value")
     else:
         then.gradient_is(fw, "backward uses the old value or the new", v, 2 * x.values)

@@ -158,3 +158,8 @@ def refused_cast_fills_a_lazy_parameter(real, self, dtype):
         self.initialize(())
         raise NoValueError("there is nothing to cast")
     return real(self, dtype)
+
+
+@fault("lazy.initializer-dtype", _state._run)
+def initializer_decides_the_dtype(real, initializer, shape, dtype, device):
+    return real(initializer, shape, initializer(shape, dtype).dtype, device)

@@ -31,7 +31,7 @@ def gradients_start_as_zeros(real, state, value):
     return real(state._replace(grad_initializer=Zeros()), value)
 
 
-@variant(_state.first_grad, {"reinit.gradient": "nan"})
+@variant(_state.first_grad, {"reinit.gradient": "nan", "reinit.first-gradient": "nan"})
 def gradients_start_as_nan(real, state, value):
     return real(state._replace(grad_initializer=Constant(math.nan)), value)
 
@@ -72,3 +72,8 @@ def only_a_known_shape_gets_a_gradient_initializer(real, initializer, asked, _):
 @fault("reinit.gradient-fits", _state.initialized)
 def reset_leaves_the_gradient(real, state, shape):
     return real(state, shape)._replace(grad=state.grad)
+
+
+@fault("reinit.first-gradient", _state.first_grad)
+def gradient_starts_as_the_value(real, state, value):
+    return value

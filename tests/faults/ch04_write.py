@@ -17,7 +17,7 @@ from varref import (
 from varref._engine import Term
 from varref._graph import Node, backpropagate
 from varref._modes import ambient
-from varref._values import Layout, copied, filled, read
+from varref._values import Layout, copied, filled, pack, read
 
 from .patching import fault, patch, variant
 from .shortcuts import FLOAT32, change, mapped
@@ -133,12 +133,15 @@ def write_is_refused_while_a_graph_needs_the_value(real, self, *arguments):
     return real(self, *arguments)
 
 
-@variant(Variable._term, {"write.between-passes": "backward-refuses"})
+@variant(
+    Variable._term,
+    {"write.between-passes": "backward-refuses", "write.storage-between-passes": "refused"},
+)
 def backward_notices_a_write(real, self, *, kept):
     term, seen = real(self, kept=kept), self._state.content
 
     def if_unchanged(grad):
-        if self._state.content is not seen:
+        if self._state.content is not seen or pack(seen) != pack(term.value):
             raise GradientError("the value has changed since the forward pass")
         return grad
 
@@ -181,7 +184,9 @@ def _in_place(write, self, source):
 
 
 @variant(
-    Variable.copydata, {"write.between-passes": "new-value"}, on=[graph_keeps_the_storage_itself]
+    Variable.copydata,
+    {"write.between-passes": "new-value", "write.storage-between-passes": "new-value"},
+    on=[graph_keeps_the_storage_itself],
 )
 def copydata_overwrites_the_storage(real, self, source):
     return _in_place(real, self, source)
@@ -342,3 +347,13 @@ def array_is_a_view_of_the_first_row(real, self):
 def new_storage_is_filled_backwards(real, self, source):
     real(self, source)
     return change(self, content=mapped(np.flip, self._value()))
+
+
+_KEPT = weakref.WeakSet()
+
+
+@fault("write.storage-between-passes", Variable._term)
+def only_the_first_use_is_copied(real, self, *, kept):
+    is_first = self not in _KEPT
+    _KEPT.add(self)
+    return real(self, kept=kept and is_first)

@@ -85,3 +85,8 @@ def in_place_arithmetic_keeps_the_old_node(real, self, rule, other):
     node = self._node
     real(self, rule, other)._node = node
     return self
+
+
+@fault("grad.add-mismatch", _state.check_grad)
+def added_gradient_is_not_checked(real, state, grad):
+    pass

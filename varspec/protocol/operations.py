@@ -76,7 +76,7 @@ class Making(Protocol):
     def from_dlpack(self, values: Values, /) -> Variable:
         """A variable from an object that is read through DLPack."""
 
-    def wrap(self, v: Variable, /, *, requires_grad: bool) -> Variable:
+    def wrap(self, v: Variable, /, *, dtype: str, device: str, requires_grad: bool) -> Variable:
         """A parameter made from another variable."""
 
     def constant(self, array: Array, /) -> Variable:
