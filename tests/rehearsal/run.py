@@ -1,0 +1,98 @@
+"""Rehearses the gate: each regression has to turn it red, and each harmless change leave it green.
+
+Run it in the framework's environment. It exits 1 on a miss, a false alarm or a stale patch.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import patching
+
+from varspec.report.reading import read_report
+
+HERE = Path(__file__).resolve().parent
+BASELINES = HERE.parents[1] / "adapters" / "baselines"
+
+
+def gate(framework, baseline, arguments, environment=()):
+    """The finished `varspec run`, and its report if it wrote one."""
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report.json")
+        command = [sys.executable, "-m", "varspec", "run", framework, *arguments]
+        done = subprocess.run(
+            [*command, "--baseline", baseline, "--json", report],
+            env=os.environ | dict(environment),
+            capture_output=True,
+            text=True,
+        )
+        return done, read_report(report) if report.exists() else None
+
+
+def options(patch):
+    clauses = ["--clause", patch.clause] if patch.clause else []
+    # A worker costs a second start of Python, so only a patch that may end its process gets one.
+    return [*clauses, *(["-n", "1", "--timeout", "10"] if patch.fatal else ["-n", "0"])]
+
+
+def rehearse(framework, baseline, patch, source):
+    """Whether the gate answered as it should, and what it said."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "patched.py")
+        file.write_text(source, encoding="utf-8")
+        search = filter(None, [str(HERE / "hook"), os.environ.get("PYTHONPATH")])
+        environment = {
+            "PYTHONPATH": os.pathsep.join(search),
+            "REHEARSAL_MODULE": patch.module,
+            "REHEARSAL_SOURCE": str(file),
+        }
+        done, report = gate(framework, baseline, options(patch), environment)
+        if not file.with_suffix(".imported").exists():
+            return False, f"{patch.module} was never imported"
+    if report is None or done.returncode not in (0, 1):
+        return False, f"exit {done.returncode}: {(done.stdout + done.stderr)[-500:]}"
+    change = next((change for change in report.gate.changes if change.red), None)
+    said = f"red: {change.kind} in {change.clause} [{change.case}]" if change else "green"
+    return done.returncode == int(not patch.harmless), said
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("framework", choices=sorted(path.stem for path in HERE.glob("*.toml")))
+    parser.add_argument("names", nargs="*", help="the changes to rehearse; by default all")
+    parser.add_argument("--baseline", type=Path, help="by default the bundled one")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="runs at a time")
+    args = parser.parse_args()
+    baseline = args.baseline or BASELINES / f"{args.framework}.toml"
+    patches = patching.load(HERE / f"{args.framework}.toml")
+    if unknown := set(args.names) - {patch.name for patch in patches}:
+        parser.error(f"no change is named {', '.join(sorted(unknown))}")
+    chosen = [p for p in patches if (p.name in args.names if args.names else not p.unseen)]
+    sources = [patch.apply(patching.source_of(patch.module)) for patch in chosen]
+
+    # Against a stale baseline every regression would be red.
+    control, _ = gate(args.framework, baseline, ["-n", "0"])
+    if control.returncode:
+        sys.exit(f"{control.stdout}{control.stderr}\nThe gate is not green without a patch.")
+
+    wrong = 0
+    with ThreadPoolExecutor(args.jobs) as pool:
+        outcomes = pool.map(partial(rehearse, args.framework, baseline), chosen, sources)
+        for patch, (right, said) in zip(chosen, outcomes, strict=True):
+            print(f"{'ok' if right else 'WRONG':5} {patch.name}: {said}", flush=True)
+            wrong += not right
+    for patch in patches if not args.names else ():
+        if patch.unseen:
+            print(f"unseen, not run: {patch.name}: {patch.unseen}")
+    harmless = sum(patch.harmless for patch in chosen)
+    print(f"{len(chosen) - harmless} regressions, {harmless} harmless changes, {wrong} wrong")
+    sys.exit(bool(wrong))
+
+
+if __name__ == "__main__":
+    main()
