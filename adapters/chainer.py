@@ -102,8 +102,9 @@ class Chainer(Adapter):
         v.initialize(shape)
         return v
 
-    def layer(self, outputs: int, fill: float) -> Module:
-        return chainer.links.Linear(None, outputs, initialW=fill)
+    def layer(self, outputs: int, fill: float, dtype: str, device: str) -> Module:
+        weight, bias = (chainer.initializers.Constant(value, dtype) for value in (fill, 0))
+        return chainer.links.Linear(outputs, initialW=weight, initial_bias=bias).to_device(device)
 
     def call_layer(self, layer: Module, v: Variable) -> Variable:
         return layer(v)
@@ -297,6 +298,13 @@ class Chainer(Adapter):
 
     def restore(self, module: Module, folder: str) -> None:
         chainer.serializers.load_npz(f"{folder}/model.npz", module)
+
+    def shallow_copy__copy(self, v: Variable) -> Variable:
+        return copy.copy(v)
+
+    @only(kind="parameter")
+    def shallow_copy__link(self, v: Variable) -> Variable:
+        return _holding(v).copy("share").w
 
     def clone__deepcopy(self, v: Variable) -> Variable:
         return copy.deepcopy(v)

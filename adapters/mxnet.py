@@ -207,6 +207,9 @@ class MXNet(Adapter):
     def restore(self, module: Module, folder: str) -> None:
         module.load(f"{folder}/model.params")
 
+    def shallow_copy(self, v: Variable) -> Variable:
+        return copy.copy(v)
+
     def clone__deepcopy(self, v: Variable) -> Variable:
         return copy.deepcopy(v)
 

@@ -60,6 +60,9 @@ class Paddle(Adapter):
         def from_dlpack(self, values: Values) -> Variable:
             return paddle.from_dlpack(values)
 
+    def wrap(self, v: Variable, requires_grad: bool) -> Variable:
+        return EagerParamBase.from_tensor(v, trainable=requires_grad)
+
     def sized(self, shape: Shape, fill: float, dtype: str) -> Variable:
         constant = paddle.nn.initializer.Constant(fill)
         with paddle.LazyGuard():
@@ -191,6 +194,9 @@ class Paddle(Adapter):
     def no_grad(self) -> Context:
         return paddle.no_grad()
 
+    def enable_grad(self) -> Context:
+        return paddle.enable_grad()
+
     def module(self, parameters: dict[str, Variable]) -> Module:
         return _holding(**parameters)
 
@@ -225,6 +231,9 @@ class Paddle(Adapter):
 
     def restore(self, module: Module, folder: str) -> None:
         module.set_state_dict(paddle.load(f"{folder}/model.pdparams"))
+
+    def shallow_copy(self, v: Variable) -> Variable:
+        return copy.copy(v)
 
     def clone__deepcopy(self, v: Variable) -> Variable:
         return copy.deepcopy(v)
