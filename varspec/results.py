@@ -104,6 +104,8 @@ class Result(Struct, frozen=True, kw_only=True):
     """Why the case, or a part of it, did not run."""
     devices: tuple[str, ...] = ()
     """The devices that the case's id names."""
+    first_try: str = ""
+    """How a first try ended its worker, if this is the result of a retry that survived."""
 
     def fails_run(self, *, strict: bool) -> bool:
         """Whether this turns a run without a baseline red."""
