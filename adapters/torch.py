@@ -18,6 +18,7 @@ from varspec.protocol.operations import Array, Context, Function, Module, Shape,
 _GPUS = [f"cuda:{n}" for n in range(min(torch.cuda.device_count(), 2))]
 _CASTS = {"float16": "half", "float32": "float", "float64": "double"}
 _CAN_SWAP = hasattr(torch.__future__, "set_swap_module_params_on_conversion")  # since 2.3
+_ASSIGNS_BUFFERS = hasattr(torch.nn, "Buffer")  # since 2.5
 
 
 def _holding(w: Variable) -> Module:
@@ -97,8 +98,10 @@ class Torch(Adapter):
     def lazy__parameter(self, dtype: str, device: str, requires_grad: bool) -> Variable:
         return torch.nn.UninitializedParameter(requires_grad, device, getattr(torch, dtype))
 
-    def lazy__buffer(self, dtype: str, device: str, requires_grad: bool) -> Variable:
-        return torch.nn.UninitializedBuffer(requires_grad, device, getattr(torch, dtype))
+    if _ASSIGNS_BUFFERS:
+
+        def lazy__buffer(self, dtype: str, device: str, requires_grad: bool) -> Variable:
+            return torch.nn.UninitializedBuffer(requires_grad, device, getattr(torch, dtype))
 
     @only(devices=("cpu", "cuda"))
     def sized(
@@ -326,6 +329,10 @@ class Torch(Adapter):
     def detach__decorator(self, v: Variable) -> Variable:
         return torch.set_grad_enabled(False)(torch.clone)(v)
 
+    def detach__nested_decorator(self, v: Variable) -> Variable:
+        decorator = torch.no_grad()
+        return decorator(decorator(torch.clone))(v)
+
     def detach__state_dict(self, v: Variable) -> Variable:
         holder = _holding(v) if isinstance(v, torch.nn.Parameter) else _buffering(v)
         return holder.state_dict()["w"]
@@ -395,7 +402,7 @@ class Torch(Adapter):
     def shallow_copy__copy(self, v: Variable) -> Variable:
         return copy.copy(v)
 
-    if hasattr(torch.nn, "Buffer"):  # since 2.5
+    if _ASSIGNS_BUFFERS:
 
         @only(kind="variable")
         def shallow_copy__buffer(self, v: Variable) -> Variable:
