@@ -160,10 +160,6 @@ class Flax(Adapter):
         nnx.update(module, jax.device_put(nnx.state(module), _device(device)))
         return module
 
-    def cast_module(self, module: Module, dtype: str) -> Module:
-        nnx.update(module, jax.tree.map(lambda leaf: leaf.astype(dtype), nnx.state(module)))
-        return module
-
     if hasattr(nnx, "to_pure_dict"):
 
         def state(self, module: Module) -> dict[str, Array]:

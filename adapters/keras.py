@@ -84,11 +84,17 @@ class _Keras(Adapter):
         with keras.StatelessScope():  # The initializer runs as the scope ends.
             return keras.Variable(initializer, shape, dtype, requires_grad, name=name)
 
-    def read(self, v: Variable) -> Values:
-        return _numpy(v.numpy())
+    def layer(self, outputs: int, fill: float, dtype: str) -> Module:
+        initializer = keras.initializers.Constant(fill)
+        return keras.layers.Dense(outputs, kernel_initializer=initializer, dtype=dtype)
 
-    def to_numpy(self, array: Array) -> Values:
-        return _numpy(keras.ops.convert_to_numpy(array))
+    def call_layer(self, layer: Module, v: Variable) -> Array:
+        return layer(v)
+
+    def read(self, v: Variable) -> Values:
+        return _numpy(keras.ops.convert_to_numpy(v))
+
+    to_numpy = read
 
     def shape(self, v: Variable) -> Shape:
         return tuple(v.shape)
@@ -134,7 +140,7 @@ class _Keras(Adapter):
         return getattr(module, key)
 
     def keys(self, module: Module) -> list[str]:
-        return [weight.path for weight in module.weights]
+        return [weight.name for weight in module.weights]
 
     # Keras knows a weight by its position, for which the order of the keys stands.
     def state(self, module: Module) -> dict[str, Array]:
