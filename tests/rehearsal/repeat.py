@@ -1,6 +1,7 @@
 """Runs the gate many times, over worker counts, shards and hash seeds.
 
-It exits 1 unless every run is green and gives the results of the first, but for timings.
+It exits 1 unless every run is green and gives the results of the first, but for timings
+and for the values that a finding quotes.
 """
 
 import argparse
@@ -15,6 +16,13 @@ WORKERS = (0, 1, 2, 3)
 SHARDS = (1, 1, 2, 1, 3)  # Five, so that 20 runs pair each with every count of workers.
 
 
+def comparable(result):
+    # A framework's own order may follow the hash seed: Chainer loads its parameters from a set, so
+    # which of them a refused load has already overwritten varies.
+    findings = tuple(replace(finding, message="", observed="") for finding in result.findings)
+    return replace(result, seconds=0, findings=findings)
+
+
 def outcome(framework, baseline, workers, shards, seed):
     """The worst exit status of the shards, and all their results by case."""
     status, results = 0, {}
@@ -24,7 +32,7 @@ def outcome(framework, baseline, workers, shards, seed):
         if report is None:
             sys.exit(done.stdout + done.stderr)
         status = status or done.returncode
-        results |= {f"{r.clause} [{r.case}]": replace(r, seconds=0) for r in report.results}
+        results |= {f"{r.clause} [{r.case}]": comparable(r) for r in report.results}
     return status, results
 
 
