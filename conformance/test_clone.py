@@ -261,7 +261,7 @@ def _changes(case: Case) -> list[Route | str]:
 @law("clone.shallow", shallow_copy=EACH, kind=EACH, flag=flags, change=_changes, x=ORDINARY)
 def test_shallow(fw: Recorder, flag: bool | None, change: Route | str, x: Sample) -> None:
     v = given.cleared(fw, given.variable(fw, x.values, flag=flag, name="w"))
-    before = _pick(then.state(fw, v), "read", "dtype", "device", "requires_grad", "name_of")
+    before = _pick(then.state(fw, v), "read", "dtype", "device", "requires_grad")
     twin = fw.shallow_copy(v)
     then.unchanged(fw, "the copy equals the original", twin, before)
     fw.check("the copy has the class", equal(then.class_of(fw, twin), then.class_of(fw, v)))
@@ -310,10 +310,17 @@ def _labels(case: Case) -> list[str]:
     return [*filter(case.has, ["device"]), "shape", *labels.offered(case)]
 
 
-@law("clone.keeps-labels", clone=EACH, kind=EACH, device=EACH, label=_labels, x=ORDINARY)
-def test_keeps_labels(fw: Recorder, label: str, x: Sample) -> None:
+@law(
+    "clone.keeps-labels",
+    clone=routes("clone", "shallow_copy"),
+    kind=EACH,
+    device=EACH,
+    label=_labels,
+    x=ORDINARY,
+)
+def test_keeps_labels(fw: Recorder, clone: Route, label: str, x: Sample) -> None:
     v = labels.variable(fw, label, x)
-    if v is not None and (twin := fw.attempt.clone(v)) is not None:
+    if v is not None and (twin := fw.attempt.via(clone, v)) is not None:
         seen = labels.read(fw, fw, label, twin)
         fw.check("the copy keeps it", equal(seen, labels.expected(fw, label, v)))
 
