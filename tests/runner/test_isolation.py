@@ -96,11 +96,12 @@ def test_a_retry_is_alone_in_its_process_and_its_result_stands(project):
             return super().write(v, array)
         """
     )
-    ended, _ = stores(project, "-n1")
-    assert ended.status == 0
-    reason = ended.results["write.stores[write=sound]"]["reason"]
-    assert "SIGABRT" in reason
-    assert "retry" in reason
+    ended, _ = stores(project, "-n1", "--baseline", "b.toml", "--update-baseline")
+    result = ended.results["write.stores[write=sound]"]
+    assert (ended.status, result["reason"]) == (0, "")
+    assert "SIGABRT" in result["first_try"]
+    assert "retried (warning): 1 case" in ended.out
+    assert "blocked" not in (project.folder / "b.toml").read_text()
 
 
 def test_a_crash_in_a_control_is_journalled(project):
@@ -132,11 +133,20 @@ def test_a_crash_on_a_drawn_example_keeps_what_the_fixed_ones_found(project):
     ]
 
 
-def test_under_deep_the_timeout_is_for_each_example(project):
-    project.adapter(bad_route("time.sleep(0.1)", when="True"))
-    _, result = stores(project, "--profile", "deep", "--timeout", "1.5")
-    assert result["examples"] * 0.1 > 1.5
-    assert (result["verdict"], result["reason"]) == ("pass", "")
+@pytest.mark.parametrize(("profile", "seconds"), [("gate", 0.8), ("deep", 0.1)])
+def test_the_timeout_is_for_each_call(project, profile, seconds):
+    project.adapter(bad_route(f"time.sleep({seconds})", when="True"))
+    _, result = stores(project, "--profile", profile, "--timeout", "1.5")
+    assert result["examples"] * seconds > 1.5
+    assert (result["verdict"], result["first_try"]) == ("pass", "")
+
+
+def test_after_one_quarantine_a_route_gets_one_chance(project):
+    crashes = "def clone(self, v): os.abort()\ndef write(self, v, array): os.abort()"
+    project.adapter(crashes)
+    ended = project.run("mine.py", "-n1")
+    assert (ended.status, ended.report["complete"]) == (1, True)
+    assert "Quarantined for crashes or hangs: clone, write." in ended.out  # write has two cases
 
 
 def test_hundreds_of_crashes_end_in_a_quarantine_and_no_case_is_dropped(project):

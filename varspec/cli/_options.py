@@ -7,6 +7,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
+from varspec.cli.run import MAX_CRASHES
 from varspec.errors import SetupError
 from varspec.files import check_writable
 from varspec.report.outputs import Kind
@@ -85,4 +86,6 @@ class Options:
             words += ["--shard", "{}/{}".format(*self.shard)]
         if self.timeout != Plan(adapter="", folder="").timeout:
             words += ["--timeout", f"{self.timeout:g}"]
+        if self.max_crashes != MAX_CRASHES:
+            words += ["--max-crashes", str(self.max_crashes)]
         return shlex.join([*words, "--baseline", str(self.baseline), "--update-baseline"])

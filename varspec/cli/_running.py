@@ -30,13 +30,13 @@ def execute(options: Options) -> int:
     with progress(options.adapter, in_process=not workers) as display:
         outcome = session.run(
             plan,
-            _Observer(display, baseline),
+            _Observer(display, baseline, records=options.update_baseline),
             workers=workers,
             max_crashes=options.max_crashes,
             strict=options.strict,
         )
-    report = _judged(outcome.report, baseline, options)
-    notes = [_quarantine_note(route, options) for route in outcome.quarantined]
+    report = _judged(outcome, baseline, options)
+    notes = [_quarantine_note(outcome.quarantined)] if outcome.quarantined else []
     try:
         if options.update_baseline:
             report, note = _update(outcome, report, options)
@@ -50,6 +50,7 @@ def execute(options: Options) -> int:
 class _Observer:
     display: Lines | Bar
     baseline: Baseline | None
+    records: bool
 
     def begin(self, loaded: Loaded, cases: int) -> None:
         info = loaded.adapter
@@ -83,12 +84,13 @@ def _load_baseline(options: Options) -> Baseline | None:
     return load_baseline(options.baseline)
 
 
-def _judged(report: Report, baseline: Baseline | None, options: Options) -> Report:
+def _judged(outcome: session.Outcome, baseline: Baseline | None, options: Options) -> Report:
+    report = outcome.report
     if baseline is None or not report.results:
         return report
     from varspec.gate import judge
 
-    accept = options.accepting_command()
+    accept = "" if outcome.quarantined else options.accepting_command()  # an update would refuse
     return judge(report, baseline, allow_fixed=options.allow_fixed, accept=accept)
 
 
@@ -103,13 +105,13 @@ def _update(outcome: session.Outcome, judged: Report, options: Options) -> tuple
     if outcome.quarantined:
         return judged, f"{refusal}: a quarantine hid cases. Raise --max-crashes until none does."
     note = update_baseline(options.baseline, outcome.report)
-    return _judged(outcome.report, _load_baseline(options), options), note
+    return _judged(outcome, _load_baseline(options), options), note
 
 
-def _quarantine_note(route: str, options: Options) -> str:
+def _quarantine_note(routes: tuple[str, ...]) -> str:
     return (
-        f"{route} was quarantined after it crashed or hung in {options.max_crashes} of its cases; "
-        "later cases that call it are blocked. Raise --max-crashes to run them."
+        f"Quarantined for crashes or hangs: {', '.join(routes)}. "
+        "Later cases that need one of these are blocked; raise --max-crashes to run them."
     )
 
 

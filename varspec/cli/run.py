@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+MAX_CRASHES = 3
+
 _PATH = click.Path(path_type=Path, readable=False)
 _LONGEST_TIMEOUT = 86_400
 
@@ -66,13 +68,13 @@ def _seconds(ctx: click.Context, param: click.Parameter, seconds: float) -> floa
     default=30.0,
     show_default=True,
     callback=_seconds,
-    help="Limit for a case, or under deep for an example. 0 is none.",
+    help="Limit for one call of the framework. 0 is none.",
 )
 @click.option(
     "--max-crashes",
     metavar="N",
     type=click.IntRange(1),
-    default=3,
+    default=MAX_CRASHES,
     show_default=True,
     help="Stop calling a route after this many new crashes or hangs in it.",
 )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 import traceback
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ from msgspec import structs
 from varspec.repro import reproducer
 from varspec.results import Profile, Verdict
 from varspec.runner import workload
+from varspec.runner.pace import Pace
 from varspec.runner.plan import Plan, decode, encode
 from varspec.runner.processes import prepare_for_crashes
 from varspec.runner.retry import Entry, LastCall
@@ -22,16 +22,14 @@ from varspec.testing.execute import Executor, Job
 from varspec.testing.law import Example
 from varspec.trace import Call, Event
 
-_LEAST_SECONDS = 0.001
-
 
 def main(plan_text: str, id: str, log: str, file: str) -> None:
     plan = decode(plan_text, Plan)
     prepare_for_crashes()
     watchdog = Watchdog(Path(log))
     try:
-        job = workload.load(plan, watchdog).jobs[id]
-        _Journal(plan, job, watchdog, Path(file)).run()
+        work = workload.load(plan, watchdog)
+        _Journal(plan, work.jobs[id], work.pace, Path(file)).run()
     except BaseException:
         traceback.print_exc()
         os._exit(1)
@@ -39,12 +37,11 @@ def main(plan_text: str, id: str, log: str, file: str) -> None:
 
 
 class _Journal:
-    def __init__(self, plan: Plan, job: Job, watchdog: Watchdog, file: Path) -> None:
-        self._plan, self._job, self._watchdog, self._file = plan, job, watchdog, file
+    def __init__(self, plan: Plan, job: Job, pace: Pace, file: Path) -> None:
+        self._plan, self._job, self._pace, self._file = plan, job, pace, file
         self._entry = Entry(job.result(Verdict.CRASH))
         self._example: Example | None = None
         self._drawing = False
-        self._deadline = 0.0
 
     def run(self) -> None:
         plan = self._plan
@@ -54,25 +51,22 @@ class _Journal:
             before_example=self._before_example,
             before_call=self._before_call,
         )
-        self._allow(plan.timeout)
+        self._pace.start()
         result = executor.run(self._job)
         if plan.profile is Profile.DEEP:
             # What the fixed examples showed is kept, if a drawn one then ends the process.
             self._entry, self._drawing = Entry(result), True
             result = replace(executor, profile=Profile.DEEP).run(self._job)
-        self._watchdog.disarm()
+        self._pace.stop()
         self._write(Entry(result))
 
     def _before_example(self, example: Example | None) -> None:
         self._example = example
-        if self._plan.profile is Profile.DEEP:
-            self._allow(self._plan.timeout)
 
     def _before_call(self, events: Sequence[Event]) -> None:
-        left = self._deadline - time.monotonic()
-        self._watchdog.disarm()  # the journal's own time does not count
+        self._pace.stop()  # the journal's own time does not count
         self._write(structs.replace(self._entry, call=self._describe(events)))
-        self._allow(max(left, _LEAST_SECONDS))
+        self._pace.before_call(events)
 
     def _describe(self, events: Sequence[Event]) -> LastCall:
         call, example, job = events[-1], self._example, self._job
@@ -85,11 +79,8 @@ class _Journal:
             example_class=example.label if example else "ordinary",
             size=example.size if example else 0,
             drawn=self._drawing,
+            limit=self._pace.limit(call),
         )
-
-    def _allow(self, seconds: float) -> None:
-        self._deadline = time.monotonic() + seconds
-        self._watchdog.arm(seconds if self._plan.timeout else 0)
 
     def _write(self, entry: Entry) -> None:
         draft = self._file.with_suffix(".draft")

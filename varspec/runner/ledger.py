@@ -16,6 +16,10 @@ from varspec.runner.plan import Loaded, NotLoaded, decode
 class Observer(Protocol):
     """Whoever started the run."""
 
+    @property
+    def records(self) -> bool:
+        """Whether the results go into a baseline, where no hasty `timeout` belongs."""
+
     def begin(self, loaded: Loaded, cases: int) -> None:
         """Called before any case runs. A `SetupError` calls the run off."""
 
@@ -92,7 +96,7 @@ class Ledger:
             return f"{cause}; {missing} of {len(self.collected)} cases did not run"
         verdicts = [result.verdict for result in self.reported.values()]
         if errors := verdicts.count(Verdict.ERROR):
-            return f"{errors} of {len(verdicts)} cases ended in an error of the adapter or varspec"
+            return f"{errors} of {len(verdicts)} cases ended in an error, and were not judged"
         if not any(verdict is Verdict.PASS or verdict.is_breach for verdict in verdicts):
             return "nothing ran: no selected case is both supported and possible to set up"
         return ""

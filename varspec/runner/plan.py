@@ -12,7 +12,7 @@ from msgspec import Struct, convert, to_builtins
 from varspec.results import AdapterInfo, Environment, Profile
 
 IMPORT_TIMEOUTS = 10
-"""How many times the timeout of a case the import of the framework may take."""
+"""How many times the timeout of a call the import of the framework may take."""
 
 _MOST_WORKERS = 8
 _CLAUSES_PER_WORKER = 20
@@ -31,8 +31,10 @@ class Plan(Struct, frozen=True, kw_only=True):
     seed: int = 0
     shard: tuple[int, int] | None = None
     timeout: float = 30.0
-    """Seconds for a case, or under `deep` for an example; 0 for no limit."""
+    """Seconds for one call; 0 for no limit."""
     quarantined: tuple[str, ...] = ()
+    hurried: bool = False
+    """Whether the run is red whatever follows, so that a hang is not worth the whole wait."""
 
 
 class Loaded(Struct, frozen=True, tag=True):

@@ -32,6 +32,7 @@ class LastCall(Struct, frozen=True, kw_only=True):
     example_class: str
     size: int
     drawn: bool
+    limit: float
 
 
 class Entry(Struct, frozen=True):
@@ -57,13 +58,11 @@ def retry(plan: Plan, id: str, first: Death, scratch: Path) -> Retried:
         raise VarspecError(f"a worker {first} in {id}, and its retry {death} before any call")
     entry: Entry = decode(journal.read_text(), Entry)
     if entry.call is None:  # the case ran to its end
-        note = f"a worker {first} in this case; this is the result of a retry in a fresh process"
-        reason = "; ".join(filter(None, [entry.result.reason, note]))
-        return Retried(structs.replace(entry.result, reason=reason))
+        return Retried(structs.replace(entry.result, first_try=str(first)))
     result = structs.replace(
         entry.result,
         verdict=Verdict.TIMEOUT if death.hung else Verdict.CRASH,
-        findings=(*entry.result.findings, _finding(entry.call, death, plan.timeout)),
+        findings=(*entry.result.findings, _finding(entry.call, death)),
     )
     return Retried(result, entry.call.route)
 
@@ -84,10 +83,14 @@ def _run(arguments: list[str], log: Path) -> int:
         process.wait()
 
 
-def _finding(call: LastCall, death: Death, timeout: float) -> Finding:
+def _finding(call: LastCall, death: Death) -> Finding:
     symptom = f"the process survives: {call.route} {'hangs' if death.hung else 'crashes'}"
     expected = "a result or an exception"
-    observed = f"no answer within {timeout:g} s" if death.hung else f"the process {death}"
+    observed = (
+        f"no answer within {round(call.limit, 1) or call.limit:g} s"
+        if death.hung
+        else f"the process {death}"
+    )
     return Finding(
         signature=signature(symptom, call.example_class),
         message=f"{symptom}: expected {expected}, observed {observed}",

@@ -14,6 +14,7 @@ import pytest
 from msgspec import structs
 
 from varspec.errors import VarspecError
+from varspec.results import Verdict
 from varspec.runner.ledger import Ledger
 from varspec.runner.plan import IMPORT_TIMEOUTS, Loaded, NotLoaded, Plan, decode, encode
 from varspec.runner.processes import DETACH, WorkerProcess
@@ -97,18 +98,25 @@ class Supervisor:
         ledger = self._ledger
         assert ledger.loaded is not None
         if retried.route and not ledger.observer.expects(retried.result, ledger.loaded):
-            self._crashes[retried.route] += 1
-            if self._crashes[retried.route] == self._max_crashes:
-                ledger.quarantined.append(retried.route)
-                self._plan = structs.replace(self._plan, quarantined=tuple(ledger.quarantined))
+            self._cut_losses(retried)
         # A worker older than a quarantine may have died of that route, which the retry left out.
-        elif not retried.route and post.plan is self._plan:
+        elif not retried.route and post.plan == self._plan:
             self._unexplained += 1
             if self._unexplained == self._max_crashes * UNEXPLAINED_PER_CRASH:
                 ledger.stop(
                     f"{self._unexplained} workers died in cases that survive alone, and the last "
                     f"{death}: raise --max-crashes to go on"
                 )
+
+    def _cut_losses(self, retried: Retried) -> None:
+        """The run is red now. One fault can lie under many routes, so spend less on the rest."""
+        quarantined = self._ledger.quarantined
+        self._crashes[retried.route] += 1
+        if quarantined or self._crashes[retried.route] == self._max_crashes:
+            quarantined.append(retried.route)
+        hung = retried.result.verdict is Verdict.TIMEOUT and not self._ledger.observer.records
+        hurried = self._plan.hurried or hung or bool(quarantined)
+        self._plan = structs.replace(self._plan, quarantined=tuple(quarantined), hurried=hurried)
 
     def _import_failure(self, death: Death) -> str:
         start = f"cannot load {self._plan.adapter}: the process {death}"

@@ -11,8 +11,9 @@ from typing import Any
 import pytest
 
 from varspec.errors import VarspecError
-from varspec.results import Profile, Result
+from varspec.results import Result
 from varspec.runner import workload
+from varspec.runner.pace import Pace
 from varspec.runner.plan import Loaded, NotLoaded, Plan, decode, encode
 from varspec.runner.processes import prepare_for_crashes
 from varspec.runner.watchdog import Watchdog
@@ -37,13 +38,13 @@ class JobItem(pytest.Item):
 
 
 class Worker:
+    _pace: Pace
+
     def __init__(
         self, plan: Plan, tell: Callable[[Loaded | NotLoaded], None], watchdog: Watchdog
     ) -> None:
         self._plan, self._tell, self._watchdog = plan, tell, watchdog
         self._executor = Executor(plan.profile, plan.seed, quarantined=frozenset(plan.quarantined))
-        if plan.profile is Profile.DEEP:
-            self._executor.before_example = lambda example: watchdog.arm(plan.timeout)
 
     def pytest_collection(self, session: pytest.Session) -> bool:
         session.items = [self._item(session, id, job) for id, job in self._load().items()]
@@ -74,6 +75,7 @@ class Worker:
             self._tell(NotLoaded(str(error)))
             return {}
         self._tell(Loaded(work.backend.info(), workload.environment()))
+        self._pace, self._executor.before_call = work.pace, work.pace.before_call
         return work.jobs
 
     def _item(self, session: pytest.Session, id: str, job: Job) -> JobItem:
@@ -82,8 +84,11 @@ class Worker:
         return item
 
     def _run(self, job: Job) -> Result:
-        with self._watchdog.limit(self._plan.timeout):
+        self._pace.start()
+        try:
             return self._executor.run(job)
+        finally:
+            self._pace.stop()
 
 
 class _Expendable(Worker):

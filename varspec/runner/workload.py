@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import platform
 import sys
+import time
 import zlib
 from dataclasses import dataclass
 from importlib import metadata
@@ -17,6 +18,7 @@ from varspec.errors import VarspecError
 from varspec.protocol.backend import Backend
 from varspec.protocol.loading import load_backend
 from varspec.results import Environment, Profile
+from varspec.runner.pace import Pace
 from varspec.runner.plan import IMPORT_TIMEOUTS, Plan
 from varspec.runner.seal import search_last, stop_mining_constants
 from varspec.runner.watchdog import Watchdog
@@ -30,11 +32,13 @@ class Workload:
     backend: Backend
     jobs: dict[str, Job]
     """By `CLAUSE[CASE]`, in the order in which to run them."""
+    pace: Pace
 
 
 def load(plan: Plan, watchdog: Watchdog) -> Workload:
     os.chdir(plan.folder)
     search_last(plan.folder)
+    start = time.monotonic()
     with watchdog.limit(plan.timeout * IMPORT_TIMEOUTS):
         backend = load_backend(plan.adapter, plan.devices, plan.require_kinds)
         if plan.profile is Profile.DEEP:
@@ -44,7 +48,8 @@ def load(plan: Plan, watchdog: Watchdog) -> Workload:
         groups = [{_id(job): job for job in _distinct(jobs(law, backend))} for law in chosen]
     mine = shard([list(group) for group in groups], *(plan.shard or (1, 1)))
     chosen_jobs = [(id, job) for group in groups for id, job in group.items() if id in mine]
-    return Workload(backend, dict(sorted(chosen_jobs, key=lambda item: _turn(item[1]))))
+    in_turn = dict(sorted(chosen_jobs, key=lambda item: _turn(item[1])))
+    return Workload(backend, in_turn, Pace(plan, watchdog, time.monotonic() - start))
 
 
 def _turn(job: Job) -> tuple[bool, str]:

@@ -1,0 +1,40 @@
+"""Which limit a call gets."""
+
+import subprocess
+
+import pytest
+
+from varspec.runner.pace import Pace
+from varspec.runner.plan import Plan
+from varspec.trace import Call, Mode
+
+
+class Timer(list):
+    arm = list.append
+
+    def disarm(self):
+        self.append(None)
+
+
+def call(function=len):
+    return Call("call", function, (), {}, Mode.REQUIRED)
+
+
+def pace(timer=None, *, load_seconds=1, **plan):
+    return Pace(Plan(adapter="", folder="", **plan), timer, load_seconds)
+
+
+@pytest.mark.parametrize(
+    ("timeout", "load_seconds", "limit"), [(30, 1, 3), (30, 8, 8), (30, 90, 30), (0, 8, 0)]
+)
+def test_a_hurried_limit_allows_for_a_slow_framework(timeout, load_seconds, limit):
+    assert pace(timeout=timeout, load_seconds=load_seconds, hurried=True).limit(call()) == limit
+    assert pace(timeout=timeout, load_seconds=load_seconds).limit(call()) == timeout
+
+
+def test_a_call_that_starts_a_process_gets_the_time_of_an_import_and_the_next_does_not():
+    timer = Timer()
+    paced = pace(timer, timeout=10_000)
+    for function in (len, len, lambda: subprocess.run([]), len):
+        paced.before_call([call(function)])
+    assert timer == pytest.approx([10_000, 100_000, 10_000], rel=0.05)
