@@ -1,6 +1,7 @@
 import io
 
 import pytest
+from msgspec import structs
 from rich.cells import cell_len
 from rich.console import Console
 
@@ -35,8 +36,7 @@ def test_a_summary():
     assert summary(MIXED).splitlines() == [
         "toy 1.2: specification 1.0, gate profile",
         "imported from /src/toy",
-        "devices cpu",
-        "no cuda: no driver",
+        "devices cpu; no cuda: no driver",
         "",
         "Chapter    MUST  SHOULD  CHOICE  Not judged",
         "1. Writes   0/1       -       -  1 unsupported",
@@ -53,8 +53,7 @@ def test_a_summary():
         "assert toy.holds('ordinary')",
         "",
         "4 cases: 2 pass, 1 fail, 1 unsupported in 1.5 s",
-        "0 of 1 MUST, 1 of 2 applicable",
-        "1 of 1 SHOULD, 1 of 1 applicable",
+        "0 of 1 MUST, 1 of 2 applicable; 1 of 1 SHOULD, 1 of 1 applicable",
         "FAILED: 1 clause breached (1 MUST)",
     ]
 
@@ -64,9 +63,44 @@ def test_many_breaches_are_quoted_once_and_point_to_their_reproducers():
     text = summary(report(*(failure(c, f"n={n}") for c in laws for n in range(30)), clauses=laws))
     assert all(text.count(law.text) == 1 for law in laws)
     assert text.count("  it holds: values; expected 1; observed 2\n") == len(laws)
-    assert len(text.splitlines()) < 4 * len(laws)
+    assert len(text.splitlines()) < 3 * len(laws)
     assert "import toy" not in text
-    assert "--clause write.law-0" in text
+    assert "--clause ID" in text
+
+
+def test_many_breached_shoulds_are_only_named_unless_they_fail_the_run():
+    laws = tuple(clause(f"write.law-{n}", level=Level.SHOULD) for n in range(7))
+    lenient = report(failure(STORES), *map(failure, laws), clauses=(STORES, *laws))
+    text = summary(lenient)
+    assert f"SHOULD {', '.join(law.id for law in laws)}\n" in text
+    assert text.count("expected 1") == 1
+    strict = structs.replace(lenient, run=structs.replace(lenient.run, strict=True))
+    assert summary(strict).count("expected 1") == 8
+
+
+def test_a_brief_breach_gives_dtype_and_shape_only_where_they_differ():
+    laws = tuple(clause(f"write.law-{n}") for n in range(4))
+    found = [
+        structs.replace(finding(), expected="[1] (int8, shape (1,))", observed=observed)
+        for observed in ["[2] (int8, shape (1,))", "[1] (int64, shape (1,))"] * 2
+    ]
+    results = (failure(law, "default", f) for law, f in zip(laws, found, strict=True))
+    text = summary(report(*results, clauses=laws))
+    assert "expected [1]; observed [2]\n" in text
+    assert "expected [1] (int8, shape (1,)); observed [1] (int64, shape (1,))\n" in text
+
+
+def test_the_table_wraps_its_last_column_before_it_gives_up():
+    laws = (STORES, FITS, clause("write.left-out"))
+    run = report(result(STORES), result(FITS, verdict=Verdict.UNSUPPORTED), clauses=laws)
+    lines = summary(run, force_terminal=True, color_system=None, width=47).splitlines()
+    assert "Chapter    MUST  SHOULD  CHOICE  Not judged" in lines
+    assert " " * 33 + "unsupported" in lines
+
+
+def test_an_absent_gpu_is_nothing_to_accept():
+    absent = Change(kind=ChangeKind.LOST, message="cuda:0 was not compared", red=False)
+    assert ACCEPT not in summary(report(result(STORES), gate=gate(absent)))
 
 
 def test_a_breached_should_passes_and_says_why():
@@ -92,6 +126,8 @@ def test_an_incomplete_run_has_its_errors_and_no_score():
     text = summary(report(result(STORES), *errors, complete=False, incomplete_reason="9 errors"))
     assert "ERROR in 9 cases of write.fits\n  | toy.py:3: typo\n" in text
     assert text.endswith("INCOMPLETE: 9 errors\n")
+    assert "the framework removed or changed" in text
+    assert "the adapter has a mistake" in text
     assert "applicable" not in text
 
 

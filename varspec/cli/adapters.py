@@ -10,14 +10,21 @@ import click
 @click.command()
 def command() -> None:
     """List the adapters, and whether their frameworks are installed."""
+    from rich.console import Console
+
     from varspec.protocol.catalogue import entries
+    from varspec.report.screen import Screen
     from varspec.runner.seal import search_last
 
     search_last(os.getcwd())  # as `run` does
     listed = entries()
     width = max(len(entry.name) for entry in listed)
+    screen = Screen(Console())
     for entry in listed:
         state = "not installed" if entry.missing else "installed"
-        click.echo(f"{entry.name:{width}}  {state:13}  {entry.summary}")
+        name = (f"{entry.name:{width}}", "bold")
+        screen.line(
+            name, (f"  {state:13}  ", "dim" if entry.missing else "green"), entry.summary, hang=4
+        )
         if entry.missing and entry.install:
-            click.echo(f"{'':{width}}  {'':13}  {entry.install}")
+            screen.verbatim(f"    {entry.install}", "dim")

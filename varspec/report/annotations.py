@@ -39,7 +39,11 @@ def _collect(report: Report) -> Iterator[_Annotation]:
     if not report.complete:
         yield _Annotation(True, "incomplete run", overview.conclusion(report, judged)[1])
     for reason, results in overview.errors(report).items():
-        yield _Annotation(True, f"error in {count(len(results), 'case')}", reason)
+        yield _Annotation(
+            True,
+            f"error in {count(len(results), 'case')}",
+            f"{reason}\n\n{overview.ERROR_READINGS}",
+        )
     if report.gate is None:
         for breach in breaches(judged):
             red = breach.fails_run(strict=report.run.strict)

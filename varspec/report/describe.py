@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from varspec.report.breaches import Symptom, facts, place, sightings, symptoms
 from varspec.report.inline import plain
+from varspec.report.overview import ERROR_READINGS
 from varspec.report.text import one_line, printable
-from varspec.results import Clause, Level, Result
+from varspec.results import Clause, Level, Result, Verdict
 
 
 def describe_result(result: Result, clause: Clause, *, reproducer: bool = True) -> str:
@@ -14,6 +15,8 @@ def describe_result(result: Result, clause: Clause, *, reproducer: bool = True) 
     paragraphs = [quote(clause, result.level), *map(describe_symptom, found)]
     if result.reason and not result.verdict.is_breach:
         paragraphs.append(f"{result.verdict}: {printable(result.reason)}")
+    if result.verdict is Verdict.ERROR:
+        paragraphs.append(ERROR_READINGS)
     if reproducer and found and found[0].finding.reproducer:
         paragraphs.append(f"Reproducer:\n\n{printable(found[0].finding.reproducer).rstrip()}")
     return "\n\n".join(paragraphs)

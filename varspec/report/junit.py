@@ -11,6 +11,7 @@ from varspec.report import overview
 from varspec.report.breaches import findings
 from varspec.report.changes import LABELS
 from varspec.report.describe import describe_result
+from varspec.report.overview import ERROR_READINGS
 from varspec.report.scores import outcomes
 from varspec.report.text import one_line, printable
 from varspec.results import Change, Clause, Report, Result, Verdict
@@ -70,7 +71,7 @@ def _add_verdict(
         text = f"{_explain(changes, report)}\n\n{describe_result(result, clause)}"
         _add(case, "failure", str(changes[0].kind), changes[0].message, text)
     elif result.verdict is Verdict.ERROR:
-        _add(case, "error", verdict, result.reason, result.reason)
+        _add(case, "error", verdict, result.reason, f"{result.reason}\n\n{ERROR_READINGS}")
     elif result.verdict.is_breach:
         finding = findings(result)[0]
         if report.gate is None and result.fails_run(strict=report.run.strict):

@@ -122,7 +122,9 @@ def _note(note: Note) -> str:
 def _errors(report: Report) -> Iterator[str]:
     for reason, results in overview.errors(report).items():
         where = f"{count(len(results), 'case')}, first in {_code(results[0].clause)}"
-        yield f"**Error** of the adapter or varspec, {where}:\n\n{_fenced(reason[-2000:], 'text')}"
+        yield f"**Error** in {where}:\n\n{_fenced(reason[-2000:], 'text')}"
+    if overview.errors(report):
+        yield overview.ERROR_READINGS
 
 
 def _fit(blocks: Sequence[str], limit: int, separator: str, also_cut: str = "") -> str:

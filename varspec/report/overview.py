@@ -8,9 +8,14 @@ from collections.abc import Sequence
 from varspec.report.breaches import breaches
 from varspec.report.scores import Outcome, by_chapter, score
 from varspec.report.text import count
-from varspec.results import Level, Report, Result, Verdict
+from varspec.results import ChangeKind, Level, Report, Result, Verdict
 
 TABLE_HEAD = ("Chapter", "MUST", "SHOULD", "CHOICE", "Not judged")
+ERROR_READINGS = (
+    "An error on the adapter's line has two readings. If the adapter worked before, the framework "
+    "removed or changed what that line uses: restore it, or adapt the line. Otherwise the adapter "
+    "has a mistake."
+)
 
 
 def title(report: Report) -> str:
@@ -58,7 +63,9 @@ def conclusion(report: Report, outcomes: Sequence[Outcome]) -> tuple[str, str]:
 def how_to_accept(report: Report) -> str:
     """Empty if there is nothing to accept, or the run is one that no baseline would record."""
     gate = report.gate
-    wanted = report.complete and gate is not None and gate.changes and gate.accept
+    # Nothing is lost that only warns, but for a device that this machine lacks. Updates keep it.
+    changes = [c for c in gate.changes if c.red or c.kind is not ChangeKind.LOST] if gate else []
+    wanted = report.complete and gate is not None and changes and gate.accept
     return f"If this is intended, accept it with: {gate.accept}" if gate and wanted else ""
 
 

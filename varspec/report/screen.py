@@ -18,6 +18,7 @@ Part = str | tuple[str, str]
 # GitHub obeys a line of a log that reads `::name::`. Inside a Python string, which is where a
 # reproducer would have one, `\x3a` means the same as the colon that it replaces.
 _WORKFLOW_COMMAND = re.compile(r"^(\s*):(?=:[a-z].*::)", re.M | re.I)
+_NARROWEST_COLUMN = 14
 
 
 class Screen:
@@ -48,7 +49,8 @@ class Screen:
         cells = [[(name, "dim") for name in head], *rows]
         cells = [[(self._inert(one_line(t)), style) for t, style in row] for row in cells]
         widths = [max(cell_len(row[n][0]) for row in cells) for n in range(len(head))]
-        if sum(widths) + 2 * (len(head) - 1) > self.width:
+        margin = sum(widths[:-1]) + 2 * (len(head) - 1)
+        if margin + min(widths[-1], _NARROWEST_COLUMN) > self.width:
             for (name, _), *rest in cells[1:]:
                 named = zip(head[1:], rest, strict=True)
                 shown = [(f" {h} {t}", style) for h, (t, style) in named if t not in ("", "-")]
@@ -56,12 +58,14 @@ class Screen:
             return
         for row in cells:
             line = Text()
-            for n, (text, style) in enumerate(row):
+            for n, (text, style) in enumerate(row[:-1]):
                 pad = " " * (widths[n] - cell_len(text))
-                line.append(pad + text if 0 < n < len(head) - 1 else text + pad, style)
+                line.append(pad + text if n else text + pad, style)
                 line.append("  ")
-            line.rstrip()
-            self._print(line)
+            for words in Text(*row[-1]).wrap(self._console, max(self.width - margin, 1)):
+                line.append(words).rstrip()
+                self._print(line)
+                line = Text(" " * margin)
 
     def _styled(self, part: Part) -> tuple[str, str]:
         text, style = (part, "") if isinstance(part, str) else part

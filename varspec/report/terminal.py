@@ -20,6 +20,8 @@ __all__ = ["describe_result", "print_clause", "print_diff", "print_summary"]
 
 _FEW = 3
 """Up to this many breached clauses are shown at length, with their reproducers."""
+_SEVERAL = 6
+"""Beyond this many, a breached clause that does not fail the run is only named."""
 _MOST_LINES = 10
 """Of any list that has a line for each entry."""
 _STYLES = {
@@ -39,9 +41,10 @@ def print_summary(report: Report, console: Console) -> None:
     if report.gate is None:
         _table(screen, judged)
         _choices(screen, judged)
-        _breaches(screen, breaches(judged))
+        _breaches(screen, breaches(judged), strict=report.run.strict)
     else:
         _changes(screen, report.gate.changes, judged, mild=" (warning)")
+    _retries(screen, report)
     _errors(screen, report)
     _conclusion(screen, report, judged)
 
@@ -102,9 +105,11 @@ def _header(screen: Screen, report: Report) -> None:
         screen.line(("imported from ", "dim"), adapter.location, hang=2)
     unused = [device for device in adapter.found_devices if device not in adapter.devices]
     left_out = f" (left out: {', '.join(unused)})" if unused else ""
-    screen.line(("devices ", "dim"), ", ".join(adapter.devices) or "none", left_out, hang=2)
-    for kind, why in adapter.missing_devices.items():
-        screen.line((f"no {kind}: {one_line(why, 200)}", "dim"), hang=2)
+    used = ", ".join(adapter.devices) or "none"
+    missing = (
+        f"; no {kind}: {one_line(why, 200)}" for kind, why in adapter.missing_devices.items()
+    )
+    screen.line(("devices ", "dim"), used, left_out, ("".join(missing), "dim"), hang=2)
 
 
 def _table(screen: Screen, judged: Sequence[Outcome]) -> None:
@@ -140,16 +145,21 @@ def _choices(screen: Screen, judged: Sequence[Outcome]) -> None:
             screen.line(option, (f"  {extent}", "dim"), indent=2, hang=2)
 
 
-def _breaches(screen: Screen, found: Sequence[Breach]) -> None:
+def _breaches(screen: Screen, found: Sequence[Breach], *, strict: bool) -> None:
     if len(found) <= _FEW:
         for breach in found:
             _at_length(screen, breach, most_symptoms=_FEW)
         return
     screen.line()
+    named = []
     for breach in found:
-        _in_brief(screen, breach)
-    screen.line()
-    hint = f"--clause {found[0].clause.id} prints a reproducer; --repro-dir DIR writes them all."
+        if len(found) <= _SEVERAL or breach.fails_run(strict=strict):
+            _in_brief(screen, breach)
+        else:
+            named.append(breach.clause.id)
+    if named:
+        screen.line(("SHOULD", _STYLES[Level.SHOULD]), " ", ", ".join(named), hang=2)
+    hint = "A run with --clause ID shows one in full, with a reproducer; --html FILE, all."
     screen.line((hint, "dim"))
 
 
@@ -167,13 +177,21 @@ def _at_length(screen: Screen, breach: Breach, most_symptoms: int, prefix: str =
 
 
 def _in_brief(screen: Screen, breach: Breach) -> None:
-    _quote(screen, breach, most_symptoms=1)
+    *name, _ = _heading(breach, "")
+    screen.line(*name, ' "', *prose(breach.clause.text), '"', hang=2)
     symptom = breach.symptoms[0]
-    kind = symptom.finding.example_class
-    parts: list[Part] = [(symptom.name, "cyan"), (f" [{kind}]" * (kind != "ordinary"), "dim")]
-    for label, text in facts(symptom.finding):
-        parts += [(f"; {label} ", "dim"), one_line(text, 100)]
-    screen.line(*parts, indent=2, hang=2)
+    parts: list[Part] = [(symptom.name, "cyan")]
+    for label, text in _without_shared_note(facts(symptom.finding)):
+        parts += [(f"; {label} ", "dim"), one_line(text, 90)]
+    screen.line(*parts, indent=4, hang=2)
+
+
+def _without_shared_note(facts: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """An array ends in its dtype and shape, which say nothing where both sides have the same."""
+    split = [text.partition("] (") for _, text in facts]
+    if len(split) != 2 or not split[0][1] or split[0][1:] != split[1][1:]:
+        return facts
+    return [(label, f"{values}]") for (label, _), (values, *_) in zip(facts, split, strict=True)]
 
 
 def _quote(screen: Screen, breach: Breach, most_symptoms: int, prefix: str = "") -> None:
@@ -201,6 +219,18 @@ def _notes(screen: Screen, notes: Sequence[Note], mild: str) -> None:
             screen.line(tag, f": {hidden:,} more; --json lists every change", hang=4)
 
 
+def _retries(screen: Screen, report: Report) -> None:
+    if retried := [result for result in report.results if result.first_try]:
+        first, extent = retried[0], count(len(retried), "case")
+        screen.line()
+        screen.line(
+            ("retried (warning)", "bold yellow"),
+            f": {extent} ended a worker, then survived alone. ",
+            f"In {first.clause} [{first.case}] it {first.first_try}",
+            hang=4,
+        )
+
+
 def _errors(screen: Screen, report: Report) -> None:
     errors = list(overview.errors(report).items())
     for reason, results in errors[:_FEW]:
@@ -212,15 +242,15 @@ def _errors(screen: Screen, report: Report) -> None:
     if len(errors) > _FEW:
         screen.line(f"and {count(len(errors) - _FEW, 'other error')}; --json lists them")
     if errors:
-        screen.line(("An error is the adapter's or varspec's fault, not the framework's.", "dim"))
+        screen.line()
+        screen.line(overview.ERROR_READINGS, hang=2)
 
 
 def _conclusion(screen: Screen, report: Report, judged: Sequence[Outcome]) -> None:
     screen.line()
     screen.line((f"{overview.tally(report)} in {report.run.seconds:.1f} s", "dim"), hang=2)
-    if report.complete and report.gate is None:
-        for score in scores(judged):
-            screen.line(str(score), hang=2)
+    if report.complete and report.gate is None and (scored := scores(judged)):
+        screen.line("; ".join(map(str, scored)), hang=2)
     word, why = overview.conclusion(report, judged)
     screen.line((word, _STYLES[word]), f": {why}", hang=2)
     if report.gate and overview.how_to_accept(report):
