@@ -247,3 +247,13 @@ def test_a_script_does_not_depend_on_those_before_it(bench):
 
     forwards = {style: script(style) for style in STYLES}
     assert {style: script(style) for style in reversed(STYLES)} == forwards
+
+
+def test_an_attempt_that_inlines_to_nothing_gets_no_guard(bench):
+    def test(fw):
+        v = fw.attempt.write(fw.variable(fw.array(NEW + 1)), fw.array(NEW))
+        fw.check("it is stored", same(fw.read(v), NEW))
+
+    script = bench.script(test, backend=bench.adapter("def write(self, v, array): return v"))
+    assert "try" not in script
+    assert bench.run(script) == "AssertionError"

@@ -102,7 +102,8 @@ class Body:
         lines = [code, self._keep(call, result), settle and self.code_of(settle)]
         text = "\n".join(filter(None, lines))
         first = text.partition("\n")[0]
-        if text := guards.attempt(text, guard) if guard else text:
+        if text:  # a call that inlines to nothing needs no guard
+            text = guards.attempt(text, guard) if guard else text
             self._add(text, reach=(text.index(first) + len(first)) * straight)
 
     def _code(self, call: Call) -> tuple[Snippet, str, str]:

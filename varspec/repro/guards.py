@@ -36,7 +36,7 @@ def guard(call: Call, following: Event | None) -> str:
 
 def attempt(code: str, handlers: str) -> str:
     """On as few lines as Python allows, so that the guards do not drown the calls."""
-    block = f"\n{indent(code)}" if "\n" in code else f" {code or 'pass'}"
+    block = f"\n{indent(code)}" if "\n" in code else f" {code}"
     return f"try:{block}\n{handlers}"
 
 
