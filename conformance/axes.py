@@ -69,8 +69,26 @@ def can_freeze(case: Case) -> bool:
 
 
 def flags(case: Case) -> Sequence[bool | None]:
-    """Both flags on float32, where the case's kind of variable can have both."""
-    return BOTH if can_freeze(case) and case.dtype == "float32" else [None]
+    """Both flags on floating dtypes, where the case's kind of variable can have both."""
+    return BOTH if can_freeze(case) and case.dtype == "float32" else also_frozen(case)
+
+
+def also_frozen(case: Case) -> list[bool | None]:
+    """The usual flag, and on the default device a frozen floating variable too."""
+    can = can_freeze(case) and case.dtype in FLOATS and case.device == case.backend.devices[0]
+    return [None, False] if can else [None]
+
+
+def also_trained(case: Case) -> list[str | None]:
+    """A new variable, and on the default device a live one with a stored gradient too."""
+    is_live = case.axes.get("flag") is not False and case.device == case.backend.devices[0]
+    return [None, "trained"] if is_live and case.has("backward") and case.has("grad") else [None]
+
+
+def is_plain(case: Case) -> bool:
+    """Whether the case is the one on which to spend a further axis."""
+    is_live = case.axes.get("flag") is not False
+    return is_live and case.dtype == "float32" and case.device == case.backend.devices[0]
 
 
 def frozen_since(case: Case) -> list[bool | None]:

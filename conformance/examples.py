@@ -60,9 +60,11 @@ class Sample:
 
     @property
     def other(self) -> Values:
-        """Plain values of the same shape and dtype, for the variable that is written to."""
+        """Other values of the same shape and dtype, for the variable that is written to."""
         if self.values is _LARGE:
             return _LARGE + 20
+        if self.label == "negative-zero":  # Equal but for the bits: the write may seem needless.
+            return np.where(self.values == 0, -self.values, self.values)
         return ramp(self.shape, self.dtype, start=20)
 
     @property

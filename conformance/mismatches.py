@@ -27,13 +27,17 @@ class Mismatch:
     target_shape: Callable[[Shape], Shape] = lambda shape: shape
     source_dtype: str = "float32"
     target_dtype: str = "float32"
+    offset: float = 0
+    """Added to the source, which both dtypes still hold exactly and a narrower one would not."""
 
     def __str__(self) -> str:
         return self.name
 
     def source_values(self, x: Sample) -> Values:
         shape = self.source_shape(x.shape)
-        return x.values.astype(self.source_dtype) if shape == x.shape else ramp(shape)
+        if shape != x.shape:
+            return ramp(shape)
+        return np.asarray(x.values.astype("float64") + self.offset, self.source_dtype)
 
     def target_values(self, x: Sample) -> Values:
         return ramp(self.target_shape(x.shape), self.target_dtype, start=20)
@@ -80,11 +84,14 @@ SHAPE = (
     Mismatch("into-scalar", "shape", lambda shape: shape[1:], lambda shape: ()),
 )
 DTYPE = (
-    Mismatch("float64", "dtype", source_dtype="float64"),
+    Mismatch("float64", "dtype", source_dtype="float64", offset=2**-16),
     Mismatch("float16", "dtype", source_dtype="float16"),
-    Mismatch("int32", "dtype", source_dtype="int32"),
-    Mismatch("into-float64", "dtype", target_dtype="float64"),
-    Mismatch("into-int32", "dtype", target_dtype="int32"),
+    Mismatch("int32", "dtype", source_dtype="int32", offset=2**20),
+    Mismatch("into-float64", "dtype", target_dtype="float64", offset=2**-16),
+    Mismatch("into-int32", "dtype", target_dtype="int32", offset=2**20),
+)
+PAST_FLOAT32 = Mismatch(
+    "int32-into-float64", "dtype", source_dtype="int32", target_dtype="float64", offset=2**24
 )
 
 

@@ -15,7 +15,18 @@ import numpy as np
 
 from varspec.protocol.adapter import FLOATS
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Recorder, Ref, Unsupported, equal, identical, law, same
+from varspec.testing import (
+    EACH,
+    Case,
+    Recorder,
+    Ref,
+    Unsupported,
+    close,
+    equal,
+    identical,
+    law,
+    same,
+)
 
 from . import given, labels, then, when
 from .axes import (
@@ -24,6 +35,7 @@ from .axes import (
     form_dtypes,
     form_flags,
     forms,
+    is_plain,
     is_shapeless,
     other_devices,
     routes,
@@ -307,7 +319,23 @@ def test_shared_references(fw: Recorder, x: Sample) -> None:
 
 
 def _labels(case: Case) -> list[str]:
-    return [*filter(case.has, ["device"]), "shape", *labels.offered(case)]
+    return [*filter(case.has, ["device"]), "shape", *labels.offered(case), "initializer"]
+
+
+def _declarations(case: Case) -> list[Route | None]:
+    """None for a variable that is made from an array, and then the forms that take the label."""
+    label = case.axes["label"]
+    option = {"name": "name", "initializer": "fill"}.get(label)
+    can = case.kind == "parameter" and is_plain(case) and case.has("initialize")
+    declared = [*case.routes("lazy"), *case.routes("sized")] if can else []
+    found = [form for form in declared if option in form.options]
+    return [*found] if label == "initializer" else [None, *found]
+
+
+def _keeps_initializer(fw: Recorder, clone: Route, form: Route, x: Sample) -> None:
+    twin = fw.attempt.via(clone, given.initialized(fw, form, x.shape, fill=3))
+    if twin is not None and (again := fw.attempt.initialize(twin, x.shape)) is not None:
+        fw.check("the copy keeps it", close(fw.read(again), np.full(x.shape, 3)))
 
 
 @law(
@@ -316,10 +344,16 @@ def _labels(case: Case) -> list[str]:
     kind=EACH,
     device=EACH,
     label=_labels,
+    form=_declarations,
     x=ORDINARY,
 )
-def test_keeps_labels(fw: Recorder, clone: Route, label: str, x: Sample) -> None:
-    v = labels.variable(fw, label, x)
+def test_keeps_labels(
+    fw: Recorder, clone: Route, label: str, form: Route | None, x: Sample
+) -> None:
+    if form is not None and label == "initializer":
+        _keeps_initializer(fw, clone, form, x)
+        return
+    v = given.declared(fw, form, x.shape, name="w") if form else labels.variable(fw, label, x)
     if v is not None and (twin := fw.attempt.via(clone, v)) is not None:
         seen = labels.read(fw, fw, label, twin)
         fw.check("the copy keeps it", equal(seen, labels.expected(fw, label, v)))

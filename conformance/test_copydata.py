@@ -8,7 +8,7 @@ from varspec.protocol.routes import Route
 from varspec.testing import EACH, Case, Recorder, Ref, identical, law, same
 
 from . import given, then, when
-from .axes import empty_kinds, flags, forms, freezable_kinds, other_devices, routes
+from .axes import also_frozen, empty_kinds, flags, forms, freezable_kinds, other_devices, routes
 from .examples import ORDINARY, SHAPES, VALUES, Sample
 from .given import STORED
 
@@ -28,10 +28,13 @@ def _source_devices(case: Case) -> list[str | None]:
     device=EACH,
     other=_source_devices,
     dtype=EACH,
+    flag=also_frozen,
     x=VALUES,
 )
-def test_copies(fw: Recorder, copydata: Route, other: str | None, x: Sample) -> None:
-    destination = given.variable(fw, x.other)
+def test_copies(
+    fw: Recorder, copydata: Route, other: str | None, flag: bool | None, x: Sample
+) -> None:
+    destination = given.variable(fw, x.other, flag=flag)
     source = given.variable(fw, x.values, device=other or "")
     held = fw.unwrap(destination)
     copied = when.write(fw, fw.attempt if other else fw, copydata, destination, source)

@@ -29,7 +29,7 @@ from varspec.testing import (
 )
 
 from . import given, then, when
-from .axes import BOTH, freezable_kinds, routes, styles, target_of_step
+from .axes import BOTH, also_trained, freezable_kinds, routes, styles, target_of_step
 from .examples import ORDINARY, SHAPES, Sample
 from .given import STORED
 
@@ -154,10 +154,13 @@ def test_frozen_asked_alike(fw: Recorder, x: Sample) -> None:
     set_requires_grad=EACH,
     kind=freezable_kinds,
     to=BOTH,
+    dtype=lambda case: [None if dtype == "float32" else dtype for dtype in floats(case)],
+    history=lambda case: [None] if case.axes["to"] else also_trained(case),
     x=ORDINARY,
 )
-def test_settable(fw: Recorder, to: bool, x: Sample) -> None:
-    v = given.cleared(fw, given.variable(fw, x.values, flag=not to))
+def test_settable(fw: Recorder, to: bool, history: str | None, x: Sample) -> None:
+    v = given.variable(fw, x.values, flag=not to)
+    v = given.trained(fw, v) if history else given.cleared(fw, v)
     before = then.state(fw, v)
     changed = fw.attempt.set_requires_grad(v, to)
     if changed is None:
@@ -165,6 +168,8 @@ def test_settable(fw: Recorder, to: bool, x: Sample) -> None:
         return
     fw.check("it reports the new flag", equal(fw.requires_grad(changed), to))
     then.unchanged(fw, "the value stays", changed, {"read": before["read"]})
+    if history:
+        return  # What becomes of its gradient is for `grad.freezing` and `grad.frozen-untouched`.
     if fw.has(*STORED):
         given.backpropagate(fw, given.SUM, [changed, given.variable(fw, x.other)])
         if to:
@@ -176,6 +181,12 @@ def test_settable(fw: Recorder, to: bool, x: Sample) -> None:
         then.array_is(fw, "the new flag takes effect", found, np.full(x.shape, 3.0))
 
 
+def _modes(case: Case) -> list[Route | None]:
+    """A conversion may be an operation like any other, whose result in no-grad mode is frozen."""
+    is_judged = case.axes["step"].operation.name in ("write", "initialize", "clone")
+    return [None, *(case.routes("no_grad")[:1] if is_judged and case.axes["to"] else [])]
+
+
 @law(
     "grad.flag-survives",
     needs=["set_requires_grad", "requires_grad"],
@@ -183,15 +194,17 @@ def test_settable(fw: Recorder, to: bool, x: Sample) -> None:
     other=target_of_step,
     kind=freezable_kinds,
     to=BOTH,
+    under=_modes,
     x=ORDINARY,
 )
-def test_flag_survives(fw: Recorder, step: Route, to: bool, x: Sample) -> None:
+def test_flag_survives(fw: Recorder, step: Route, to: bool, under: Route | None, x: Sample) -> None:
     with fw.setup():
         is_lazy = step.operation.name == "initialize"
         v = fw.lazy() if is_lazy else given.variable(fw, x.values, flag=not to)
         v = fw.set_requires_grad(v, to)
     for _ in range(2 if is_lazy else 1):  # the first initialisation, then a reset
-        v = when.step(fw, fw.attempt, step, v, x) or v
+        with when.under(fw, under):
+            v = when.step(fw, fw.attempt, step, v, x) or v
         fw.check("the flag stays as it was set", equal(fw.requires_grad(v), to))
 
 

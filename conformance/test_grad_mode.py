@@ -11,7 +11,7 @@ from varspec.protocol.routes import Route
 from varspec.testing import EACH, Case, Recorder, Ref, equal, floats, law, same
 
 from . import given, then, when
-from .axes import flags, routes, target_of_step
+from .axes import also_trained, flags, routes, target_of_step
 from .examples import FILLED, ORDINARY, VALUES, Sample
 from .given import STORED
 
@@ -133,9 +133,20 @@ def test_mode_undisturbed(fw: Recorder, step: Route, recording: str, x: Sample) 
     probe.check("the mode is as it was before the operation", recorded=recording == "on")
 
 
-@law("grad.detach", detach=EACH, kind=EACH, device=EACH, dtype=floats, flag=flags, x=VALUES)
-def test_detach(fw: Recorder, flag: bool | None, x: Sample) -> None:
+@law(
+    "grad.detach",
+    detach=EACH,
+    kind=EACH,
+    device=EACH,
+    dtype=floats,
+    flag=flags,
+    history=also_trained,
+    x=VALUES,
+)
+def test_detach(fw: Recorder, flag: bool | None, history: str | None, x: Sample) -> None:
     v = given.variable(fw, x.values, flag=flag)
+    if history:
+        v = given.trained(fw, v)
     before = then.state(fw, v)
     detached = fw.detach(v)
     fw.check("it has the original's value", same(fw.read(detached), x.values))

@@ -158,7 +158,7 @@ def _source_devices(case: Case) -> list[str | None]:
     device=EACH,
     other=_source_devices,
     start=("trained", "cleared"),
-    x=SHAPES,
+    x=VALUES,
 )
 def test_add_sums(fw: Recorder, other: str | None, start: str, x: Sample) -> None:
     source = given.trained(fw, given.variable(fw, x.values, device=other or ""))

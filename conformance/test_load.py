@@ -27,16 +27,18 @@ from varspec.testing import (
 )
 
 from . import given, mismatches, then
-from .axes import flags
+from .axes import also_frozen, flags, is_plain
 from .examples import ORDINARY, SHAPES, VALUES, Sample, ramp
-from .mismatches import DTYPE, NONE, SHAPE, Mismatch
+from .mismatches import DTYPE, NONE, PAST_FLOAT32, SHAPE, Mismatch
 
 MODULES = ("module", "member")
 
 
 def _module(fw: Recorder, **members: Values) -> Ref:
+    flag = fw.case.axes.get("flag")
+    made = {key: given.variable(fw, values, flag=flag) for key, values in members.items()}
     with fw.setup():
-        module: Ref = fw.module({k: given.variable(fw, values) for k, values in members.items()})
+        module: Ref = fw.module(made)
     return module
 
 
@@ -49,7 +51,7 @@ def _holds(fw: Recorder, label: str, module: Ref, **members: Values) -> None:
         fw.check(label, same(fw.read(fw.member(module, key)), values))
 
 
-@law("load.stores", needs=MODULES, load=EACH, device=EACH, dtype=EACH, x=VALUES)
+@law("load.stores", needs=MODULES, load=EACH, device=EACH, dtype=EACH, flag=also_frozen, x=VALUES)
 def test_stores(fw: Recorder, x: Sample) -> None:
     module = _module(fw, a=x.other, b=x.values)
     fw.check("no key is reported", equal(fw.load(module, _arrays(fw, b=x.other, a=x.values)), []))
@@ -83,7 +85,7 @@ def test_other_dtype(fw: Recorder, load: Route, mismatch: Mismatch, x: Sample) -
     "load.loses-nothing",
     needs=MODULES,
     load=EACH,
-    mismatch=mismatches.among(*SHAPE, *DTYPE),
+    mismatch=mismatches.among(*SHAPE, *DTYPE, PAST_FLOAT32),
     x=ORDINARY,
 )
 def test_loses_nothing(fw: Recorder, load: Route, mismatch: Mismatch, x: Sample) -> None:
@@ -314,9 +316,7 @@ def _media(case: Case) -> list[str]:
     return [medium for medium, needs in offered.items() if all(map(case.has, needs))]
 
 
-@law("load.round-trip", needs=MODULES, device=EACH, through=_media, dtype=EACH, x=VALUES)
-def test_round_trip(fw: Recorder, through: str, x: Sample) -> None:
-    saved, fresh = _module(fw, a=x.values, b=x.other), _module(fw, a=x.other, b=x.values)
+def _transfer(fw: Recorder, through: str, saved: Ref, fresh: Ref) -> None:
     if through == "mapping":
         fw.load(fresh, fw.state(saved))
     else:
@@ -324,6 +324,33 @@ def test_round_trip(fw: Recorder, through: str, x: Sample) -> None:
         with lifetime:
             fw.save(saved, folder)
             fw.restore(fresh, folder)
+
+
+def _updates(case: Case) -> list[Route | None]:
+    """How the module gets its values, if it was saved once before with others."""
+    return [None, *(case.routes("load") if is_plain(case) else [])]
+
+
+@law(
+    "load.round-trip",
+    needs=MODULES,
+    device=EACH,
+    through=_media,
+    dtype=EACH,
+    flag=also_frozen,
+    updated=_updates,
+    x=VALUES,
+)
+def test_round_trip(fw: Recorder, through: str, updated: Route | None, x: Sample) -> None:
+    fresh = _module(fw, a=x.other, b=x.values)
+    if updated is None:
+        saved = _module(fw, a=x.values, b=x.other)
+    else:
+        saved = _module(fw, a=x.other, b=x.values)
+        with fw.setup():
+            _transfer(fw, through, saved, fresh)
+            fw.via(updated, saved, _arrays(fw, a=x.values, b=x.other))
+    _transfer(fw, through, saved, fresh)
     _holds(fw, "the values come back bit for bit", fresh, a=x.values, b=x.other)
     _holds(fw, "saving changes nothing", saved, a=x.values)
 

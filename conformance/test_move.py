@@ -105,6 +105,8 @@ def test_cast_is_exact(fw: Recorder, to: str, x: Sample) -> None:
     with fw.setup():
         v = fw.cast(given.variable(fw, x.values), to)
     fw.check("no value changes", same(fw.read(v), x.values.astype(carrier(to))))
+    if to != x.dtype and (back := fw.attempt.cast(v, x.dtype)) is not None:
+        fw.check("no value changes on the way back", same(fw.read(back), x.values))
 
 
 def _exact_dtypes(case: Case) -> list[str]:

@@ -7,19 +7,19 @@ from varspec.protocol.routes import Route
 from varspec.testing import EACH, Case, Recorder, Ref, close, equal, identical, law, same
 
 from . import given, mismatches, then, when
-from .axes import WRITES, flags, routes
+from .axes import WRITES, also_frozen, flags, routes
 from .examples import FILLED, ORDINARY, VALUES, Sample
-from .mismatches import DEVICE, DTYPE, NONE, SHAPE, Mismatch
+from .mismatches import DEVICE, DTYPE, NONE, PAST_FLOAT32, SHAPE, Mismatch
 
 ANY_MISMATCH = mismatches.axes(*SHAPE, *DTYPE, DEVICE)
 ANY_SOURCE = mismatches.axes(NONE, *SHAPE, *DTYPE, DEVICE)
 
 
-@law("write.stores", write=EACH, kind=EACH, device=EACH, dtype=EACH, x=VALUES)
-def test_stores(fw: Recorder, x: Sample) -> None:
+@law("write.stores", write=EACH, kind=EACH, device=EACH, dtype=EACH, flag=also_frozen, x=VALUES)
+def test_stores(fw: Recorder, flag: bool | None, x: Sample) -> None:
     is_elsewhere = fw.case.device != fw.case.backend.found_devices[0]
     caller = fw.attempt if fw.case.is_raw and is_elsewhere and x.dtype in FLOATS else fw
-    v = caller.write(given.variable(fw, x.other), given.array(fw, x.values))
+    v = caller.write(given.variable(fw, x.other, flag=flag), given.array(fw, x.values))
     if v is None:
         return
     fw.check("it holds what was written", same(fw.read(v), x.values))
@@ -72,7 +72,12 @@ def test_other_dtype(fw: Recorder, write: Route, mismatch: Mismatch, x: Sample) 
     _observe(fw, write, mismatch, x)
 
 
-@law("write.loses-nothing", write=WRITES, x=ORDINARY, **ANY_MISMATCH)
+@law(
+    "write.loses-nothing",
+    write=WRITES,
+    x=ORDINARY,
+    **mismatches.axes(*SHAPE, *DTYPE, PAST_FLOAT32, DEVICE),
+)
 def test_loses_nothing(fw: Recorder, write: Route, mismatch: Mismatch, x: Sample) -> None:
     _outcome(fw, write, mismatch, x)
 

@@ -9,7 +9,7 @@ from varspec.testing import EACH, Case, Recorder, Ref, close, floats, holds, law
 
 from . import given, mismatches, then, when
 from .axes import WRITES, routes
-from .examples import ORDINARY, VALUES, Sample
+from .examples import FILLED, ORDINARY, VALUES, Sample
 from .given import STORED
 from .mismatches import DEVICE, DTYPE, NONE, SHAPE, Mismatch
 
@@ -136,8 +136,10 @@ def _checked_writes(case: Case) -> list[Route]:
     return [route for route in routes("write")(case) if not route.raw]
 
 
-@law("write.no-wrong-gradient", needs=STORED, write=_checked_writes, kind=EACH, x=ORDINARY)
+@law("write.no-wrong-gradient", needs=STORED, write=_checked_writes, kind=EACH, x=FILLED)
 def test_no_wrong_gradient(fw: Recorder, write: Route, x: Sample) -> None:
     v = _between_passes(fw, write, x)
     if not isinstance(v, str):
-        then.gradient_is(fw, "backward uses the value that forward saw", v, 2 * x.values)
+        then.gradient_is(
+            fw, "backward uses the value that forward saw", v, np.asarray(2 * x.values)
+        )

@@ -215,9 +215,9 @@ def shallow_copy_is_the_variable_itself(real, self):
 
 
 @fault("clone.shallow", (Variable, "__copy__"))
-def shallow_copy_has_no_name(real, self):
+def shallow_copy_is_frozen(real, self):
     twin = self.to()
-    twin.name = None
+    twin.requires_grad = False
     return twin
 
 
