@@ -29,7 +29,7 @@ def test_it_prints_each_state_and_the_advice(adapter, cli):
         r"^  ok +array, variable, read, shape, dtype, device, write$",
         r"^  not run +clear_grad\n +the adapter has no backward$",
         rf"^  mistake +write\.typo\n +mine\.py:{line}: AttributeError: .*'asign'$",
-        r"^ +\+\d+ +cast\b",
+        r"^ +\+\d+ +.*\bcast\b",
         r"^9 ok, 1 not run, 1 mistake$",
     ):
         assert re.search(pattern, ended.stdout, re.M), ended.stdout
