@@ -134,7 +134,8 @@ def _numbers(text: str) -> list[int]:
 def _names(reports: Sequence[Report]) -> list[str]:
     def traits(report: Report) -> list[str]:
         adapter = report.adapter
-        where = ["+".join(adapter.devices), report.environment.platform]
+        kinds = dict.fromkeys(adapter.device_kinds.get(name, name) for name in adapter.devices)
+        where = ["+".join(kinds), "+".join(adapter.devices), report.environment.platform]
         return [adapter.backend, adapter.framework_version, *where, str(report.run.profile)]
 
     names = []

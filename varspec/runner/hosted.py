@@ -163,7 +163,7 @@ def _fail_on(
 ) -> None:
     if red := [f"{change.kind}: {change.message}" for change in changes if change.red]:
         details = ["", describe_result(result, clause)] if result and clause else []
-        pytest.fail("\n".join([*red, *details]))
+        pytest.fail("\n".join([*dict.fromkeys(red), *details]))
 
 
 def _excuse(result: Result) -> str:
