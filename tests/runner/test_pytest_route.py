@@ -91,7 +91,6 @@ def test_the_projects_own_settings_hide_no_test(project):
 def test_being_installed_neither_changes_nor_weighs_on_other_runs(project):
     own = """
         import sys
-import venv
 
         def test_own(request):
             with open("seen", "w") as seen:
