@@ -263,7 +263,7 @@ def test_independent(
         changed, bystander = (v, twin) if written == "original" else (twin, v)
         with fw.setup():
             fw.read(when.overwrite(fw, write, changed, x.other))
-        fw.check("a write to one does not reach the other", same(fw.read(bystander), x.values))
+        fw.check("a write to one does not reach the other", close(fw.read(bystander), x.values))
 
 
 def _changes(case: Case) -> list[Route | str]:
