@@ -189,3 +189,6 @@ class Tinygrad(Adapter):
 
     def clone__pickle(self, v: Variable) -> Variable:
         return pickle.loads(pickle.dumps(v))
+
+    def shallow_copy(self, v: Variable) -> Variable:
+        return copy.copy(v)
