@@ -39,6 +39,12 @@ def _on_host(mapping: dict[str, Array]) -> dict[str, Values]:
     return {key: chainer.backend.CpuDevice().send(array) for key, array in mapping.items()}
 
 
+def _persisting(array: Array) -> Module:
+    link = chainer.Link()
+    link.add_persistent("w", array)
+    return link
+
+
 class Chainer(Adapter):
     framework_version = chainer.__version__
     devices = ("@numpy", *_NATIVE, *_GPUS)
@@ -92,6 +98,10 @@ class Chainer(Adapter):
     def sized__number(self, shape: Shape, fill: float) -> Variable:
         return chainer.Parameter(fill, shape)
 
+    def sized__configured(self, shape: Shape, fill: float, dtype: str) -> Variable:
+        with chainer.using_config("dtype", np.dtype(dtype)):
+            return chainer.Parameter(fill, shape)
+
     def lazy_from_array(self, array: Array, shape: Shape | None) -> Variable:
         return chainer.Parameter(array, shape)
 
@@ -110,7 +120,8 @@ class Chainer(Adapter):
         return layer(v)
 
     def is_lazy(self, v: Variable) -> bool:
-        return v.array is None
+        # A plain Variable has no `is_initialized`, nor has an old Parameter.
+        return not getattr(v, "is_initialized", v.array is not None)
 
     def read(self, v: Variable) -> Values | None:
         return chainer.backend.CpuDevice().send(v.array)
@@ -166,13 +177,29 @@ class Chainer(Adapter):
         chainer.serializers.NpzDeserializer(_on_host({"w": array})).load(_holding(v))
         return v
 
+    @raw
+    @only(kind="variable", devices=("cpu", "cuda"))
+    def write__persistent(self, v: Variable, array: Array) -> Variable:
+        link = _persisting(v.array)
+        chainer.serializers.NpzDeserializer(_on_host({"w": array})).load(link)
+        v.array = link.w
+        return v
+
+    @raw
+    @only(kind="variable", devices=("cpu", "cuda"))
+    def write__copy_persistent(self, v: Variable, array: Array) -> Variable:
+        link = _persisting(v.array)
+        link.copyparams(_persisting(array))
+        v.array = link.w
+        return v
+
     def copydata__copydata(self, destination: Variable, source: Variable) -> Variable:
         destination.copydata(source)
         return destination
 
     @only(kind="parameter")
     def copydata__copyparams(self, destination: Variable, source: Variable) -> Variable:
-        _holding(destination).copyparams(_holding(source))
+        chainer.Chain(c=_holding(destination)).copyparams(chainer.Chain(c=_holding(source)))
         return destination
 
     def move__to_device(self, v: Variable, device: str) -> Variable:
@@ -200,6 +227,14 @@ class Chainer(Adapter):
             v.from_chx()
         elif device == "native:0" and v.xp is np:
             v.to_chx()
+        else:
+            v.to_device(device)
+        return v
+
+    @only(devices=("cpu", "cuda"))
+    def move__to_cpu(self, v: Variable, device: str) -> Variable:
+        if device == "@numpy":
+            v.to_cpu()
         else:
             v.to_device(device)
         return v
@@ -252,11 +287,16 @@ class Chainer(Adapter):
 
     @only(kind="parameter")
     def clear_grad__link(self, v: Variable) -> Variable:
-        _holding(v).cleargrads()
+        chainer.Chain(c=_holding(v)).cleargrads()
         return v
 
-    def add_grad(self, destination: Variable, source: Variable) -> Variable:
+    def add_grad__addgrad(self, destination: Variable, source: Variable) -> Variable:
         destination.addgrad(source)
+        return destination
+
+    @only(kind="parameter")
+    def add_grad__link(self, destination: Variable, source: Variable) -> Variable:
+        chainer.Chain(c=_holding(destination)).addgrads(chainer.Chain(c=_holding(source)))
         return destination
 
     def no_grad(self) -> Context:
@@ -291,6 +331,13 @@ class Chainer(Adapter):
 
     def load__lenient(self, module: Module, mapping: dict[str, Array]) -> list[str]:
         chainer.serializers.NpzDeserializer(_on_host(mapping), strict=False).load(module)
+        return []
+
+    def load__chain(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+        saved = {f"c/{key}": array for key, array in mapping.items()}
+        chainer.serializers.NpzDeserializer(_on_host(saved), strict=False).load(
+            chainer.Chain(c=module)
+        )
         return []
 
     def save(self, module: Module, folder: str) -> None:
