@@ -21,6 +21,14 @@ def test_every_pair_of_devices_does_not_fold_into_the_cases_that_name_none(path)
     assert red(report, path) == []
 
 
+def test_an_update_on_one_device_keeps_what_only_a_second_can_show(path):
+    across = case(f"{A},device=cpu,other=cuda:0", VALUES)
+    update_baseline(path, run(case(A), across, devices=("cpu", "cuda:0")))
+    before = path.read_bytes()
+    update_baseline(path, run(case(A), missing={"cuda": "no driver"}))
+    assert path.read_bytes() == before
+
+
 def test_findings_fold_by_axis(path):
     axes = itertools.product(("a", "b", "c"), ("cpu", "lazy:0"), ("float32", "int64"))
     results = [

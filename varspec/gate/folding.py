@@ -31,6 +31,7 @@ class Ran:
         is_shard: bool,
     ) -> None:
         self._points, self._runners, self._is_shard = points, runners, is_shard
+        self._idle_devices = idle_devices
         self._all = (1 << len(points)) - 1
         self._axes = sorted({axis for at in points for axis in at} - {ID, *SELECTORS})
         self._cases: dict[str, dict[str, int]] = {axis: {} for axis in self._axes}
@@ -63,7 +64,9 @@ class Ran:
 
     def _is_dead(self, pattern: Pattern) -> bool:
         """Whether the cases that it named no longer exist on any runner."""
-        return not (self._is_shard or self.matching([pattern]) or any(self._cut(pattern, 0)))
+        if self._is_shard or self._idle_devices:  # They may be among those that did not run.
+            return False
+        return not (self.matching([pattern]) or any(self._cut(pattern, 0)))
 
     def _cut(self, pattern: Pattern, barred: int) -> Iterator[Pattern]:
         """What is left of the pattern without the scope, or in a shard without the barred cases."""
