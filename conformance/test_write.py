@@ -149,9 +149,9 @@ def test_through_storage(fw: Recorder, of: str, x: Sample) -> None:
     v = given.variable(fw, x.values)
     with fw.setup():
         v = v if of == "leaf" else fw.compute(given.TRIPLE, [v])
-        fw.read(v)  # A lazy framework has no storage until then.
+        was = fw.read(v).value  # A lazy framework has no storage until then.
     fw.attempt.fill_array(fw.storage(v), 99)
-    fw.choose(then.sharing(fw, v, x.values if of == "leaf" else x.values * 3))
+    fw.choose(then.sharing(fw, v, was))
 
 
 @law(
