@@ -114,6 +114,12 @@ class Koila(Adapter):
     def no_grad(self) -> Context:
         return torch.no_grad()
 
+    def enable_grad(self) -> Context:
+        return torch.enable_grad()
+
+    def shallow_copy(self, v: Variable) -> Variable:
+        return copy.copy(v)
+
     def clone__deepcopy(self, v: Variable) -> Variable:
         return copy.deepcopy(v)
 

@@ -64,8 +64,8 @@ class MegEngine(Adapter):
 
     # No `from_dlpack`: after it the process sometimes deadlocks, in whichever case runs next.
 
-    def wrap(self, v: Variable) -> Variable:
-        return mge.Parameter(v)
+    def wrap(self, v: Variable, dtype: str, device: str) -> Variable:
+        return mge.Parameter(v, dtype, device)
 
     def read(self, v: Variable) -> Values:
         return v.numpy()
@@ -187,6 +187,9 @@ class MegEngine(Adapter):
 
     def quantization(self, v: Variable) -> float | None:
         return None if v.qparams.scale is None else v.qparams.scale.item()
+
+    def shallow_copy(self, v: Variable) -> Variable:
+        return copy.copy(v)
 
     def clone__deepcopy(self, v: Variable) -> Variable:
         return copy.deepcopy(v)
