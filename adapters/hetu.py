@@ -36,8 +36,9 @@ class Hetu(Adapter):
     def array(self, values: Values, device: str) -> Array:
         return ht.array(values, _CONTEXTS[device])
 
-    def variable(self, array: Array, requires_grad: bool, name: str | None) -> Variable:
-        return ht.Variable(name or "v", array, trainable=requires_grad, ctx=array.ctx)
+    # Hetu has no frozen parameters: what is not trainable is a constant, and is not saved.
+    def variable(self, array: Array, name: str | None) -> Variable:
+        return ht.Variable(name or "v", array, ctx=array.ctx)
 
     def default_variable(self, array: Array) -> Variable:
         return ht.Variable("v", array)
@@ -128,10 +129,6 @@ class Hetu(Adapter):
     ) -> list[Array]:
         result = function(*map(_node, variables))
         return _executor([result, *ht.gradients(result, [*map(_node, wrt)])]).run()[1:]
-
-    def set_requires_grad(self, v: Variable, flag: bool) -> Variable:
-        _node(v).trainable = flag
-        return v
 
     def module(self, parameters: dict[str, Variable]) -> Module:
         for key, v in parameters.items():
