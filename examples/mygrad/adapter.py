@@ -81,3 +81,6 @@ class MyGrad(Adapter):
 
     def clone__pickle(self, v: Variable) -> Variable:
         return pickle.loads(pickle.dumps(v))
+
+    def shallow_copy(self, v: Variable) -> Variable:
+        return copy.copy(v)
