@@ -77,6 +77,11 @@ class Chainer(Adapter):
     def empty_variable(self) -> Variable:
         return chainer.Variable(None)
 
+    def empty_variable__emptied(self) -> Variable:
+        v = chainer.Variable(np.ones(1, "float32"))
+        v.array = None
+        return v
+
     def empty_parameter(self) -> Variable:
         return chainer.Parameter()
 
@@ -97,6 +102,11 @@ class Chainer(Adapter):
 
     def sized__number(self, shape: Shape, fill: float) -> Variable:
         return chainer.Parameter(fill, shape)
+
+    def sized__link_copy(self, shape: Shape, fill: float) -> Variable:
+        used = chainer.Parameter(fill, shape)
+        used.array.fill(7)
+        return _holding(used).copy("init").w
 
     def sized__configured(self, shape: Shape, fill: float, dtype: str) -> Variable:
         with chainer.using_config("dtype", np.dtype(dtype)):

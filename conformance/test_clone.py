@@ -146,7 +146,7 @@ def test_valueless(fw: Recorder, clone: Route, form: Route) -> None:
         raise Unsupported("the route copies parameters only")
     with fw.setup():
         v = fw.via(form, *([ORDINARY_SHAPE] if form.operation.name == "sized" else []))
-    with fw.expecting("it can be copied"):
+    with fw.expecting("it can be copied", refusal=True):
         fw.clone(v)
 
 
@@ -270,13 +270,30 @@ def _changes(case: Case) -> list[Route | str]:
     return [*case.routes("write"), *(["backward"] if all(map(case.has, STORED)) else [])]
 
 
-@law("clone.shallow", shallow_copy=EACH, kind=EACH, flag=flags, change=_changes, x=ORDINARY)
-def test_shallow(fw: Recorder, flag: bool | None, change: Route | str, x: Sample) -> None:
+def _joint_copies(case: Case) -> list[Route | None]:
+    is_first = case.axes["change"] is case.route("write") and case.axes.get("flag") is not False
+    return [None, *(case.routes("clone") if is_first else [])]
+
+
+@law(
+    "clone.shallow",
+    shallow_copy=EACH,
+    kind=EACH,
+    flag=flags,
+    change=_changes,
+    after=_joint_copies,
+    x=ORDINARY,
+)
+def test_shallow(
+    fw: Recorder, flag: bool | None, change: Route | str, after: Route | None, x: Sample
+) -> None:
     v = given.cleared(fw, given.variable(fw, x.values, flag=flag, name="w"))
     before = _pick(then.state(fw, v), "read", "dtype", "device", "requires_grad")
     twin = fw.shallow_copy(v)
     then.unchanged(fw, "the copy equals the original", twin, before)
     fw.check("the copy has the class", equal(then.class_of(fw, twin), then.class_of(fw, v)))
+    if after is not None and (pair := fw.attempt.via(after, [v, twin])) is not None:
+        v, twin = then.item(fw, pair, 0), then.item(fw, pair, 1)
     if isinstance(change, Route):
         with fw.setup():
             when.overwrite(fw, change, twin, x.other)

@@ -104,7 +104,7 @@ def test_fills_empty(fw: Recorder, copydata: Route, x: Sample) -> None:
             f"the {refused[0]} raises {fw.last_refusal}",
         )
     for v in filter(None, filled.values()):
-        fw.check("it is filled with the source's values", same(fw.read(v), x.values))
+        then.is_filled(fw, "it is filled with the source's values", v, x.values)
 
 
 @law("copydata.fills-lazy", copydata=EACH, form=forms(), x=SHAPES)
@@ -112,8 +112,7 @@ def test_fills_lazy(fw: Recorder, copydata: Route, form: Route, x: Sample) -> No
     source = given.variable(fw, x.values)
     copied = _attempt(fw, copydata, given.declared(fw, form, x.shape), source)
     if copied is not None:
-        fw.check("it holds the source's values", same(fw.read(copied), x.values))
-        then.metadata_fits(fw, copied)
+        then.is_filled(fw, "it holds the source's values", copied, x.values)
 
 
 def _valueless(case: Case) -> list[Route]:

@@ -27,6 +27,7 @@ from .axes import BOTH, flags, other_devices, routes
 from .examples import FILLED, ORDINARY, SHAPES, VALUES, Sample, carrier
 
 NOT_DATA = {"mapping": {"a": 1.0}, "ragged": [[1.0], [2.0, 3.0]]}
+COUNTING = Lambda("lambda shape, runs=iter(range(1, 9)): np.full(shape, next(runs), 'float32')")
 FEEDING = ("placeholder", "compute", "feed")
 
 
@@ -116,6 +117,10 @@ def test_initializes_once(fw: Recorder, sized: Route, x: Sample) -> None:
     fw.check("a second use keeps the value", same(fw.read(v), before))
     if work is not None:
         fw.check("a second use computes nothing", equal(fw.work(), work))
+    if fw.has("lazy_from_function", "initialize"):
+        with fw.setup():
+            counted = fw.initialize(fw.lazy_from_function(COUNTING), x.shape)
+        fw.check("one initialisation runs it once", close(fw.read(counted), np.ones(x.shape)))
 
 
 def _devices(case: Case) -> list[str | None]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Recorder, Ref, Seen, equal, law, present, same
+from varspec.testing import EACH, Recorder, Ref, Seen, equal, law, present
 
 from . import given, then, when
 from .axes import WRITES, empty_kinds, forms, is_shapeless, none_or_each, other_devices, routes
@@ -107,8 +107,7 @@ def test_first_write(fw: Recorder, write: Route, x: Sample) -> None:
         untouched.pop("name_of", None)  # A framework may number its variables.
         then.unchanged(fw, "a refused write changes nothing", v, untouched)
     else:
-        fw.check("it holds what was written", same(fw.read(written), x.values))
-        then.metadata_fits(fw, written)
+        then.is_filled(fw, "it holds what was written", written, x.values)
 
 
 @law(

@@ -115,6 +115,13 @@ def metadata_fits(fw: Recorder, v: Ref) -> None:
         fw.check(label, equal(fw.device(v), fw.array_device(fw.storage(v))))
 
 
+def is_filled(fw: Recorder, label: str, v: Ref, values: Values) -> None:
+    """A variable that had no value now has this one, and no longer refuses to be read."""
+    with fw.expecting(label, refusal=True):
+        fw.check(label, same(fw.read(v), values))
+        metadata_fits(fw, v)
+
+
 def gradient_fits(fw: Recorder, v: Ref) -> None:
     """The stored gradient is absent, or has the value's shape, dtype and device."""
     label = "the gradient fits the value"

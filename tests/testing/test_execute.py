@@ -46,6 +46,14 @@ def test_an_exception_is_a_finding_whose_signature_has_no_message(run):
     assert "broadcast" in result.findings[0].observed
 
 
+def test_the_signature_of_a_refusal_has_no_type(run):
+    def refused_write(fw):
+        with fw.expecting("accepted", refusal=True):
+            fw.write(fw.variable(fw.array(ONES)), fw.array(np.ones(7, "float32")))
+
+    assert signatures(run(refused_write)[0]) == ["accepted: write is refused [ordinary]"]
+
+
 def test_a_refusal_passes_only_if_the_routes_control_holds(run, boxes):
     always_refuses = with_members(boxes, write=lambda self, v, array: np.ones(2).reshape(3))
     assert run(may_refuse)[0].verdict == "pass"

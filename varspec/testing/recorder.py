@@ -130,7 +130,7 @@ class Recorder(Caller):
         """The routes whose controls must hold for this example to count."""
         self.last_error: BaseException | None = None
         self._default_mode = Mode.REQUIRED
-        self._label = "the call succeeds"
+        self._expected = ("the call succeeds", False)
         self._quarantined = quarantined
         self._before_call = before_call
         self._settle = case.route("settle")
@@ -200,15 +200,19 @@ class Recorder(Caller):
         return _Setup(self)
 
     @contextmanager
-    def expecting(self, label: str) -> Iterator[None]:
-        """Name the finding for a call in this block that raises, and go on after the block."""
-        outer, self._label = self._label, label
+    def expecting(self, label: str, *, refusal: bool = False) -> Iterator[None]:
+        """Name the finding for a call in this block that raises, and go on after the block.
+
+        With `refusal`, the signature leaves out the exception's type, which a framework is free
+        to change in an error that it raises on purpose.
+        """
+        outer, self._expected = self._expected, (label, refusal)
         try:
             yield
         except Stopped:
             pass
         finally:
-            self._label = outer
+            self._expected = outer
 
     @contextmanager
     def inside(self, manager: Ref) -> Iterator[None]:
@@ -261,8 +265,9 @@ class Recorder(Caller):
         if mode is Mode.SETUP:
             raise Blocked(f"set-up failed: {name} raised {blame.describe(error)}")
         if mode is Mode.REQUIRED:
-            difference = f"{name} raises {type(error).__name__}"
-            self._record(self._label, difference, "no exception", blame.describe(error))
+            label, refusal = self._expected
+            difference = f"{name} {'is refused' if refusal else f'raises {type(error).__name__}'}"
+            self._record(label, difference, "no exception", blame.describe(error))
             raise Stopped
 
     def _record(self, label: str, difference: str, expected: Any, observed: Any) -> None:
