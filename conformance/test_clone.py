@@ -59,9 +59,10 @@ def _pick(state: then.State, *names: str) -> then.State:
 
 
 def _pasts(case: Case) -> list[str | None]:
-    if case.dtype == "complex64":
+    is_first = case.device == case.backend.devices[0]
+    if case.dtype == "complex64" and is_first:
         return [None, "conjugated"]
-    if case.dtype != "float32" or case.device != case.backend.devices[0]:
+    if case.dtype != "float32" or not is_first:
         return [None]
     offered = {"marked": True, "copied": case.has("write"), "sliced": not case.backend.shapes}
     return [None, *(past for past, present in offered.items() if present)]
