@@ -8,12 +8,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from varspec.report import html
 from varspec.report.reading import read_report
 from varspec.report.scores import outcomes, score
-from varspec.results import Level
+from varspec.results import Level, Report
 
 ROOT = Path(__file__).resolve().parents[2]
 DOCS = ROOT / "docs"
@@ -21,11 +22,12 @@ FIRST = ("reference", "torch", "tensorflow", "keras", "flax")
 
 
 def published(path):
-    """The report, without the folder that its framework lay in."""
+    """The report, without the folders of the machine that made it."""
     report = read_report(path)
     if not report.complete or report.run.clauses or report.run.shard:
         sys.exit(f"{path} is not a whole run: run its tox environment again, or delete it")
-    return replace(report, adapter=replace(report.adapter, location=""))
+    text = msgspec.json.encode(replace(report, adapter=replace(report.adapter, location="")))
+    return msgspec.json.decode(re.sub(rb"(?<=[ '(\[])(/[\w.-]+){2,}/", b"", text), type=Report)
 
 
 def rank(report):
