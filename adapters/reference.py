@@ -6,11 +6,19 @@ Install: it comes with varspec; the extra `cuda12` or `cuda13` adds CuPy
 import copy
 import pickle
 from collections.abc import Callable
-from types import SimpleNamespace
 
 import varref
 from varspec import DTYPES, Adapter, __version__, only
-from varspec.protocol.operations import Array, Context, Function, Module, Shape, Values, Variable
+from varspec.protocol.operations import (
+    Array,
+    Context,
+    Function,
+    Module,
+    Opaque,
+    Shape,
+    Values,
+    Variable,
+)
 
 _ALL = tuple(dtype for dtype in DTYPES if dtype != "bfloat16")
 
@@ -19,6 +27,19 @@ def _holding(parameters: dict[str, Variable]) -> Module:
     module = varref.Module()
     vars(module).update(parameters)
     return module
+
+
+class _Exported:
+    """Offers an array by DLPack alone, since varref would read a NumPy array directly."""
+
+    def __init__(self, values: Values) -> None:
+        self._values = values
+
+    def __dlpack__(self, **options: Opaque) -> Opaque:
+        return self._values.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> Opaque:
+        return self._values.__dlpack_device__()
 
 
 class Reference(Adapter):
@@ -55,9 +76,7 @@ class Reference(Adapter):
         return varref.Variable(values, dtype=dtype, device=device)
 
     def from_dlpack(self, values: Values) -> Variable:
-        # varref would read a NumPy array directly.
-        export, place = values.__dlpack__, values.__dlpack_device__
-        return varref.from_dlpack(SimpleNamespace(__dlpack__=export, __dlpack_device__=place))
+        return varref.from_dlpack(_Exported(values))
 
     def wrap(self, v: Variable, requires_grad: bool) -> Variable:
         return varref.Parameter(v, requires_grad=requires_grad)

@@ -38,6 +38,8 @@ def findings_by_script(report):
 def expected_end(result, finding):
     if result["verdict"] in ("crash", "timeout") and "faulthandler" in finding["reproducer"]:
         return "death"
+    if " is refused [" in finding["signature"]:
+        return gist(finding["observed"])
     raised = RAISES.search(finding["signature"])
     if not raised or raised[1] == "SystemExit":
         return "AssertionError"
