@@ -238,8 +238,8 @@ class Body:
         fields = [*holes, *map(self._new, snippet.variables)]
         return snippet.statements.format(*fields), snippet.result.format(*fields)
 
-    def _declare(self, hint: str, source: str) -> str:
-        self._add(source, temporary=(name := self._new(hint)), is_literal=True)
+    def _declare(self, hint: str, source: str, *, is_literal: bool = True) -> str:
+        self._add(source, temporary=(name := self._new(hint)), is_literal=is_literal)
         return name
 
     def _add(self, text: str, **details: Any) -> None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from varspec.repro.inlining import hole
+from varspec.repro.inlining import expression, hole
 from varspec.repro.linking import refer
 from varspec.repro.literals import Unprintable, display, literal, private
 from varspec.repro.symbols import width
@@ -20,11 +20,15 @@ _WORTH_A_NAME = 36
 """An array that is used twice is spelt out twice if it is shorter than this."""
 
 
+class Declare(Protocol):
+    def __call__(self, hint: str, source: str, *, is_literal: bool = True) -> str:
+        """Add an assignment to the script, and give its symbol."""
+
+
 class Operands:
     """Knows the symbol of each result so far, and of each array that the script names."""
 
-    def __init__(self, given: Iterable[Any], declare: Callable[[str, str], str]) -> None:
-        """`declare(hint, source)` adds an assignment to the script, and gives its symbol."""
+    def __init__(self, given: Iterable[Any], declare: Declare) -> None:
         self.symbols: dict[Ref | Seen, str] = {}
         self._declare = declare
         self._counts = Counter(literal(value) for value in given if type(value) is np.ndarray)
@@ -66,11 +70,18 @@ class Operands:
         if type(value) in (Ref, Seen):
             return self._hole(self.symbols[value])
         if type(value) is Lambda:
-            return value.source
+            return self._function(value)
         try:
             return display(value, item) or literal(value)
         except Unprintable:
             return ast.unparse(refer(value))
+
+    def _function(self, function: Lambda) -> str:
+        """One that keeps state in a default is made once, and never inlined into its caller."""
+        if not function.build().__defaults__:
+            return function.source
+        source = expression(function.source, 0).result.format()
+        return self._hole(self._declare("function", source, is_literal=False))
 
     def _array(self, values: NDArray[Any]) -> tuple[str, bool]:
         """Source for the array, and whether that is a name which others use too."""
