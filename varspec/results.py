@@ -5,9 +5,11 @@ from __future__ import annotations
 from enum import Enum
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 SCHEMA_VERSION = 1
+DRAWS = 20
+"""How many examples `deep` draws for each case, unless told otherwise."""
 
 
 class _Text(str, Enum):
@@ -69,6 +71,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     """Orders examples from the simplest up."""
     drawn: bool = False
     """Seen only on an example that Hypothesis drew: another run may not see it."""
+    seed: int | None = None
+    """For a drawn example, the `--seed` with which `deep` finds it again."""
     known: Known | None = None
 
     @property
@@ -113,6 +117,23 @@ class Result(Struct, frozen=True, kw_only=True):
             return strict or self.level is not Level.SHOULD
         return self.verdict.is_breach
 
+    @property
+    def symptoms(self) -> tuple[str, ...]:
+        return tuple(finding.symptom for finding in self.findings)
+
+    def joined(self, drawn: Result) -> Result:
+        """With what more draws showed. They can add a finding, and never change a choice."""
+        if drawn.verdict is Verdict.ERROR:
+            return drawn
+        return structs.replace(
+            self,
+            verdict=drawn.verdict if drawn.verdict.is_breach else self.verdict,
+            examples=self.examples + drawn.examples,
+            seconds=round(self.seconds + drawn.seconds, 5),
+            findings=self.findings + drawn.findings,
+            first_try=self.first_try or drawn.first_try,
+        )
+
 
 class AdapterInfo(Struct, frozen=True, kw_only=True):
     """An adapter and the framework behind it, as a worker saw them."""
@@ -154,6 +175,11 @@ class Run(Struct, frozen=True, kw_only=True):
     seconds: float = 0.0
     profile: Profile = Profile.GATE
     seed: int = 0
+    """Under a budget, the first of the seeds."""
+    draws: int = DRAWS
+    """How many examples `deep` draws for each case and seed."""
+    budget: float | None = None
+    """The seconds for which `deep` was to go on with further seeds."""
     strict: bool = False
     clauses: tuple[str, ...] = ()
     """The patterns given with `--clause`; none means every clause."""

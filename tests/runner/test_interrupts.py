@@ -45,6 +45,18 @@ def test_a_signal_keeps_the_results_so_far(project, number):
     assert (project.folder / "junit.xml").exists()
 
 
+def test_a_signal_ends_the_workers_behind_a_gateway(project):
+    project.adapter("def clone(self, v): stuck()", top=STUCK)
+    interrupt(project, signal.SIGTERM, "--tx", "popen//env:SITE=far")
+
+
+def test_a_signal_during_a_search_keeps_the_fixed_examples(project):
+    project.adapter("def array(self, a): return stuck() if a[0] > 1 else a", top=STUCK)
+    ended = interrupt(project, signal.SIGTERM, "-n1", "--budget", "600")
+    assert ended.verdicts["write.stores[default]"] == "pass"
+    assert "before the budget was spent" in ended.report["incomplete_reason"]
+
+
 def test_a_signal_in_process(project):
     project.adapter("def clone(self, v): stuck()", top=STUCK)
     assert len(interrupt(project, signal.SIGTERM, "-n0").results) == 2

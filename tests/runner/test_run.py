@@ -7,8 +7,8 @@ from contextlib import suppress
 import pytest
 
 from varspec.results import Profile
+from varspec.runner.dealing import deal
 from varspec.runner.plan import default_workers
-from varspec.runner.workload import shard
 
 MANY = "def clone(self, v): return dict(v)"
 LOSES_VALUES = "def write(self, v, array): return v"
@@ -101,10 +101,19 @@ def test_workers_that_disagree_on_the_cases_end_the_run(project):
 
 def test_shards_are_even_and_cover_every_case_once():
     groups = [[f"c{size}[n={n}]" for n in range(size)] for size in (1, 7, 100, 2, 33)]
-    shards = [shard(groups, index, 4) for index in (1, 2, 3, 4)]
+    shards = deal([], groups, 4)
     assert sorted(id for part in shards for id in part) == sorted(id for g in groups for id in g)
     assert sorted(map(len, shards)) == [35, 36, 36, 36]
     assert [len(part & set(groups[2])) for part in shards] == [25] * 4
+
+
+@pytest.mark.parametrize(("count", "whole"), [(1, 5), (3, 5), (7, 5), (20, 0), (500, 0)])
+def test_cases_that_share_runs_stay_together_while_shards_stay_even(count, whole):
+    bundles = [[f"law{law}[step={step}]" for law in range(8)] for step in range(5)]
+    shards = deal(bundles, [[f"plain[n={n}]" for n in range(60)]], count)
+    assert sum(map(len, shards)) == len(set().union(*shards)) == 100
+    assert max(map(len, shards)) - min(map(len, shards)) <= 1
+    assert sum(part.issuperset(bundle) for part in shards for bundle in bundles) == whole
 
 
 def test_a_shard_is_the_same_under_any_hash_seed(project):

@@ -4,25 +4,30 @@ from __future__ import annotations
 
 import os
 import shlex
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from varspec.cli.run import MAX_CRASHES
 from varspec.errors import SetupError
 from varspec.files import check_writable
 from varspec.report.outputs import Kind
-from varspec.results import Profile
-from varspec.runner.plan import Plan
+from varspec.results import DRAWS, Profile
+from varspec.runner.gateways import LOCAL, expand
+from varspec.runner.plan import Plan, default_workers
 
 
 @dataclass(frozen=True)
 class Options:
     adapter: str
     clauses: tuple[str, ...]
-    profile: str
+    profile: str | None
     seed: int
+    draws: int
+    budget: float | None
     strict: bool
     workers: int | None
+    tx: tuple[str, ...]
     timeout: float
     max_crashes: int
     shard: tuple[int, int] | None
@@ -48,6 +53,10 @@ class Options:
         if self.baseline is None and (self.update_baseline or self.allow_fixed):
             flag = "--update-baseline" if self.update_baseline else "--allow-fixed"
             raise SetupError(f"{flag} needs a baseline: add --baseline FILE")
+        if self.budget is not None and self.profile == Profile.GATE:
+            raise SetupError("--budget is for the deep profile: drop --profile gate")
+        if self.draws != DRAWS and self.plan().profile is Profile.GATE:
+            raise SetupError("--draws is for the deep profile: add --profile deep")
         named = [*self.outputs.values(), *filter(None, [self.baseline, self.repro_dir])]
         places = [os.path.realpath(path) for path in named]
         for path, place in zip(named, places, strict=True):
@@ -67,25 +76,46 @@ class Options:
             clauses=self.clauses,
             devices=self.devices,
             require_kinds=self.require_kinds,
-            profile=Profile(self.profile),
+            profile=Profile(self.profile or (Profile.DEEP if self.budget else Profile.GATE)),
             seed=self.seed,
+            draws=self.draws,
             shard=self.shard,
             timeout=self.timeout,
         )
 
-    def accepting_command(self) -> str:
-        """The command that runs the same cases again, and records them in the baseline."""
+    def gateways(self, clauses: int) -> list[str]:
+        """One for each worker."""
+        local = self.workers
+        if local is None:
+            local = 0 if self.tx else default_workers(clauses, self.plan().profile)
+        return [LOCAL] * local + expand(self.tx)
+
+    def repeating(self, seed: int, clauses: Iterable[str]) -> Options:
+        """The options with which one seed draws again what it drew for these clauses."""
+        again = replace(self, profile=Profile.DEEP.value, seed=seed, budget=None)
+        return replace(again, clauses=tuple(dict.fromkeys(clauses)), shard=None)
+
+    def command(self, *, accepting: bool = False) -> str:
+        """The command that runs the same cases again, and may record them in the baseline.
+
+        Of a run under a budget it repeats the fixed examples alone.
+        """
         words = ["varspec", "run", self.adapter]
         for pattern in self.clauses:
             words += ["--clause", pattern]
         if self.devices:
             words += ["--devices", ",".join(self.devices)]
-        if self.profile != Profile.GATE:
-            words += ["--profile", self.profile, "--seed", str(self.seed)]
+        if self.profile == Profile.DEEP and self.budget is None:
+            words += ["--profile", "deep", "--seed", str(self.seed)]
+            words += ["--draws", str(self.draws)] if self.draws != DRAWS else []
         if self.shard:
             words += ["--shard", "{}/{}".format(*self.shard)]
+        if self.tx:  # the framework may be installed nowhere else
+            words += [word for spec in self.tx for word in ("--tx", spec)]
         if self.timeout != Plan(adapter="", folder="").timeout:
             words += ["--timeout", f"{self.timeout:g}"]
         if self.max_crashes != MAX_CRASHES:
             words += ["--max-crashes", str(self.max_crashes)]
-        return shlex.join([*words, "--baseline", str(self.baseline), "--update-baseline"])
+        if accepting:
+            words += ["--baseline", str(self.baseline), "--update-baseline"]
+        return shlex.join(words)

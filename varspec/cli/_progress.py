@@ -21,7 +21,7 @@ class Lines:
         self._last = time.monotonic()
 
     def begin(self, title: str, total: int) -> None:
-        self._total = total
+        self._total, self._done, self._breached = total, 0, 0
         self._say(f"Running {total} {'case' if total == 1 else 'cases'} of {title}")
 
     def advance(self, result: Result) -> None:
@@ -53,7 +53,7 @@ class Bar:
         self._task = self.display.add_task(f"Loading {adapter}", total=None)
 
     def begin(self, title: str, total: int) -> None:
-        self.display.update(self._task, description=title, total=total, refresh=True)
+        self.display.reset(self._task, description=title, total=total)
 
     def advance(self, result: Result) -> None:
         self.display.advance(self._task)

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import click
+from msgspec import structs
 
 from varspec.clauses import select
+from varspec.cli import _searching
 from varspec.cli._options import Options
 from varspec.cli._progress import Bar, Lines, progress
 from varspec.results import Report, Result
 from varspec.runner import session
-from varspec.runner.plan import Loaded, default_workers
+from varspec.runner.plan import Loaded
 
 if TYPE_CHECKING:
     from varspec.gate import Baseline
@@ -24,9 +26,7 @@ def execute(options: Options) -> int:
     clauses = select(plan.clauses)
     options.check()
     baseline = _load_baseline(options)
-    workers = options.workers
-    if workers is None:
-        workers = default_workers(len(clauses), plan.profile)
+    workers = options.gateways(len(clauses))
     with progress(options.adapter, in_process=not workers) as display:
         outcome = session.run(
             plan,
@@ -34,9 +34,12 @@ def execute(options: Options) -> int:
             workers=workers,
             max_crashes=options.max_crashes,
             strict=options.strict,
+            budget=options.budget,
         )
     report = _judged(outcome, baseline, options)
-    notes = [_quarantine_note(outcome.quarantined)] if outcome.quarantined else []
+    notes = _searching.notes(outcome, report, options)
+    if outcome.quarantined:
+        notes.append(_quarantine_note(outcome.quarantined))
     try:
         if options.update_baseline:
             report, note = _update(outcome, report, options)
@@ -51,6 +54,7 @@ class _Observer:
     display: Lines | Bar
     baseline: Baseline | None
     records: bool
+    _title: str = ""
 
     def begin(self, loaded: Loaded, cases: int) -> None:
         info = loaded.adapter
@@ -59,7 +63,11 @@ class _Observer:
 
             check_adapter(self.baseline, info)
         name = f"{info.name} {info.framework_version}".strip()
-        self.display.begin(f"{name} on {', '.join(info.devices)}", cases)
+        self._title = f"{name} on {', '.join(info.devices)}"
+        self.display.begin(self._title, cases)
+
+    def begin_sweep(self, seeds: range, cases: int) -> None:
+        self.display.begin(f"{self._title}, with {_searching.name(seeds)}", cases)
 
     def advance(self, result: Result) -> None:
         self.display.advance(result)
@@ -90,8 +98,12 @@ def _judged(outcome: session.Outcome, baseline: Baseline | None, options: Option
         return report
     from varspec.gate import judge
 
-    accept = "" if outcome.quarantined else options.accepting_command()  # an update would refuse
-    return judge(report, baseline, allow_fixed=options.allow_fixed, accept=accept)
+    judged = judge(report, baseline, allow_fixed=options.allow_fixed, accept="")
+    assert judged.gate is not None
+    if outcome.quarantined:  # an update would refuse
+        return judged
+    accept = _searching.accepting_command(judged, options)
+    return structs.replace(judged, gate=structs.replace(judged.gate, accept=accept))
 
 
 def _update(outcome: session.Outcome, judged: Report, options: Options) -> tuple[Report, str]:

@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from varspec.results import DRAWS
+
 MAX_CRASHES = 3
 
 _PATH = click.Path(path_type=Path, readable=False)
@@ -37,6 +39,12 @@ def _seconds(ctx: click.Context, param: click.Parameter, seconds: float) -> floa
     return seconds
 
 
+def _budget(ctx: click.Context, param: click.Parameter, seconds: float | None) -> float | None:
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise click.BadParameter("give a number of seconds above 0.")
+    return seconds
+
+
 @click.command()
 @click.argument("adapter", default="reference")
 @click.option(
@@ -49,11 +57,24 @@ def _seconds(ctx: click.Context, param: click.Parameter, seconds: float) -> floa
 @click.option(
     "--profile",
     type=click.Choice(["gate", "deep"]),
-    default="gate",
-    show_default=True,
-    help="gate replays fixed examples; deep also draws new ones.",
+    help="gate, the default, replays fixed examples; deep also draws new ones.",
 )
 @click.option("--seed", metavar="N", default=0, show_default=True, help="Seed of deep's draws.")
+@click.option(
+    "--draws",
+    metavar="N",
+    type=click.IntRange(1),
+    default=DRAWS,
+    show_default=True,
+    help="Examples that deep draws for each case and seed.",
+)
+@click.option(
+    "--budget",
+    metavar="SECONDS",
+    type=float,
+    callback=_budget,
+    help="Run deep with one seed after another, for this long in all.",
+)
 @click.option("--strict", is_flag=True, help="Without a baseline, fail on a SHOULD too.")
 @click.option(
     "-n",
@@ -61,6 +82,12 @@ def _seconds(ctx: click.Context, param: click.Parameter, seconds: float) -> floa
     metavar="N",
     type=click.IntRange(0),
     help="Worker processes; by default, to suit the cores and the work. 0 runs in process.",
+)
+@click.option(
+    "--tx",
+    metavar="SPEC",
+    multiple=True,
+    help="Add workers behind an xdist gateway, as 4*ssh=HOST. Repeatable.",
 )
 @click.option(
     "--timeout",

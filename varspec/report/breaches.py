@@ -120,8 +120,14 @@ def facts(finding: Finding) -> list[tuple[str, str]]:
 def place(result: Result, finding: Finding) -> str:
     """The case and the example, as far as there is more than one of either."""
     case = result.case if result.case != "default" else ""
-    drawn = "a drawn example" if finding.drawn else ""
-    return "; ".join(filter(None, [case, finding.example, drawn]))
+    return "; ".join(filter(None, [case, finding.example, origin(finding)]))
+
+
+def origin(finding: Finding) -> str:
+    """Empty for a fixed example."""
+    if finding.seed is None:
+        return "a drawn example" * finding.drawn
+    return f"drawn with seed {finding.seed}"
 
 
 def _name(finding: Finding) -> str:

@@ -7,7 +7,7 @@ import gzip
 from collections.abc import Collection, Sequence
 
 from varspec.report import axes
-from varspec.report.breaches import Symptom, facts, sightings, symptoms
+from varspec.report.breaches import Symptom, facts, origin, sightings, symptoms
 from varspec.report.changes import fold
 from varspec.report.inline import plain, web_link
 from varspec.report.json import encode
@@ -76,7 +76,7 @@ def _finding(result: Result, finding: Finding, new: bool) -> Data:
         "case": one_line(result.case),
         "level": str(result.level),
         "kind": one_line(finding.example_class),
-        "example": one_line(finding.example + " (drawn by Hypothesis)" * finding.drawn),
+        "example": one_line(finding.example + f" ({origin(finding)})" * finding.drawn),
         "facts": [[label, printable(text)] for label, text in facts(finding)],
         "new": new,
         "known": known and [known.status, printable(known.reason), web_link(known.link)],

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from varspec.errors import SetupError
 from varspec.report.breaches import findings
 from varspec.report.text import count, one_line
-from varspec.results import AdapterInfo, Change, ChangeKind, Profile, Report, Result, Verdict
+from varspec.results import AdapterInfo, Change, ChangeKind, Profile, Report, Result, Run, Verdict
 
 
 @dataclass(frozen=True)
@@ -53,13 +53,19 @@ def compare(old: Report, new: Report) -> Diff:
             f"the reports are of different adapters, {names}; "
             "`varspec report A.json B.json --html FILE` compares frameworks"
         )
-    same_draws = (old.run.profile, old.run.seed) == (Profile.DEEP, new.run.seed)
+    same_draws = _have_same_draws(old.run, new.run)
     before = {(result.clause, result.case): result for result in old.results}
     changes = list(_support(old.adapter, new.adapter))
     for result in new.results:
         changes += _case(before.get((result.clause, result.case)), result, same_draws)
     compared = sum((result.clause, result.case) in before for result in new.results)
     return Diff(old, new, changes, compared)
+
+
+def _have_same_draws(old: Run, new: Run) -> bool:
+    """Whether the old run tried all that the new one drew. A budget draws what time allows."""
+    repeatable = old.profile is Profile.DEEP and old.budget is None and new.budget is None
+    return repeatable and (old.seed, old.draws) == (new.seed, new.draws)
 
 
 def _support(old: AdapterInfo, new: AdapterInfo) -> Iterator[Change]:

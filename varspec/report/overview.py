@@ -27,6 +27,8 @@ def title(report: Report) -> str:
 def settings(report: Report) -> str:
     run = report.run
     seed = f" with seed {run.seed}" if run.profile == "deep" else ""
+    if run.budget is not None:
+        seed = f" for {run.budget:g} s from seed {run.seed}"
     parts = [f"specification {report.spec_version}", f"{run.profile} profile{seed}"]
     return ", ".join(filter(None, [*parts, "strict" * run.strict, part(report)]))
 

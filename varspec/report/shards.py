@@ -20,6 +20,8 @@ _MUST_AGREE: dict[str, Callable[[Report], object]] = {
     "specification version": lambda report: report.spec_version,
     "profile": lambda report: report.run.profile,
     "seed": lambda report: report.run.seed,
+    "--draws": lambda report: report.run.draws,
+    "--budget": lambda report: report.run.budget,
     "--strict": lambda report: report.run.strict,
     "--clause": lambda report: report.run.clauses,
     "devices": lambda report: report.adapter.devices,

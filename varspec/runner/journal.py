@@ -5,20 +5,19 @@ from __future__ import annotations
 import os
 import traceback
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
 
 from varspec.repro import reproducer
-from varspec.results import Profile, Verdict
+from varspec.results import Result, Verdict
 from varspec.runner import workload
 from varspec.runner.pace import Pace
 from varspec.runner.plan import Plan, decode, encode
 from varspec.runner.processes import prepare_for_crashes
 from varspec.runner.retry import Entry, LastCall
 from varspec.runner.watchdog import Watchdog
-from varspec.testing.execute import Executor, Job
+from varspec.testing.execute import Job
 from varspec.testing.law import Example
 from varspec.trace import Call, Event
 
@@ -41,24 +40,21 @@ class _Journal:
         self._plan, self._job, self._pace, self._file = plan, job, pace, file
         self._entry = Entry(job.result(Verdict.CRASH))
         self._example: Example | None = None
-        self._drawing = False
+        self._seed: int | None = None
 
     def run(self) -> None:
-        plan = self._plan
-        executor = Executor(
-            seed=plan.seed,
-            quarantined=frozenset(plan.quarantined),
-            before_example=self._before_example,
-            before_call=self._before_call,
-        )
+        executor = workload.executor(self._plan)
+        executor.before_draws = self._before_draws
+        executor.before_example = self._before_example
+        executor.before_call = self._before_call
         self._pace.start()
-        result = executor.run(self._job)
-        if plan.profile is Profile.DEEP:
-            # What the fixed examples showed is kept, if a drawn one then ends the process.
-            self._entry, self._drawing = Entry(result), True
-            result = replace(executor, profile=Profile.DEEP).run(self._job)
+        result = workload.perform(self._job, executor, self._plan)
         self._pace.stop()
         self._write(Entry(result))
+
+    def _before_draws(self, result: Result, seed: int) -> None:
+        """What earlier examples showed is kept, if a drawn one then ends the process."""
+        self._entry, self._seed = Entry(result), seed
 
     def _before_example(self, example: Example | None) -> None:
         self._example = example
@@ -78,7 +74,7 @@ class _Journal:
             example=str(example or ""),
             example_class=example.label if example else "ordinary",
             size=example.size if example else 0,
-            drawn=self._drawing,
+            seed=self._seed,
             limit=self._pace.limit(call),
         )
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import time
+from collections import Counter
 from collections.abc import Sequence
 from typing import NoReturn, Protocol
 
 import pytest
 
 from varspec.clauses import all_clauses
-from varspec.errors import SetupError
+from varspec.errors import SetupError, VarspecError
 from varspec.results import Result, Verdict
 from varspec.runner.plan import Loaded, NotLoaded, decode
 
@@ -23,6 +25,8 @@ class Observer(Protocol):
     def begin(self, loaded: Loaded, cases: int) -> None:
         """Called before any case runs. A `SetupError` calls the run off."""
 
+    def begin_sweep(self, seeds: range, cases: int) -> None: ...
+
     def advance(self, result: Result) -> None: ...
 
     def expects(self, crash: Result, loaded: Loaded) -> bool:
@@ -35,36 +39,66 @@ class Ledger:
     def __init__(self, observer: Observer) -> None:
         self.observer = observer
         self.loaded: Loaded | None = None
+        self.cases: Sequence[str] | None = None
+        self.totals: dict[str, Result] = {}
+        """Of all sessions together."""
+        self.drawn: Counter[str] = Counter()
+        """By clause, how many examples the sweeps ran."""
+        self.seeds = range(0)
+        """Those of the latest sweep."""
+        self.start_seconds = 0.0
+        """How long the latest session took to get to its first case."""
         self.collected: Sequence[str] | None = None
-        self.reported: dict[str, Result] = {}
+        self.reported: set[str] = set()
+        """In this session, as `collected` is."""
+        self._began = time.monotonic()
         self.quarantined: list[str] = []
         self.refusal = ""
         """Why the run could not begin."""
         self.stopped = ""
         """Why it ended early."""
 
+    def begin_sweep(self, seeds: range) -> None:
+        self.seeds, self.collected, self.reported = seeds, None, set()
+        self._began = time.monotonic()
+
     def hear(self, news: Loaded | NotLoaded) -> None:
         if isinstance(news, NotLoaded):
             self.refusal = self.refusal or news.message
-        else:
-            self.loaded = self.loaded or news
+        elif self.loaded is None:
+            self.loaded = news
+        elif (one := _framework(self.loaded)) != (other := _framework(news)):
+            self.refusal = f"the workers found {one} and {other}: install one release everywhere"
 
     def collect(self, ids: Sequence[str]) -> None:
         """Take one process's list of cases. It may end the session."""
         if self.refusal or self.loaded is None:
             self.refuse(self.refusal)
         elif self.collected is None:
-            try:
-                self.observer.begin(self.loaded, len(ids))
-            except SetupError as error:
-                self.refuse(str(error))
+            self._begin(self.loaded, len(ids))
             self.collected = list(ids)
+            self.cases = self.cases or self.collected
         elif list(ids) != self.collected:
             self.refuse("the workers found different cases: list devices and dtypes in one order")
 
+    def _begin(self, loaded: Loaded, cases: int) -> None:
+        self.start_seconds = time.monotonic() - self._began
+        try:
+            if self.seeds:
+                self.observer.begin_sweep(self.seeds, cases)
+            else:
+                self.observer.begin(loaded, cases)
+        except SetupError as error:
+            self.refuse(str(error))
+
     def record(self, id: str, result: Result) -> None:
-        if self.reported.setdefault(id, result) is result:
-            self.observer.advance(result)
+        if id in self.reported:
+            return
+        self.totals[id] = self.totals[id].joined(result) if self.seeds else result
+        self.reported.add(id)
+        if self.seeds and result.examples:
+            self.drawn[result.clause] += result.examples
+        self.observer.advance(result)
 
     def refuse(self, message: str) -> NoReturn:
         """End the session: as a mistake in the set-up, or as incomplete if cases have run."""
@@ -83,18 +117,20 @@ class Ledger:
     def results(self) -> tuple[Result, ...]:
         """In the order of the specification."""
         rank = {clause: index for index, clause in enumerate(all_clauses())}
-        found = (self.reported[id] for id in self.collected or () if id in self.reported)
+        found = (self.totals[id] for id in self.cases or () if id in self.totals)
         return tuple(sorted(found, key=lambda result: rank[result.clause]))
 
     @property
     def incomplete_reason(self) -> str:
         """Empty if the run is complete."""
-        if self.collected is None:
+        if self.cases is None:
             return self.stopped or "no cases were collected"
-        if missing := sum(id not in self.reported for id in self.collected):
-            cause = self.stopped or "pytest ended early"
-            return f"{cause}; {missing} of {len(self.collected)} cases did not run"
-        verdicts = [result.verdict for result in self.reported.values()]
+        cause = self.stopped or "pytest ended early"
+        if missing := sum(id not in self.totals for id in self.cases):
+            return f"{cause}; {missing} of {len(self.cases)} cases did not run"
+        if self.seeds and (self.stopped or not self.is_full):
+            return f"{cause}, before the budget was spent"
+        verdicts = [result.verdict for result in self.totals.values()]
         if errors := verdicts.count(Verdict.ERROR):
             return f"{errors} of {len(verdicts)} cases ended in an error, and were not judged"
         if not any(verdict is Verdict.PASS or verdict.is_breach for verdict in verdicts):
@@ -110,6 +146,17 @@ class Ledger:
         if self.stopped:  # the framework swallowed the interrupt
             self.stop(self.stopped)
 
-    def pytest_internalerror(self, excrepr: object) -> bool:
+    def pytest_internalerror(
+        self, excrepr: object, excinfo: pytest.ExceptionInfo[BaseException]
+    ) -> bool:
+        """Also takes our own errors, from a gateway or a retry, which need no traceback."""
+        if isinstance(excinfo.value, VarspecError):
+            self.refusal = self.refusal or ("" if self.cases else str(excinfo.value))
+            self.stopped = self.stopped or str(excinfo.value)
         self.stopped = self.stopped or f"a bug in varspec: {excrepr}"
         return True
+
+
+def _framework(loaded: Loaded) -> str:
+    info = loaded.adapter
+    return " ".join(filter(None, [info.name, info.framework_version, info.backend]))

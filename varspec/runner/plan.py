@@ -9,13 +9,28 @@ from typing import Any
 
 from msgspec import Struct, convert, to_builtins
 
-from varspec.results import AdapterInfo, Environment, Profile
+from varspec.results import DRAWS, AdapterInfo, Environment, Profile
 
 IMPORT_TIMEOUTS = 10
 """How many times the timeout of a call the import of the framework may take."""
 
 _MOST_WORKERS = 8
 _CLAUSES_PER_WORKER = 20
+
+
+class Sweep(Struct, frozen=True, kw_only=True):
+    """A session that only draws, for cases whose fixed examples have run."""
+
+    first: int
+    count: int
+    until: float
+    """The `time.time()` at which the budget is spent."""
+    known: dict[str, tuple[str, ...]]
+    """The cases to search, each with the symptoms that it has shown."""
+
+    @property
+    def seeds(self) -> range:
+        return range(self.first, self.first + self.count)
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -29,6 +44,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     require_kinds: tuple[str, ...] = ()
     profile: Profile = Profile.GATE
     seed: int = 0
+    draws: int = DRAWS
+    sweep: Sweep | None = None
     shard: tuple[int, int] | None = None
     timeout: float = 30.0
     """Seconds for one call; 0 for no limit."""
@@ -50,7 +67,7 @@ class NotLoaded(Struct, frozen=True, tag=True):
     message: str
 
 
-def encode(message: Struct) -> str:
+def encode(message: object) -> str:
     # The standard library's JSON, since a path or an error's text may hold lone surrogates.
     return json.dumps(to_builtins(message))
 

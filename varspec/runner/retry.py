@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import subprocess
 import sys
@@ -31,7 +32,8 @@ class LastCall(Struct, frozen=True, kw_only=True):
     example: str
     example_class: str
     size: int
-    drawn: bool
+    seed: int | None
+    """That of the search, for an example that is none of the fixed ones."""
     limit: float
 
 
@@ -50,37 +52,55 @@ class Retried:
     """What ended the process again, if anything did."""
 
 
-def retry(plan: Plan, id: str, first: Death, scratch: Path) -> Retried:
-    folder = Path(tempfile.mkdtemp(dir=scratch))
-    log, journal = folder / "retry.log", folder / "journal.json"
-    death = autopsy(log, _run([encode(plan), id, str(log), str(journal)], log))
-    if not journal.exists():
-        raise VarspecError(f"a worker {first} in {id}, and its retry {death} before any call")
-    entry: Entry = decode(journal.read_text(), Entry)
-    if entry.call is None:  # the case ran to its end
-        return Retried(structs.replace(entry.result, first_try=str(first)))
-    result = structs.replace(
-        entry.result,
-        verdict=Verdict.TIMEOUT if death.hung else Verdict.CRASH,
-        findings=(*entry.result.findings, _finding(entry.call, death)),
-    )
-    return Retried(result, entry.call.route)
+class Retries:
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._running: subprocess.Popen[bytes] | None = None
 
-
-def _run(arguments: list[str], log: Path) -> int:
-    with log.open("wb") as errors:
-        process = subprocess.Popen(
-            [sys.executable, "-c", _START, *arguments, *map(os.fspath, sys.path)],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=errors,
-            start_new_session=True,
+    def run(self, plan: Plan, id: str, first: Death) -> Retried:
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        log, journal = folder / "retry.log", folder / "journal.json"
+        arguments = [encode(_narrowed(plan, id)), id, str(log), str(journal)]
+        death = autopsy(log, self._wait_for(arguments, log))
+        if not journal.exists():
+            raise VarspecError(f"a worker {first} in {id}, and its retry {death} before any call")
+        entry: Entry = decode(journal.read_text(), Entry)
+        if entry.call is None:  # the case ran to its end
+            return Retried(structs.replace(entry.result, first_try=str(first)))
+        result = structs.replace(
+            entry.result,
+            verdict=Verdict.TIMEOUT if death.hung else Verdict.CRASH,
+            findings=(*entry.result.findings, _finding(entry.call, death)),
         )
-    try:
-        return process.wait()
-    finally:
-        kill_group(process.pid)
-        process.wait()
+        return Retried(result, entry.call.route)
+
+    def end(self) -> None:
+        process, self._running = self._running, None
+        if process is not None:
+            kill_group(process.pid)
+            process.wait()
+
+    def _wait_for(self, arguments: list[str], log: Path) -> int:
+        with log.open("wb") as errors:
+            process = self._running = subprocess.Popen(
+                [sys.executable, "-c", _START, *arguments, *map(os.fspath, sys.path)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
+                start_new_session=True,
+            )
+        try:
+            return process.wait()
+        finally:
+            self.end()
+
+
+def _narrowed(plan: Plan, id: str) -> Plan:
+    """A sweep of this case alone, which a spent budget does not keep from reaching the crash."""
+    if plan.sweep is None:
+        return plan
+    sweep = structs.replace(plan.sweep, until=math.inf, known={id: plan.sweep.known[id]})
+    return structs.replace(plan, sweep=sweep)
 
 
 def _finding(call: LastCall, death: Death) -> Finding:
@@ -99,5 +119,6 @@ def _finding(call: LastCall, death: Death) -> Finding:
         observed=observed,
         example=call.example,
         size=call.size,
-        drawn=call.drawn,
+        drawn=call.seed is not None,
+        seed=call.seed,
     )

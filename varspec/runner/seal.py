@@ -48,6 +48,7 @@ def sealed(folder: str) -> Iterator[Path]:
         try:
             _seal_environment(Path(scratch))
             os.chdir(scratch)
+            Path("pytest.ini").write_text("[pytest]\n")
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # this process has read PYTHONWARNINGS already
                 yield Path(scratch)
@@ -66,18 +67,10 @@ def _seal_environment(scratch: Path) -> None:
         os.environ["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, path.split(os.pathsep)))
 
 
-def pytest_arguments(scratch: Path) -> list[str]:
-    settings = scratch / "pytest.ini"
-    settings.write_text("[pytest]\n")
+def pytest_arguments() -> list[str]:
+    """For a process in a scratch folder, on whichever machine."""
     unwanted = [f"-pno:{name}" for name in _UNWANTED_PLUGINS]
-    return [
-        "-c",
-        str(settings),
-        f"--rootdir={scratch}",
-        "--noconftest",
-        "--assert=plain",
-        *unwanted,
-    ]
+    return ["-cpytest.ini", "--rootdir=.", "--noconftest", "--assert=plain", *unwanted]
 
 
 def search_last(folder: str) -> None:

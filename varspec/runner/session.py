@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import os
 import platform
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
+from msgspec import structs
 
 from varspec.clauses import select, spec_version
 from varspec.errors import SetupError
-from varspec.results import SCHEMA_VERSION, AdapterInfo, Environment, Report, Run
+from varspec.results import SCHEMA_VERSION, AdapterInfo, Environment, Profile, Report, Run
+from varspec.runner.budget import sweeps
 from varspec.runner.ledger import Ledger, Observer
 from varspec.runner.plan import Loaded, Plan
 from varspec.runner.seal import pytest_arguments, sealed
@@ -24,26 +27,45 @@ from varspec.runner.supervisor import Supervisor
 from varspec.runner.watchdog import Watchdog
 
 _NO_LIMIT = 10**9
+_SWEEP_CHUNK = 16
+"""Cases that a worker takes at once in a sweep. With more, the order of turns would be lost."""
 
 
 @dataclass(frozen=True)
 class Outcome:
     report: Report
     quarantined: tuple[str, ...]
+    seeds: range
+    """Those that a budget was spent on."""
+    drawn: Mapping[str, int]
+    """By clause, the examples that those seeds gave."""
 
 
-def run(plan: Plan, observer: Observer, *, workers: int, max_crashes: int, strict: bool) -> Outcome:
-    """Run the plan, in this process if `workers` is 0. A `SetupError` means that no case ran."""
+def run(
+    plan: Plan,
+    observer: Observer,
+    *,
+    workers: Sequence[str],
+    max_crashes: int,
+    strict: bool,
+    budget: float | None = None,
+) -> Outcome:
+    """Run the plan, with a worker for each gateway in `workers` or else in this process.
+
+    A `SetupError` means that no case ran.
+    """
     clauses = tuple(select(plan.clauses))
     started, clock = datetime.now(timezone.utc), time.perf_counter()
     ledger = Ledger(observer)
     signals = _interruptible(ledger, repeatedly=not workers)
     with suppress(KeyboardInterrupt), signals, sealed(plan.folder) as scratch:
-        if workers:
-            _run_in_workers(plan, ledger, scratch, workers, max_crashes)
-        else:
-            _run_here(plan, ledger, scratch)
-    if ledger.refusal and not ledger.reported:
+        for part in _sessions(plan, ledger, budget):
+            os.chdir(scratch)
+            if workers:
+                _run_in_workers(part, ledger, scratch, workers, max_crashes)
+            else:
+                _run_here(part, ledger)
+    if ledger.refusal and not ledger.totals:
         raise SetupError(ledger.refusal)
     loaded = ledger.loaded or _unknown(plan)
     report = Report(
@@ -58,6 +80,8 @@ def run(plan: Plan, observer: Observer, *, workers: int, max_crashes: int, stric
             seconds=round(time.perf_counter() - clock, 2),
             profile=plan.profile,
             seed=plan.seed,
+            draws=plan.draws,
+            budget=budget,
             strict=strict,
             clauses=plan.clauses,
             shard=plan.shard,
@@ -65,28 +89,45 @@ def run(plan: Plan, observer: Observer, *, workers: int, max_crashes: int, stric
         clauses=clauses,
         results=ledger.results,
     )
-    return Outcome(report, tuple(ledger.quarantined))
+    seeds = range(plan.seed, ledger.seeds.stop if ledger.seeds else plan.seed)
+    return Outcome(report, tuple(ledger.quarantined), seeds, ledger.drawn)
 
 
-def _run_in_workers(plan: Plan, ledger: Ledger, scratch: Path, count: int, crashes: int) -> None:
-    supervisor = Supervisor(plan, ledger, scratch, crashes)
+def _sessions(plan: Plan, ledger: Ledger, budget: float | None) -> Iterator[Plan]:
+    """Under a budget the fixed examples come first, all of them, however long they take."""
+    if budget is None:
+        yield plan
+    else:
+        until = time.time() + budget
+        yield structs.replace(plan, profile=Profile.GATE)
+        yield from sweeps(plan, ledger, until)
+
+
+def _run_in_workers(
+    plan: Plan, ledger: Ledger, scratch: Path, workers: Sequence[str], crashes: int
+) -> None:
+    supervisor = Supervisor(plan, ledger, scratch, workers, crashes)
     # Of xdist's modes, `load` gives up just the case that crashed. The supervisor, and not
     # xdist's limit, which drops the remaining cases silently, bounds the restarts.
-    xdist = ["-pxdist.plugin", f"-n{count}", "--dist=load", f"--max-worker-restart={_NO_LIMIT}"]
+    xdist = [f"-n{len(workers)}", "--dist=load", f"--max-worker-restart={_NO_LIMIT}"]
+    if plan.sweep is not None:
+        xdist.append(f"--maxschedchunk={_SWEEP_CHUNK}")
     try:
-        arguments = [*pytest_arguments(scratch), *xdist, "-pvarspec.runner.recruit"]
+        arguments = [*pytest_arguments(), "-pxdist.plugin", *xdist, "-pvarspec.runner.recruit"]
         pytest.main(arguments, plugins=[ledger, supervisor])
+    except OSError as error:  # xdist takes leave of the workers behind a gateway that is lost
+        ledger.stopped = ledger.stopped or f"a gateway was lost: {error}"
     finally:
         supervisor.end_workers()
 
 
-def _run_here(plan: Plan, ledger: Ledger, scratch: Path) -> None:
+def _run_here(plan: Plan, ledger: Ledger) -> None:
     from varspec.runner.quiet import quiet
     from varspec.runner.worker import Worker  # with NumPy, which a mere controller does without
 
     worker = Worker(plan, ledger.hear, Watchdog(None))
     with quiet():
-        pytest.main(pytest_arguments(scratch), plugins=[ledger, worker])
+        pytest.main(pytest_arguments(), plugins=[ledger, worker])
 
 
 @contextmanager

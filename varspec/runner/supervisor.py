@@ -13,13 +13,14 @@ from typing import Any
 import pytest
 from msgspec import structs
 
-from varspec.errors import VarspecError
 from varspec.results import Verdict
+from varspec.runner.gateways import LOCAL, Gateway
 from varspec.runner.ledger import Ledger
 from varspec.runner.plan import IMPORT_TIMEOUTS, Loaded, NotLoaded, Plan, decode, encode
-from varspec.runner.processes import DETACH, WorkerProcess
-from varspec.runner.retry import Retried, retry
-from varspec.runner.watchdog import Death, autopsy
+from varspec.runner.processes import DETACH
+from varspec.runner.retry import Retried
+from varspec.runner.site import Here, Site
+from varspec.runner.watchdog import Death
 
 UNEXPLAINED_PER_CRASH = 5
 """The run ends after this many times `max_crashes` deaths that no retry repeats."""
@@ -29,40 +30,55 @@ UNEXPLAINED_PER_CRASH = 5
 class _Post:
     """One worker, as the controller knows it."""
 
-    process: WorkerProcess
-    log: Path
+    site: Site
+    log: str
     plan: Plan
     has_collected: bool = False
 
-    def death(self) -> Death:
-        return autopsy(self.log, self.process.end())
-
 
 class Supervisor:
-    def __init__(self, plan: Plan, ledger: Ledger, scratch: Path, max_crashes: int) -> None:
-        self._plan, self._ledger, self._scratch = plan, ledger, scratch
+    def __init__(
+        self, plan: Plan, ledger: Ledger, scratch: Path, workers: Sequence[str], max_crashes: int
+    ) -> None:
+        """`workers` has the gateway of each."""
+        self._plan, self._ledger, self._workers = plan, ledger, workers
         self._max_crashes = max_crashes
+        self._sites: dict[str | None, Site] = {None: Here(scratch)}
+        """By the `via` of their workers."""
         self._posts: dict[str, _Post] = {}
         self._crashes: Counter[str] = Counter()
         self._unexplained = 0
 
     def end_workers(self) -> None:
-        for post in self._posts.values():
-            post.process.end()
+        for site in self._sites.values():
+            site.close()
+
+    def pytest_xdist_setupnodes(self, config: pytest.Config, specs: Sequence[Any]) -> None:
+        """xdist is about to start that many local workers. Send each through its gateway."""
+        session: Any = config.pluginmanager.get_plugin("dsession")
+        for text in dict.fromkeys(text for text in self._workers if text != LOCAL):
+            gateway = Gateway(session.nodemanager.group, text, self._plan.folder)
+            self._sites[gateway.id] = gateway
+            for spec, wanted in zip(specs, self._workers, strict=True):
+                if wanted == text:
+                    spec.via = gateway.id
 
     def pytest_xdist_newgateway(self, gateway: Any) -> None:
-        log = self._scratch / f"{gateway.id}.log"
+        site = self._sites[gateway.spec.via]
+        post = self._posts[gateway.id] = _Post(site, site.log(gateway.id), self._plan)
         channel = gateway.remote_exec(DETACH)
-        channel.send(os.fsencode(log))
-        self._posts[gateway.id] = _Post(WorkerProcess(channel.receive()), log, self._plan)
+        channel.send(os.fsencode(post.log))
+        site.watch(gateway.id, channel.receive())
         channel.waitclose()
 
     def pytest_configure_node(self, node: Any) -> None:
         post = self._posts[node.gateway.id]
         channel = node.gateway.newchannel()
         channel.setcallback(lambda text: self._ledger.hear(decode(text, Loaded | NotLoaded)))
-        orders = {"plan": encode(post.plan), "log": str(post.log), "channel": channel}
-        node.workerinput["varspec"] = orders
+        plan = encode(post.site.localize(post.plan))
+        node.workerinput["varspec"] = {"plan": plan, "log": post.log, "channel": channel}
+        # xdist gives the controller's sys.path to any worker that it takes for a local one.
+        node.gateway.spec.popen = not node.gateway.spec.via
         _tolerate_death(node)
 
     def pytest_xdist_node_collection_finished(self, node: Any, ids: Sequence[str]) -> None:
@@ -71,19 +87,20 @@ class Supervisor:
 
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         post = self._posts[node.gateway.id]
+        node.gateway.spec.popen = True  # for its successor
         if self._ledger.stopped:
             self._ledger.stop(self._ledger.stopped)
-        if error is not None and not post.has_collected:  # xdist would respawn it for ever
-            self._ledger.refuse(self._import_failure(post.death()))
+        if error is not None:
+            death = post.site.death(node.gateway.id)
+            if not post.has_collected:  # xdist would respawn it for ever
+                self._ledger.refuse(self._import_failure(death))
 
     def pytest_handlecrashitem(self, crashitem: str, report: Any) -> None:
-        post = self._posts[report.node.gateway.id]
-        death = post.death()
+        worker = report.node.gateway.id
+        post = self._posts[worker]
         if crashitem not in self._ledger.reported:  # or else it died just after its report
-            try:
-                retried = retry(self._plan, crashitem, death, self._scratch)
-            except VarspecError as error:
-                self._ledger.stop(str(error))
+            death = post.site.death(worker)
+            retried = post.site.retry(post.site.localize(self._plan), crashitem, death)
             self._ledger.record(crashitem, retried.result)
             self._count(retried, post, death)
         if self._ledger.is_full:

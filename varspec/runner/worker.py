@@ -17,7 +17,7 @@ from varspec.runner.pace import Pace
 from varspec.runner.plan import Loaded, NotLoaded, Plan, decode, encode
 from varspec.runner.processes import prepare_for_crashes
 from varspec.runner.watchdog import Watchdog
-from varspec.testing.execute import Executor, Job
+from varspec.testing.execute import Job
 
 
 def enlist(orders: Mapping[str, Any]) -> Worker:
@@ -44,7 +44,7 @@ class Worker:
         self, plan: Plan, tell: Callable[[Loaded | NotLoaded], None], watchdog: Watchdog
     ) -> None:
         self._plan, self._tell, self._watchdog = plan, tell, watchdog
-        self._executor = Executor(plan.profile, plan.seed, quarantined=frozenset(plan.quarantined))
+        self._executor = workload.executor(plan)
 
     def pytest_collection(self, session: pytest.Session) -> bool:
         session.items = [self._item(session, id, job) for id, job in self._load().items()]
@@ -86,7 +86,7 @@ class Worker:
     def _run(self, job: Job) -> Result:
         self._pace.start()
         try:
-            return self._executor.run(job)
+            return workload.perform(job, self._executor, self._plan)
         finally:
             self._pace.stop()
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import time
 import traceback
 import warnings
 import zlib
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,7 +18,7 @@ import numpy as np
 from varspec.errors import AdapterError
 from varspec.protocol.backend import Backend
 from varspec.protocol.routes import Route
-from varspec.results import Finding, Level, Profile, Result, Verdict
+from varspec.results import DRAWS, Finding, Level, Profile, Result, Verdict
 from varspec.testing import blame
 from varspec.testing.cases import Case, Unsupported
 from varspec.testing.controls import ControlFailure, run_control
@@ -23,6 +26,9 @@ from varspec.testing.findings import make_finding, signature_of
 from varspec.testing.law import Enumerated, Example, Law
 from varspec.testing.recorder import Blocked, Recorder, Stopped
 from varspec.trace import Event, Mode
+
+_SEEDS_FOR_A_LIST = 8
+"""A search by many seeds spreads a law's enumerated examples over this many in a row."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,10 @@ class Job:
     law: Law
     case: Case
     unsupported: str = ""
+
+    @cached_property
+    def id(self) -> str:
+        return f"{self.law.clause.id}[{self.case.id}]"
 
     def result(self, verdict: Verdict, **details: object) -> Result:
         return Result(
@@ -76,10 +86,13 @@ class Executor:
 
     profile: Profile = Profile.GATE
     seed: int = 0
-    draws: int = 20
-    """How many examples `deep` draws for each case."""
+    draws: int = DRAWS
+    deadline: float = math.inf
+    """The `time.time()` after which no drawn example runs."""
     quarantined: Container[str] = ()
     """Names of calls that are not to be made; an example that reaches one is blocked."""
+    before_draws: Callable[[Result, int], None] | None = None
+    """Gets the result so far, and the seed that is about to be searched."""
     before_example: Callable[[Example | None], None] | None = None
     before_call: Callable[[Sequence[Event]], None] | None = None
     """Gets the trace so far, which ends with the call that is about to be made."""
@@ -89,12 +102,35 @@ class Executor:
     def run(self, job: Job) -> Result:
         if job.unsupported:
             return job.result(Verdict.UNSUPPORTED, reason=job.unsupported)
+        result = self._judge(job, self._replay)
+        if self.profile is Profile.DEEP and result.examples and job.law.examples is not None:
+            result = self._extend(job, result, self.seed, (), slice(None))
+        return result
+
+    def search(self, job: Job, seeds: Iterable[int], known: Sequence[str]) -> Result:
+        """Drawn examples alone. `run` with the seed of a finding shows it again."""
+        result = job.result(Verdict.PASS)
+        for seed in seeds if job.law.examples is not None else ():
+            if time.time() < self.deadline and result.verdict is not Verdict.ERROR:
+                share = slice(seed % _SEEDS_FOR_A_LIST, None, _SEEDS_FOR_A_LIST)
+                result = self._extend(job, result, seed, known, share)
+        return result
+
+    def _extend(
+        self, job: Job, result: Result, seed: int, known: Sequence[str], share: slice
+    ) -> Result:
+        if self.before_draws is not None:
+            self.before_draws(result, seed)
+        symptoms = {*known, *result.symptoms}
+        return result.joined(self._judge(job, lambda job: self._draw(job, seed, symptoms, share)))
+
+    def _judge(self, job: Job, run_examples: Callable[[Job], _Tally]) -> Result:
         start = time.perf_counter()
         try:
             # A new warning is no change of behaviour, whatever filters the host has set.
             with warnings.catch_warnings(), np.errstate(all="ignore"):
                 warnings.simplefilter("ignore")
-                tally = self._run_examples(job)
+                tally = run_examples(job)
         except AdapterError as mistake:
             return job.result(Verdict.ERROR, reason=str(mistake))
         except Exception:
@@ -108,7 +144,7 @@ class Executor:
             reason=tally.blocked or tally.unsupported,
         )
 
-    def _run_examples(self, job: Job) -> _Tally:
+    def _replay(self, job: Job) -> _Tally:
         tally = _Tally()
         examples = job.law.examples
         fixed: Sequence[Example | None] = examples.fixed(job.case) if examples else [None]
@@ -122,42 +158,40 @@ class Executor:
                 tally.choices.add(fw.choice)
             for failure in fw.failures:
                 if signature_of(failure, example) not in tally.findings:
-                    finding = make_finding(job.law, fw, failure, example, drawn=False)
+                    finding = make_finding(job.law, fw, failure, example)
                     tally.findings[finding.signature] = finding
-        if self.profile is Profile.DEEP and tally.examples:
-            self._search(job, tally)
         return tally
 
-    def _search(self, job: Job, tally: _Tally) -> None:
-        """Drawn examples can add a symptom. They never remove one or change a choice."""
-        from varspec.testing.search import search  # `gate` does without importing Hypothesis
+    def _draw(self, job: Job, seed: int, known: set[str], share: slice) -> _Tally:
+        """Look for symptoms other than the known ones."""
+        from varspec.testing.search import OutOfTime, search  # `gate` does without Hypothesis
 
-        if job.law.examples is None:
-            return
-        known = {finding.symptom for finding in tally.findings.values()}
-        drawn = _Tally()
+        examples, tally = job.law.examples, _Tally()
+        assert examples is not None
 
         def new_symptoms(example: Example) -> set[str]:
-            fw = self._run_example(job, example, drawn)
+            if time.time() >= self.deadline:
+                raise OutOfTime
+            fw = self._run_example(job, example, tally)
             return {failure.symptom for failure in fw.failures} - known if fw else set()
 
         def report(symptom: str, example: Example) -> None:
-            fw = self._run_example(job, example, drawn)
+            fw = self._run_example(job, example, tally)
             failure = next((f for f in fw.failures if f.symptom == symptom), None) if fw else None
             if fw is not None and failure is not None:
-                finding = make_finding(job.law, fw, failure, example, drawn=True)
+                finding = make_finding(job.law, fw, failure, example, seed)
                 tally.findings[finding.signature] = finding
                 known.add(symptom)
 
-        if isinstance(job.law.examples, Enumerated):
-            for example in job.law.examples.further(job.case):
-                for symptom in sorted(new_symptoms(example)):
-                    report(symptom, example)
-        seed = zlib.crc32(f"{self.seed} {job.law.clause.id} {job.case.id}".encode())
-        strategy = job.law.examples.strategy(job.case)
-        for symptom, example in search(strategy, new_symptoms, seed, self.draws):
+        if isinstance(examples, Enumerated):
+            with suppress(OutOfTime):
+                for example in examples.further(job.case)[share]:
+                    for symptom in sorted(new_symptoms(example)):
+                        report(symptom, example)
+        own = zlib.crc32(f"{seed} {job.law.clause.id} {job.case.id}".encode())
+        for symptom, example in search(examples.strategy(job.case), new_symptoms, own, self.draws):
             report(symptom, example)
-        tally.examples += drawn.examples
+        return tally
 
     def _run_example(self, job: Job, example: Example | None, tally: _Tally) -> Recorder | None:
         """The record of the example, or None if nothing of it counts."""

@@ -20,8 +20,9 @@ def signature_of(failure: Failure, example: Example | None) -> str:
 
 
 def make_finding(
-    law: Law, fw: Recorder, failure: Failure, example: Example | None, *, drawn: bool
+    law: Law, fw: Recorder, failure: Failure, example: Example | None, seed: int | None = None
 ) -> Finding:
+    """`seed` is that of the search, for an example that is none of the fixed ones."""
     expected, observed = _show(failure.expected), _show(failure.observed)
     title = f"{law.clause.id} [{fw.case.id}]: {failure.symptom}"
     return Finding(
@@ -34,7 +35,8 @@ def make_finding(
         observed=observed,
         example=str(example or ""),
         size=example.size if example else 0,
-        drawn=drawn,
+        drawn=seed is not None,
+        seed=seed,
     )
 
 

@@ -12,6 +12,10 @@ from hypothesis.errors import HypothesisException
 from hypothesis.strategies import SearchStrategy
 
 
+class OutOfTime(BaseException):
+    """Ends a search with what it has. Hypothesis would take an `Exception` for a failure."""
+
+
 class _FoundError(Exception):
     pass
 
@@ -27,7 +31,8 @@ def search(
             first.setdefault(symptom, example)
 
     # Nothing is raised while drawing, so that one bug cannot end the search for another.
-    _run(collect, strategy, seed, draws, [Phase.generate])
+    with contextlib.suppress(OutOfTime):
+        _run(collect, strategy, seed, draws, [Phase.generate])
     for symptom, example in first.items():
         yield symptom, _shrink(symptom, example, strategy, symptoms, seed, draws)
 
@@ -48,7 +53,7 @@ def _shrink(
             raise _FoundError
 
     # Hypothesis replays its smallest example last. It may also call the failure flaky.
-    with contextlib.suppress(_FoundError, HypothesisException):
+    with contextlib.suppress(_FoundError, HypothesisException, OutOfTime):
         _run(fail_on_symptom, strategy, seed, draws, [Phase.generate, Phase.shrink])
     return failing[0]
 

@@ -1,0 +1,127 @@
+"""`--tx`: workers behind execnet's gateways, all of them on this machine."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX processes")
+
+SIGNING = """
+    def clone(self, v):
+        open(f"ran-{os.environ.get('SITE', 'here')}-{os.getpid()}", "w").close()
+        return dict(v)
+"""
+CRASHING = """
+    def write(self, v, array):
+        if not array.any() and os.environ["SITE"] == "far":
+            ctypes.string_at(0)
+        return Toy.write(self, v, array)
+
+    write__sound = Toy.write
+"""
+SERVER = """
+import execnet.gateway_base, execnet.script.socketserver as server
+server.execmodel = execnet.gateway_base.get_execmodel("thread")
+listening = server.bind_and_listen("127.0.0.1:0", server.execmodel)
+print("port", listening.getsockname()[1], flush=True)
+server.startserver(listening, loop=True)
+"""
+
+
+def signers(folder):
+    return sorted(path.name.split("-")[1] for path in folder.glob("ran-*"))
+
+
+@pytest.fixture
+def far(project):
+    """A folder that stands for another machine. `mine.py` is written there, and not here."""
+    project.folder, near = project.outside, project.folder
+    project.adapter(SIGNING + CRASHING)
+    project.folder = near
+    return project.outside
+
+
+@pytest.fixture
+def ssh(project, far):
+    """An `ssh` that runs its command here, in `far`, with an environment of its own."""
+    program = far / "bin" / "ssh"
+    program.parent.mkdir()
+    variables = f"SITE=far PYTHONPATH={project.env['PYTHONPATH']} PYTEST_ADDOPTS=--no-such-flag"
+    program.write_text(
+        f'#!/bin/sh\nfor last; do :; done\ncd {far}\nexec env -i {variables} /bin/sh -c "$last"\n'
+    )
+    program.chmod(0o755)
+    project.env["PATH"] = f"{program.parent}{os.pathsep}{project.env['PATH']}"
+    return f"ssh=far.invalid//python={sys.executable}"
+
+
+@pytest.fixture
+def socket(project, far):
+    command, env = [sys.executable, "-u", "-c", SERVER], project.env | {"SITE": "far"}
+    with subprocess.Popen(command, cwd=far, env=env, stdout=subprocess.PIPE, text=True) as server:
+        port = next(found[1] for line in server.stdout if (found := re.match(r"port (\d+)", line)))
+        yield f"socket=127.0.0.1:{port}"
+        server.kill()
+
+
+@pytest.fixture
+def popen(far):
+    return f"popen//python={sys.executable}//chdir=../{far.name}//env:SITE=far"
+
+
+@pytest.mark.parametrize("kind", ["popen", "ssh", "socket"])
+def test_workers_run_and_crash_behind_a_gateway_as_they_do_here(project, far, request, kind):
+    ended = project.run("mine.py", "--tx", f"2*{request.getfixturevalue(kind)}")
+    assert (ended.status, ended.report["complete"], len(ended.results)) == (1, True, 304)
+    [finding] = ended.results["write.stores[default]"]["findings"]
+    assert finding["signature"] == "the process survives: write crashes [zero]"
+    assert "SIGSEGV" in finding["observed"]
+    assert set(signers(far)) == {"far"}
+    assert list(project.folder.iterdir()) == []
+
+
+def test_gateways_add_to_local_workers_and_change_no_result(project):
+    project.adapter(SIGNING)
+    ended = project.run("mine.py", "-n1", "--tx", "popen//env:SITE=a", "--tx", "2*popen")
+    assert signers(project.folder) == ["a", "here", "here", "here"]
+    assert ended.verdicts == project.run("mine.py", "-n0").verdicts
+
+
+def test_a_search_goes_through_a_gateway_again(project, far, socket):
+    """It ends early, since its one case crashes on the first drawn example."""
+    project.adapter("def array(self, values): return os.abort() if values[0] > 1 else values")
+    (project.folder / "mine.py").replace(far / "mine.py")
+    ended = project.run("mine.py", "--tx", socket, "--clause", "write.stores", "--budget", "600")
+    result = ended.results["write.stores[default]"]
+    assert (result["verdict"], result["examples"], result["findings"][0]["seed"]) == ("crash", 2, 0)
+
+
+def test_workers_must_agree_on_the_framework(project):
+    project.adapter("framework_version = os.environ.get('RELEASE', '1.0')")
+    ended = project.run("mine.py", "-n1", "--tx", "popen//env:RELEASE=2.0")
+    assert ended.status == 2
+    assert all(words in ended.err for words in ("toy 1.0", "toy 2.0", "one release"))
+
+
+def test_a_lost_gateway_leaves_the_run_incomplete(project):
+    project.adapter("def clone(self, v): os.kill(os.getppid(), 9); os._exit(1)")
+    ended = project.run("mine.py", "--tx", "popen//env:SITE=far")
+    assert ended.status == 3
+    assert "--tx popen//env:SITE=far was lost" in ended.report["incomplete_reason"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ("carrier-pigeon", "names no gateway"),
+        ("0*popen", "names no gateway"),
+        ("popen//python=./no-such-python", "no-such-python"),
+        ("popen//via=nothing", "nothing"),
+        (f"popen//python={sys.executable} -I -S", "No module named 'varspec'"),
+    ],
+)
+def test_a_gateway_that_cannot_serve_is_refused(project, spec, words):
+    assert project.run("--tx", spec).is_refusal("--tx", words)

@@ -1,0 +1,42 @@
+"""Spends a budget of time on sweeps: pytest sessions that draw examples for every case."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from varspec.results import Verdict
+from varspec.runner.ledger import Ledger
+from varspec.runner.plan import Plan, Sweep
+
+_MOST_SEEDS = 16
+"""In one sweep. A retry goes through them all again, at the pace of its journal."""
+_STARTS_WORTH_A_SWEEP = 1.5
+
+
+def sweeps(plan: Plan, ledger: Ledger, until: float) -> Iterator[Plan]:
+    """The plan of each next session, once the one before has run.
+
+    Each has twice the seeds of the last, if they fit, so that little time goes on starting.
+    """
+    first, count = plan.seed, 1
+    while _goes_on(ledger) and until - time.time() > _STARTS_WORTH_A_SWEEP * ledger.start_seconds:
+        sweep = Sweep(first=first, count=count, until=until, known=_known(ledger))
+        began, before = time.time(), ledger.drawn.total()
+        ledger.begin_sweep(sweep.seeds)
+        yield structs.replace(plan, sweep=sweep, quarantined=tuple(ledger.quarantined))
+        if ledger.drawn.total() == before:  # no selected clause has anything to draw
+            return
+        fitting = int(count * (until - time.time()) / (time.time() - began))
+        first, count = first + count, max(1, min(2 * count, fitting, _MOST_SEEDS))
+
+
+def _goes_on(ledger: Ledger) -> bool:
+    return not ledger.stopped and ledger.is_full
+
+
+def _known(ledger: Ledger) -> dict[str, tuple[str, ...]]:
+    finished = (Verdict.PASS, Verdict.FAIL)
+    return {id: r.symptoms for id, r in ledger.totals.items() if r.verdict in finished}
