@@ -43,7 +43,8 @@ class Snapshot:
             self._look("is_lazy", "is_lazy", v, again=True)
         self.forced = bool(was_lazy and not self["is_lazy"])
         """Whether looking gave the variable its value after all."""
-        work = _work(fw)
+        aside = fw.aside() if fw.has("work") else None  # so that no reproducer shows it
+        work = aside and aside.work().value
         if not self["is_lazy"]:
             self._look("read", "read", v)
         if self["read"] is not None:
@@ -51,7 +52,7 @@ class Snapshot:
             grad = self._look("grad", "grad", v)
             self._look("gradient", "to_numpy", grad)
             self._look("gradient_device", "array_device", grad)
-        self.forced |= _work(fw) != work
+        self.forced |= aside is not None and aside.work().value != work
 
     def _look(self, name: str, operation: str, ref: Ref | None, *, again: bool = False) -> Any:
         route = self._fw.case.route(operation)
@@ -132,11 +133,6 @@ class Snapshot:
         ):
             found["device"] = equal(seen["gradient_device"], seen["array_device"])
         return found
-
-
-def _work(fw: Recorder) -> int | None:
-    """Asked aside, so that no reproducer shows it."""
-    return fw.aside().work().value if fw.has("work") else None
 
 
 def differences(

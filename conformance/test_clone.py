@@ -165,7 +165,7 @@ def _through_another_process(variables: list[Any]) -> Any:
         return pickle.loads(file.read_bytes())
 
 
-@law("clone.other-process", clone=_named("pickle"))
+@law("clone.other-process", slow=True, clone=_named("pickle"))
 def test_other_process(fw: Recorder) -> None:
     # One case and one example: a new process has to import the whole framework.
     values = ramp(ORDINARY_SHAPE)

@@ -120,11 +120,10 @@ class _Strict(Device):
         return array if array.dtype is native else self.xp.astype(array, native, copy=False)
 
     def _copy(self, array: Array) -> Array:
-        return self.xp.asarray(array, copy=True)
+        return self.xp.astype(array, array.dtype)  # Half the cost of asarray(copy=True).
 
     def _upload(self, array: HostArray) -> Array:
-        native = self._to_native[array.dtype]
-        return self.xp.asarray(array, dtype=native, device=self._native, copy=True)
+        return self.xp.asarray(array, device=self._native, copy=True)
 
     def _download(self, array: Array) -> HostArray:
         # Not to_device() or DLPack: on NumPy 1 the first fails, and the second has no bool.
@@ -220,10 +219,14 @@ def find_device(array: Any) -> Device | None:
     if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
         return device(f"cuda:{array.device.id}")
     if type(array).__module__.startswith("array_api_strict"):
-        for candidate in map(device, _STRICT_NAMES):
-            if isinstance(candidate, _Strict) and getattr(array, "device", 0) == candidate._native:
-                return candidate
+        return _strict_devices().get(getattr(array, "device", None))
     return None
+
+
+@functools.cache
+def _strict_devices() -> dict[object, Device]:
+    """By array-api-strict's own name for each."""
+    return {each._native: each for each in map(device, _STRICT_NAMES) if isinstance(each, _Strict)}
 
 
 def device_of(array: Array) -> Device:

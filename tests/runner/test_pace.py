@@ -1,6 +1,8 @@
 """Which limit a call gets."""
 
 import subprocess
+import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -30,6 +32,19 @@ def pace(timer=None, *, load_seconds=1, **plan):
 def test_a_hurried_limit_allows_for_a_slow_framework(timeout, load_seconds, limit):
     assert pace(timeout=timeout, load_seconds=load_seconds, hurried=True).limit(call()) == limit
     assert pace(timeout=timeout, load_seconds=load_seconds).limit(call()) == timeout
+
+
+def test_cases_in_a_row_share_one_arming_and_an_idle_worker_is_let_off():
+    timer = Timer()
+    paced = pace(timer, timeout=10_000)
+    for _ in range(3):
+        paced.start()
+        paced.rest()
+    assert len(timer) == 1
+
+    let_off = threading.Event()
+    pace(SimpleNamespace(arm=lambda seconds: None, disarm=let_off.set), timeout=1).rest()
+    assert let_off.wait(120)
 
 
 def test_a_call_that_starts_a_process_gets_the_time_of_an_import_and_the_next_does_not():

@@ -11,6 +11,8 @@ import numpy as np
 
 from varspec.protocol import operations
 
+_NUMPY = (np.ndarray, np.generic)
+
 
 @dataclass(frozen=True)
 class Operation:
@@ -30,7 +32,7 @@ class Operation:
 
 def _values(value: Any) -> Any:
     # Copied at once: a framework may hand out a view of storage that it overwrites later.
-    if not isinstance(value, np.ndarray | np.generic):
+    if not isinstance(value, _NUMPY):
         raise TypeError
     return np.array(value, np.float32 if value.dtype.kind == "V" else None)
 

@@ -7,12 +7,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from varspec.testing.execute import Job
-from varspec.testing.law import Enumerated
 
 
 def in_turn(jobs: Sequence[Job]) -> list[Job]:
-    """Cases that share their runs go first and side by side, so one worker gets them together."""
-    return sorted(jobs, key=lambda job: (not _shared(job), _shared(job)))
+    """Slow cases first. Then those that share their runs, side by side for one worker to get."""
+    return sorted(jobs, key=lambda job: (not job.law.slow, not _shared(job), _shared(job)))
 
 
 def in_rounds(jobs: Sequence[Job], seed: int) -> list[Job]:
@@ -57,7 +56,7 @@ def deal(bundles: list[list[str]], groups: list[list[str]], count: int) -> list[
 
 def _shared(job: Job) -> str:
     """Laws that judge the same programs share each run within a process. This names those runs."""
-    return job.case.id if isinstance(job.law.examples, Enumerated) else ""
+    return job.case.id if job.law.is_enumerated else ""
 
 
 def _scrambled(text: str) -> int:

@@ -141,8 +141,8 @@ class Ledger:
         self.collect([item.nodeid for item in session.items])
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if text := dict(report.user_properties).get("varspec"):
-            self.record(report.nodeid, decode(str(text), Result))
+        if text := getattr(report, "varspec", ""):
+            self.record(report.nodeid, decode(text, Result))
         if self.stopped:  # the framework swallowed the interrupt
             self.stop(self.stopped)
 

@@ -63,6 +63,8 @@ def _seal_environment(scratch: Path) -> None:
         os.environ.pop(name, None)
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = str(scratch / "hypothesis")
+    # A worker for each core leaves none for OpenMP's idle threads to spin on.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if path := os.environ.get("PYTHONPATH"):
         os.environ["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, path.split(os.pathsep)))
 

@@ -16,6 +16,7 @@ from varspec.runner import workload
 from varspec.runner.pace import Pace
 from varspec.runner.plan import Loaded, NotLoaded, Plan, decode, encode
 from varspec.runner.processes import prepare_for_crashes
+from varspec.runner.recruit import envelope
 from varspec.runner.watchdog import Watchdog
 from varspec.testing.execute import Job
 
@@ -55,18 +56,12 @@ class Worker:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: JobItem) -> bool:
         """One report a case. Set-up and teardown phases would cost more than most cases do."""
-        result = self._run(item.job)
-        report = pytest.TestReport(
-            nodeid=item.nodeid,
-            location=(item.nodeid, None, item.nodeid),
-            keywords={},
-            outcome="passed",
-            longrepr=None,
-            when="call",
-            user_properties=[("varspec", encode(result))],
-        )
+        report = envelope(item.nodeid, encode(self._run(item.job)))
         item.config.hook.pytest_runtest_logreport(report=report)
         return True
+
+    def pytest_sessionfinish(self) -> None:
+        self._watchdog.disarm()
 
     def _load(self) -> dict[str, Job]:
         try:
@@ -75,7 +70,9 @@ class Worker:
             self._tell(NotLoaded(str(error)))
             return {}
         self._tell(Loaded(work.backend.info(), workload.environment()))
-        self._pace, self._executor.before_call = work.pace, work.pace.before_call
+        self._pace = work.pace
+        if self._watchdog.is_on:
+            self._executor.before_call = work.pace.before_call
         return work.jobs
 
     def _item(self, session: pytest.Session, id: str, job: Job) -> JobItem:
@@ -88,7 +85,7 @@ class Worker:
         try:
             return workload.perform(job, self._executor, self._plan)
         finally:
-            self._pace.stop()
+            self._pace.rest()
 
 
 class _Expendable(Worker):

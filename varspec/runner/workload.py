@@ -20,6 +20,7 @@ from varspec.protocol.backend import Backend
 from varspec.protocol.loading import load_backend
 from varspec.results import Environment, Profile, Result
 from varspec.runner import dealing
+from varspec.runner.heap import for_keeps
 from varspec.runner.pace import Pace
 from varspec.runner.plan import IMPORT_TIMEOUTS, Plan
 from varspec.runner.seal import search_last, stop_mining_constants
@@ -40,7 +41,7 @@ def load(plan: Plan, watchdog: Watchdog) -> Workload:
     os.chdir(plan.folder)
     search_last(plan.folder)
     start = time.monotonic()
-    with watchdog.limit(plan.timeout * IMPORT_TIMEOUTS):
+    with watchdog.limit(plan.timeout * IMPORT_TIMEOUTS), for_keeps():
         backend = _backend(plan.adapter, plan.devices, plan.require_kinds)
         if plan.profile is Profile.DEEP:
             stop_mining_constants()

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, TypeAlias
 
 from varspec.protocol.adapter import FLOATS
@@ -43,6 +42,7 @@ class Case:
     axes: Mapping[str, Any] = field(default_factory=dict)
     needs: Sequence[str] = ()
     _routes: dict[str, Route | None] = field(default_factory=dict, init=False, repr=False)
+    _has: dict[str, bool] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         self.device: str = self.axes.get("device", self.backend.devices[0])
@@ -51,7 +51,7 @@ class Case:
         self.maker: Route = self.axes.get("kind") or self._default_maker()
         self.kind = self.maker.operation.name
 
-    @property
+    @cached_property
     def id(self) -> str:
         parts = [f"{axis}={_word(axis, value)}" for axis, value in self.axes.items()]
         return ",".join(part for part in parts if not part.endswith("=default")) or "default"
@@ -60,7 +60,7 @@ class Case:
     def named_devices(self) -> tuple[str, ...]:
         return tuple(self.axes[axis] for axis in ("device", "other") if axis in self.axes)
 
-    @property
+    @cached_property
     def dtypes(self) -> tuple[str, ...]:
         """The dtypes that all of the case's devices have."""
         first, *rest = (self.backend.dtypes[device] for device in self.devices)
@@ -72,7 +72,7 @@ class Case:
 
     def routes(self, operation: str) -> list[Route]:
         """The operation's routes that exist for this case and take the options that it needs."""
-        options = {o for need in self.needs for op, o in _options(need) if op == operation}
+        options = _needed_options(tuple(self.needs), operation)
         return [
             route
             for route in self.backend.routes.get(operation, ())
@@ -89,10 +89,12 @@ class Case:
 
     def has(self, need: str) -> bool:
         """Whether `operation`, `operation(option)` or any of `one|another` can be called."""
-        return any(
-            (route := self.route(operation)) is not None and route.options.issuperset(options)
-            for operation, options in parse_need(need)
-        )
+        if need not in self._has:
+            self._has[need] = any(
+                (route := self.route(operation)) is not None and route.options.issuperset(options)
+                for operation, options in parse_need(need)
+            )
+        return self._has[need]
 
     def _default_maker(self) -> Route:
         return (self.backend.routes.get("parameter") or self.backend.routes["variable"])[0]
@@ -144,9 +146,10 @@ def parse_need(need: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
 _NOUNS = {"other": "second device", "kind": "kind of variable"}
 
 
-def _options(need: str) -> Iterator[tuple[str, str]]:
-    for operation, options in parse_need(need):
-        yield from zip(itertools.repeat(operation), options)
+@cache
+def _needed_options(needs: tuple[str, ...], operation: str) -> frozenset[str]:
+    alternatives = (pair for need in needs for pair in parse_need(need))
+    return frozenset(o for name, options in alternatives if name == operation for o in options)
 
 
 def _offered(backend: Backend, need: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from varspec.clauses import all_clauses
@@ -52,6 +53,11 @@ class Law:
     examples: Examples | None
     parameters: tuple[str, ...]
     """The axes that the function takes by name."""
+    slow: bool = False
+
+    @cached_property
+    def is_enumerated(self) -> bool:
+        return isinstance(self.examples, Enumerated)
 
     def cases(self, backend: Backend) -> list[Case]:
         """The cases that the adapter can run. Raises `Unsupported` if there is none."""
@@ -62,12 +68,18 @@ class Law:
 
 
 def law(
-    clause: str, *, needs: Sequence[str] = (), x: Examples | None = None, **axes: Axis
+    clause: str,
+    *,
+    needs: Sequence[str] = (),
+    x: Examples | None = None,
+    slow: bool = False,
+    **axes: Axis,
 ) -> Callable[[Callable[..., None]], Law]:
     """Declare a function as the test of a clause.
 
     The function takes a `Recorder`, then any of the axes by name, and `x`, the example. `needs`
-    lists what it cannot do without: `operation`, `operation(option)` or `one|another`.
+    lists what it cannot do without: `operation`, `operation(option)` or `one|another`. A `slow` law
+    runs first, so that the other workers do not wait for it at the end.
     """
 
     def declare(function: Callable[..., None]) -> Law:
@@ -75,6 +87,6 @@ def law(
         if ("x" in parameters) != (x is not None) or not set(parameters) <= {"x", *axes}:
             raise TypeError(f"the parameters of {function.__name__} are not its axes and `x`")
         named = tuple(name for name in parameters if name != "x")
-        return Law(all_clauses()[clause], function, tuple(needs), axes, x, named)
+        return Law(all_clauses()[clause], function, tuple(needs), axes, x, named, slow)
 
     return declare

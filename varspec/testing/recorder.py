@@ -38,6 +38,7 @@ FILL = 1.5
 """The constant initializer's value where a test names none."""
 
 _CONTAINERS: dict[str, type] = {"Context": AbstractContextManager, "list[Array | None]": Sequence}
+_NAMING = frozenset({"dtype", "device", "array_device"})
 
 
 class Blocked(Exception):
@@ -82,7 +83,7 @@ class Caller:
         value = fw._perform(call, route)
         if call.raised is None:
             call.result = _wrap(route, value)
-            if _is_undeclared(route, value, fw.case):
+            if route.operation.name in _NAMING and _is_undeclared(route, value, fw.case):
                 fw.raised.append((route, call.mode))
         return call.result
 
@@ -238,7 +239,7 @@ class Recorder(Caller):
         self.events.append(call)
         if self._before_call is not None:
             self._before_call(self.events)
-        args = [_unwrap(argument) for argument in call.args]
+        args = [each.value if type(each) is Ref else _unwrap(each) for each in call.args]
         try:
             if call.threaded:
                 with ThreadPoolExecutor(1) as pool:
@@ -323,18 +324,15 @@ def _unwrap(argument: Any) -> Any:
 
 def _is_undeclared(route: Route, value: Any, case: Case) -> bool:
     """Whether it is a name that the adapter does not list. The control shows whose fault it is."""
-    operation = route.operation.name
-    if operation == "dtype":
-        return value is not None and value not in DTYPES
-    is_device = operation in ("device", "array_device")
-    return is_device and value is not None and value not in case.backend.found_devices
+    names = DTYPES if route.operation.name == "dtype" else case.backend.found_devices
+    return value is not None and value not in names
 
 
 def _wrap(route: Route, value: Any) -> Ref | Seen:
     try:
         if value is None and not route.may_return_none:
             raise TypeError
-        if not isinstance(value, _CONTAINERS.get(route.operation.returns, object)):
+        if (kind := _CONTAINERS.get(route.operation.returns)) and not isinstance(value, kind):
             raise TypeError
         if route.snapshot is None:
             return Ref(value)
