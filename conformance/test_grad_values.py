@@ -43,6 +43,7 @@ def _gradients(fw: Recorder, style: str, function: Lambda, variables: list[Ref])
 
 @law(
     "grad.probes",
+    slow=True,  # where each operation is compiled
     needs=["to_numpy"],
     style=styles,
     kind=EACH,

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import pytest
 
+from varspec.clauses import select
 from varspec.results import Profile
 from varspec.runner.dealing import deal
 from varspec.runner.plan import default_workers
@@ -127,11 +128,12 @@ def test_a_shard_is_the_same_under_any_hash_seed(project):
 
 
 @pytest.mark.parametrize(
-    ("cores", "clauses", "expected"), [(1, 130, 1), (2, 130, 2), (64, 1, 1), (64, 1000, 8)]
+    ("cores", "pattern", "expected"),
+    [(1, "*", 1), (2, "*", 2), (64, "*", 8), (64, "write.stores", 1), (64, "sequence", 2)],
 )
-def test_default_workers(monkeypatch, cores, clauses, expected):
+def test_default_workers(monkeypatch, cores, pattern, expected):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(cores), raising=False)
-    assert default_workers(clauses, Profile.GATE) == expected
+    assert default_workers(select([pattern]), Profile.GATE) == expected
 
 
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a POSIX terminal")

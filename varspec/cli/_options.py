@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from varspec.cli.run import MAX_CRASHES
 from varspec.errors import SetupError
 from varspec.files import check_writable
 from varspec.report.outputs import Kind
-from varspec.results import DRAWS, Profile
+from varspec.results import DRAWS, Clause, Profile
 from varspec.runner.gateways import LOCAL, expand
 from varspec.runner.plan import Plan, default_workers
 
@@ -83,7 +83,7 @@ class Options:
             timeout=self.timeout,
         )
 
-    def gateways(self, clauses: int) -> list[str]:
+    def gateways(self, clauses: Sequence[Clause]) -> list[str]:
         """One for each worker."""
         local = self.workers
         if local is None:

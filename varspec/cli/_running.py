@@ -26,7 +26,7 @@ def execute(options: Options) -> int:
     clauses = select(plan.clauses)
     options.check()
     baseline = _load_baseline(options)
-    workers = options.gateways(len(clauses))
+    workers = options.gateways(clauses)
     with progress(options.adapter, in_process=not workers) as display:
         outcome = session.run(
             plan,

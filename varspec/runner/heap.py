@@ -6,8 +6,9 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_YOUNG_OBJECTS = 20_000
-"""Allocations between two collections. Python's default of 700 is less than many an example."""
+_THRESHOLDS = (5_000, 2, 2)
+"""Python's 700 allocations are fewer than many an example makes. And with the modules frozen, a
+full collection is cheap enough to come often, which keeps memory flat."""
 
 
 @contextmanager
@@ -18,5 +19,5 @@ def for_keeps() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
-        gc.set_threshold(_YOUNG_OBJECTS)
+        gc.set_threshold(*_THRESHOLDS)
         gc.enable()

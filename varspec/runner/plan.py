@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import math
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct, convert, to_builtins
 
-from varspec.results import DRAWS, AdapterInfo, Environment, Profile
+from varspec.results import DRAWS, AdapterInfo, Clause, Environment, Profile
 
 IMPORT_TIMEOUTS = 10
 """How many times the timeout of a call the import of the framework may take."""
@@ -76,8 +77,12 @@ def decode(text: str, kind: Any) -> Any:
     return convert(json.loads(text), kind)
 
 
-def default_workers(clauses: int, profile: Profile) -> int:
+def default_workers(clauses: Sequence[Clause], profile: Profile) -> int:
     """One for each core, unless there is too little work to repay importing the framework."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    useful = clauses if profile is Profile.DEEP else math.ceil(clauses / _CLAUSES_PER_WORKER)
+    if profile is Profile.DEEP:
+        useful = _MOST_WORKERS
+    else:  # the sequences cost a worker's share, for one of their clauses as for all
+        has_sequences = any(clause.id.startswith("sequence.") for clause in clauses)
+        useful = math.ceil(len(clauses) / _CLAUSES_PER_WORKER) + has_sequences
     return max(1, min(cores or 1, useful, _MOST_WORKERS))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, TypeAlias
@@ -72,19 +72,20 @@ class Case:
 
     def routes(self, operation: str) -> list[Route]:
         """The operation's routes that exist for this case and take the options that it needs."""
+        return list(self._applying(operation))
+
+    def _applying(self, operation: str) -> Iterator[Route]:
         options = _needed_options(tuple(self.needs), operation)
-        return [
-            route
-            for route in self.backend.routes.get(operation, ())
-            if self.backend.applies(route, self.kind, self.devices) and options <= route.options
-        ]
+        for route in self.backend.routes.get(operation, ()):
+            if self.backend.applies(route, self.kind, self.devices) and options <= route.options:
+                yield route
 
     def route(self, operation: str) -> Route | None:
         """The route that an axis fixed, or else the adapter's first."""
         if operation not in self._routes:
             fixed = self.maker if operation == self.kind else self.axes.get(operation)
-            found = [fixed] if isinstance(fixed, Route) else self.routes(operation)
-            self._routes[operation] = found[0] if found else None
+            found = [fixed] if isinstance(fixed, Route) else self._applying(operation)
+            self._routes[operation] = next(iter(found), None)
         return self._routes[operation]
 
     def has(self, need: str) -> bool:

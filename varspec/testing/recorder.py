@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -65,21 +65,17 @@ class Caller:
     def __init__(self, fw: Recorder, mode: Mode | None, threaded: bool = False) -> None:
         self._fw, self._mode, self._threaded = fw, mode, threaded
 
-    def __getattr__(self, operation: str) -> Callable[..., Any]:
-        route = self._fw.case.route(operation)
-        if route is not None:
-            return partial(self.via, route)
-        if operation in OPERATIONS:
-            raise Unsupported(f"the adapter has no {operation}")
-        raise AttributeError(operation)
+    if TYPE_CHECKING:  # each is an `_Operation`
+
+        def __getattr__(self, operation: str) -> Callable[..., Any]: ...
 
     def via(self, route: Route, /, *args: Any, **options: Any) -> Any:
         """Call one route. Options that the test leaves out are filled in from the case."""
         fw = self._fw
         if options or route.options:
             options = _complete(route, options, fw.case)
-        call = Call(route.id, route.method, args, options, self._mode or fw._default_mode)
-        call.threaded = self._threaded
+        mode = self._mode or fw._default_mode
+        call = Call(route.id, route.method, args, options, mode, self._threaded)
         value = fw._perform(call, route)
         if call.raised is None:
             call.result = _wrap(route, value)
@@ -102,6 +98,25 @@ class Caller:
         if call.raised is None:
             call.result = wrap(value)
         return call.result
+
+
+class _Operation:
+    """A descriptor, because a lookup that falls through to `__getattr__` costs more than a call."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, caller: Caller | None, owner: type) -> object:
+        if caller is None:
+            return self
+        route = caller._fw.case.route(self._name)
+        if route is None:
+            raise Unsupported(f"the adapter has no {self._name}")
+        return partial(caller.via, route)
+
+
+for _name in OPERATIONS:
+    setattr(Caller, _name, _Operation(_name))
 
 
 class Recorder(Caller):
