@@ -219,7 +219,8 @@ class Torch(Adapter):
         return v
 
     def copydata(self, destination: Variable, source: Variable) -> Variable:
-        return destination.copy_(source)
+        destination.copy_(source)
+        return destination
 
     @only(kind="parameter")
     def move__module(self, v: Variable, device: str) -> Variable:

@@ -165,16 +165,18 @@ def test_add_sums(fw: Recorder, other: str | None, start: str, x: Sample) -> Non
     source = given.trained(fw, given.variable(fw, x.values, device=other or ""))
     v = given.variable(fw, x.other)
     v = given.trained(fw, v) if start == "trained" else given.cleared(fw, v)
-    own = 2 * x.other if start == "trained" else np.zeros(x.shape)
-    for times in (1, 2):
+    # By sums, which overflow as the gradients do. On NumPy 1, a 0-d array times 2 is float64.
+    slope = np.asarray(x.values + x.values)
+    total = np.asarray(x.other + x.other) if start == "trained" else np.zeros_like(slope)
+    for _ in range(2):
         added = (fw.attempt if other else fw).add_grad(v, source)
         if added is None:
             return
-        v = added
-        then.gradient_is(fw, "the gradients are summed", v, np.asarray(own + times * 2 * x.values))
-        then.gradient_is(fw, "the source's gradient stays", source, np.asarray(2 * x.values))
+        v, total = added, np.asarray(total + slope)
+        then.gradient_is(fw, "the gradients are summed", v, total)
+        then.gradient_is(fw, "the source's gradient stays", source, slope)
     v = fw.attempt.add_grad(v, given.cleared(fw, source)) or v
-    then.gradient_is(fw, "a cleared source adds nothing", v, np.asarray(own + 4 * x.values))
+    then.gradient_is(fw, "a cleared source adds nothing", v, total)
     then.gradient_fits(fw, v)
 
 

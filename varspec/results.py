@@ -123,11 +123,11 @@ class Result(Struct, frozen=True, kw_only=True):
 
     def joined(self, drawn: Result) -> Result:
         """With what more draws showed. They can add a finding, and never change a choice."""
-        if drawn.verdict is Verdict.ERROR:
-            return drawn
+        has_erred = drawn.verdict is Verdict.ERROR
         return structs.replace(
             self,
-            verdict=drawn.verdict if drawn.verdict.is_breach else self.verdict,
+            verdict=drawn.verdict if drawn.verdict.is_breach or has_erred else self.verdict,
+            reason=drawn.reason if has_erred else self.reason,
             examples=self.examples + drawn.examples,
             seconds=round(self.seconds + drawn.seconds, 5),
             findings=self.findings + drawn.findings,

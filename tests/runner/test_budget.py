@@ -1,5 +1,6 @@
 """`--budget` goes on with seed after seed, and each finding names the one that repeats it."""
 
+import math
 import shlex
 from collections import Counter
 
@@ -80,9 +81,39 @@ def test_the_budget_cuts_a_seed_short(project):
     assert ended.results["write.stores[default]"]["examples"] <= 2 + 30
 
 
+def test_a_case_gives_way_when_its_turn_is_over(every_job):
+    job = next(job for job in every_job if job.law.clause.id == "write.stores")
+    assert Executor(draws=10**9).search(job, range(10**3), (), turn=0.2).verdict == "pass"
+
+
+def test_an_error_on_a_drawn_example_keeps_the_findings_and_names_its_seed(project):
+    project.adapter("def write(self, v, array): return v if array[0] < 2 else misspelt")
+    ended = search(project, "600")
+    result = ended.results["write.stores[default]"]
+    assert (ended.status, result["verdict"], len(result["findings"])) == (3, "error", 2)
+    assert result["reason"].endswith("(drawn with seed 7)")
+
+
+def test_a_known_crash_on_a_drawn_example_hides_no_change_in_the_fixed_ones(project):
+    deep = ["mine.py", "--clause", "write.stores", "--profile", "deep", "--baseline", "b.toml"]
+    crashing = "def array(self, a): return os.abort() if a[0] > 1 else a\n"
+    project.adapter(f"{crashing}def write(self, v, array): return v")
+    assert project.run(*deep, "--update-baseline").status == 0
+    project.adapter(crashing)
+    changes = project.run(*deep).report["gate"]["changes"]
+    assert {(change["kind"], change["red"]) for change in changes} == {("fixed", True)}
+
+
+def test_a_shard_accepts_its_own_cases_alone(project):
+    project.adapter("def array(self, a): return os.abort() if a[0] > 1 else a")
+    project.run("mine.py", "--baseline", "b.toml", "--update-baseline")
+    ended = search(project, "600", "--shard", "1/1", "--baseline", "b.toml")
+    assert "--clause write --profile deep --seed 7 --shard 1/1" in ended.report["gate"]["accept"]
+
+
 def test_a_search_with_nothing_to_draw_does_not_wait(project):
     ended = project.run("--clause", "write.returns", "--budget", "86400")
-    assert (ended.status, "Nothing was drawn" in ended.out) == (0, True)
+    assert (ended.status, "Drew 0 examples" in ended.out) == (0, True)
 
 
 def test_draws_sets_the_number_of_examples(project):
@@ -113,5 +144,5 @@ def test_every_clause_has_a_turn_before_any_has_its_second(every_job):
 def test_eight_seeds_in_a_row_run_every_enumerated_program(every_job):
     job = next(job for job in every_job if job.id.startswith("sequence.value[step=cast"))
     seen = set()
-    Executor(draws=1, before_example=seen.add).search(job, range(3, 11), ())
+    Executor(draws=1, before_example=seen.add).search(job, range(3, 11), (), math.inf)
     assert seen >= set(job.law.examples.further(job.case)) != set()

@@ -111,6 +111,21 @@ def test_a_lost_gateway_leaves_the_run_incomplete(project):
     ended = project.run("mine.py", "--tx", "popen//env:SITE=far")
     assert ended.status == 3
     assert "--tx popen//env:SITE=far was lost" in ended.report["incomplete_reason"]
+    assert "Traceback" not in ended.err
+
+
+def test_a_gateway_may_have_any_name_and_lead_to_another(project):
+    assert project.run("--tx", "2*popen//id=gw0", "--tx", "popen//via=gw0").status == 0
+
+
+def test_a_relative_python_is_found_from_a_folder_with_a_space(project):
+    project.folder = project.folder / "a b"
+    project.write("env/python", f'#!/bin/sh\nexec {sys.executable} "$@"\n').chmod(0o755)
+    assert project.run("--tx", "popen//python=env/python").status == 0
+
+
+def test_a_socket_server_takes_one_gateway(project, socket):
+    assert project.run("--tx", socket, "--tx", f"{socket}//nice=1").is_refusal("one gateway")
 
 
 @pytest.mark.parametrize(
@@ -119,6 +134,8 @@ def test_a_lost_gateway_leaves_the_run_incomplete(project):
         ("carrier-pigeon", "names no gateway"),
         ("0*popen", "names no gateway"),
         ("popen//python=./no-such-python", "no-such-python"),
+        ("popen//pyton=python", "the key 'pyton'"),
+        ("popen//chdir=typo", "there is no folder"),
         ("popen//via=nothing", "nothing"),
         (f"popen//python={sys.executable} -I -S", "No module named 'varspec'"),
     ],

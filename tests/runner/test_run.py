@@ -8,7 +8,7 @@ import pytest
 
 from varspec.clauses import select
 from varspec.results import Profile
-from varspec.runner.dealing import deal
+from varspec.runner.dealing import cut
 from varspec.runner.plan import default_workers
 
 MANY = "def clone(self, v): return dict(v)"
@@ -100,21 +100,34 @@ def test_workers_that_disagree_on_the_cases_end_the_run(project):
     assert "different cases" in ended.err
 
 
-def test_shards_are_even_and_cover_every_case_once():
-    groups = [[f"c{size}[n={n}]" for n in range(size)] for size in (1, 7, 100, 2, 33)]
-    shards = deal([], groups, 4)
-    assert sorted(id for part in shards for id in part) == sorted(id for g in groups for id in g)
-    assert sorted(map(len, shards)) == [35, 36, 36, 36]
-    assert [len(part & set(groups[2])) for part in shards] == [25] * 4
+def groups_of(*sizes):
+    return {f"c{size}": {f"n={n}": [f"c{size}[n={n}]"] for n in range(size)} for size in sizes}
 
 
-@pytest.mark.parametrize(("count", "whole"), [(1, 5), (3, 5), (7, 5), (20, 0), (500, 0)])
-def test_cases_that_share_runs_stay_together_while_shards_stay_even(count, whole):
-    bundles = [[f"law{law}[step={step}]" for law in range(8)] for step in range(5)]
-    shards = deal(bundles, [[f"plain[n={n}]" for n in range(60)]], count)
-    assert sum(map(len, shards)) == len(set().union(*shards)) == 100
+def shards_of(groups, count):
+    return [cut(groups, index + 1, count) for index in range(count)]
+
+
+@pytest.mark.parametrize("count", [1, 4, 7, 500])
+def test_shards_are_even_and_cover_every_case_once(count):
+    shards = shards_of(groups_of(1, 7, 100, 2, 33), count)
+    assert sum(map(len, shards)) == len(set().union(*shards)) == 143
     assert max(map(len, shards)) - min(map(len, shards)) <= 1
-    assert sum(part.issuperset(bundle) for part in shards for bundle in bundles) == whole
+    shares = [sum(id.startswith("c100[") for id in part) for part in shards]
+    assert max(shares) - min(shares) <= 3
+
+
+def test_cases_that_share_runs_stay_together():
+    bundles = {f"step={n}": [f"law{law}[step={n}]" for law in range(8)] for n in range(20)}
+    shards = shards_of({"": bundles, **groups_of(300)}, 4)
+    assert sum(part.issuperset(ids) for part in shards for ids in bundles.values()) >= 20 - 3
+
+
+def test_a_new_case_moves_few_others():
+    groups = groups_of(*range(10, 60))
+    before = shards_of(groups, 4)
+    groups["c30"]["new"] = ["c30[new]"]
+    assert sum(len(old - new) for old, new in zip(before, shards_of(groups, 4), strict=True)) <= 9
 
 
 def test_a_shard_is_the_same_under_any_hash_seed(project):

@@ -90,9 +90,14 @@ class Options:
             local = 0 if self.tx else default_workers(clauses, self.plan().profile)
         return [LOCAL] * local + expand(self.tx)
 
-    def repeating(self, seed: int, clauses: Iterable[str]) -> Options:
-        """The options with which one seed draws again what it drew for these clauses."""
+    def repeating(self, seed: int, clauses: Iterable[str], *, exactly: bool) -> Options:
+        """The options with which one seed draws again what it drew for these clauses.
+
+        `exactly` keeps out the cases that this run did not have.
+        """
         again = replace(self, profile=Profile.DEEP.value, seed=seed, budget=None)
+        if self.shard and exactly:  # other clauses would be cut into other shards
+            return again
         return replace(again, clauses=tuple(dict.fromkeys(clauses)), shard=None)
 
     def command(self, *, accepting: bool = False) -> str:

@@ -17,8 +17,8 @@ def name(seeds: range) -> str:
 
 
 def notes(outcome: Outcome, judged: Report, options: Options) -> list[str]:
-    lines = [_extent(outcome)] if options.budget is not None and judged.results else []
-    if repeats := _repeats(judged, options):
+    lines = [_extent(outcome)] if options.budget is not None and judged.complete else []
+    if repeats := _repeats(judged, options, exactly=False):
         lines.append("To repeat what was drawn:")
         lines += [f"  {again.command()}" for again in repeats[:_MOST_COMMANDS]]
     if len(repeats) > _MOST_COMMANDS:
@@ -28,13 +28,13 @@ def notes(outcome: Outcome, judged: Report, options: Options) -> list[str]:
 
 def accepting_command(judged: Report, options: Options) -> str:
     """Another run under the budget may not get as far, so each seed has a command of its own."""
-    repeats = _repeats(judged, options) if options.budget is not None else []
+    repeats = _repeats(judged, options, exactly=True) if options.budget is not None else []
     return " && ".join(again.command(accepting=True) for again in (options, *repeats))
 
 
 def _extent(outcome: Outcome) -> str:
-    if not outcome.drawn:
-        return "Nothing was drawn: the fixed examples took the budget, or no clause draws."
+    if not outcome.seeds:
+        return "Nothing was drawn: the fixed examples left too little of the budget."
     examples, clauses = sum(outcome.drawn.values()), len(outcome.drawn)
     return (
         f"Drew {count(examples, 'example')} for {count(clauses, 'clause')}, "
@@ -42,11 +42,11 @@ def _extent(outcome: Outcome) -> str:
     )
 
 
-def _repeats(judged: Report, options: Options) -> list[Options]:
+def _repeats(judged: Report, options: Options, *, exactly: bool) -> list[Options]:
     """For each seed that drew a finding which the baseline does not know."""
     clauses = defaultdict(list)
     for result in judged.results:
         for finding in result.findings:
             if finding.seed is not None and finding.known is None:
                 clauses[finding.seed].append(result.clause)
-    return [options.repeating(seed, ids) for seed, ids in sorted(clauses.items())]
+    return [options.repeating(seed, ids, exactly=exactly) for seed, ids in sorted(clauses.items())]

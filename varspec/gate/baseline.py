@@ -44,8 +44,11 @@ class Gap(IntEnum):
 
     @classmethod
     def of(cls, result: Result) -> Gap | None:
-        """None if the case was cut short, so that nobody knows."""
-        if result.verdict in (Verdict.PASS, Verdict.FAIL):
+        """None if the fixed examples were cut short, so that nobody knows."""
+        got_to_draws = result.verdict.is_breach and any(
+            finding.drawn for finding in result.findings
+        )
+        if result.verdict in (Verdict.PASS, Verdict.FAIL) or got_to_draws:
             return cls.PARTLY_BLOCKED if result.reason else cls.NONE
         gaps = {Verdict.BLOCKED: cls.BLOCKED, Verdict.UNSUPPORTED: cls.UNSUPPORTED}
         return gaps.get(result.verdict)

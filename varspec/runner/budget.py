@@ -23,10 +23,13 @@ def sweeps(plan: Plan, ledger: Ledger, until: float) -> Iterator[Plan]:
     """
     first, count = plan.seed, 1
     while _goes_on(ledger) and until - time.time() > _STARTS_WORTH_A_SWEEP * ledger.start_seconds:
-        sweep = Sweep(first=first, count=count, until=until, known=_known(ledger))
-        began, before = time.time(), ledger.drawn.total()
+        began, before, known = time.time(), ledger.drawn.total(), _known(ledger)
+        clauses = {ledger.totals[id].clause for id in known}
+        turn = (until - began - ledger.start_seconds) / max(len(clauses), 1)
+        sweep = Sweep(first=first, count=count, until=until, turn=turn, known=known)
         ledger.begin_sweep(sweep.seeds)
-        yield structs.replace(plan, sweep=sweep, quarantined=tuple(ledger.quarantined))
+        quarantined = tuple(ledger.quarantined)
+        yield structs.replace(plan, sweep=sweep, quarantined=quarantined, hurried=bool(quarantined))
         if ledger.drawn.total() == before:  # no selected clause has anything to draw
             return
         fitting = int(count * (until - time.time()) / (time.time() - began))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from varspec.testing.execute import Job
 
@@ -28,30 +29,28 @@ def in_rounds(jobs: Sequence[Job], seed: int) -> list[Job]:
 
 def shard(jobs: Sequence[Job], index: int, count: int) -> list[Job]:
     """The jobs that fall to shard `index` of `count`."""
-    bundles: dict[str, list[str]] = defaultdict(list)
-    clauses: dict[str, list[str]] = defaultdict(list)
+    groups: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for job in jobs:
-        (bundles[_shared(job)] if _shared(job) else clauses[job.law.clause.id]).append(job.id)
-    hands = deal(list(bundles.values()), list(clauses.values()), count)
-    return [job for job in jobs if index <= len(hands) and job.id in hands[index - 1]]
+        groups["" if _shared(job) else job.law.clause.id][job.case.id].append(job.id)
+    mine = cut(groups, index, count)
+    return [job for job in jobs if job.id in mine]
 
 
-def deal(bundles: list[list[str]], groups: list[list[str]], count: int) -> list[set[str]]:
-    """Hands that differ in size by at most one. Bundles stay whole as far as that allows.
+def cut(groups: Mapping[str, Mapping[str, Sequence[str]]], index: int, count: int) -> set[str]:
+    """The ids in one of `count` equal stretches of a line, along which each group is spread evenly.
 
-    A group is dealt like cards, and shuffled first, always in the same way. Dealt in order, all
-    cases on a slow device could fall to one hand.
+    So every stretch has its share of every group, a group's bundles of ids stay together, and a
+    case that comes or goes moves few others. A group is shuffled, always in the same way: in order,
+    all cases on a slow device could fall to one stretch.
     """
-    total = sum(map(len, (*bundles, *groups)))
-    size = total // count
-    hands: list[set[str]] = [set() for _ in range(min(count, total))]
-    loose = [id for group in groups for id in sorted(group, key=_scrambled)]
-    for bundle in bundles:
-        hand = min(hands, key=len)
-        (hand.update if len(hand) + len(bundle) <= size else loose.extend)(bundle)
-    for id in loose:
-        min(hands, key=len).add(id)
-    return hands
+    places = []
+    for name, bundles in groups.items():
+        offset = _scrambled(name) / 2**32
+        for n, key in enumerate(sorted(bundles, key=_scrambled)):
+            places += [((n + offset) / len(bundles), id) for id in bundles[key]]
+    places.sort()
+    start, stop = (math.ceil(len(places) * n / count) for n in (index - 1, index))
+    return {id for _, id in places[start:stop]}
 
 
 def _shared(job: Job) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -27,6 +28,7 @@ LOCAL = "popen"
 """The gateway of a worker that the controller starts itself."""
 
 _KINDS = ("popen", "ssh", "socket", "vagrant_ssh")
+_SETTINGS = ("python", "chdir", "nice", "id", "via", "ssh_config", "dont_write_bytecode")
 _START = """
 import sys
 sys.path[:] = filter(None, sys.path)
@@ -43,9 +45,18 @@ def expand(options: Iterable[str]) -> list[str]:
     for option in options:
         repeat = re.fullmatch(r"([1-9]\d*)\*(.*)", option)
         count, spec = (int(repeat[1]), repeat[2]) if repeat else (1, option)
-        if not any(part.partition("=")[0] in _KINDS for part in spec.split("//")):
+        keys = {part.partition("=")[0] for part in spec.split("//") if not part.startswith("env:")}
+        if keys.isdisjoint(_KINDS):
             raise SetupError(f"--tx {option} names no gateway: write popen, ssh=HOST or 4*ssh=HOST")
+        if unknown := keys.difference(_KINDS, _SETTINGS):
+            raise SetupError(
+                f"--tx {option} has the key {min(unknown)!r}: "
+                f"choose from {', '.join(_SETTINGS)} and env:NAME"
+            )
         specs += [spec] * count
+    sockets = [part for spec in set(specs) for part in spec.split("//") if part[:7] == "socket="]
+    if twice := [socket for socket in sockets if sockets.count(socket) > 1]:
+        raise SetupError(f"--tx {twice[0]} serves one gateway at a time: write N*{twice[0]} once")
     return specs
 
 
@@ -116,10 +127,14 @@ class Gateway:
 def _resolved(spec: Any, folder: str) -> Any:
     """The controller works in a scratch folder, and a local path is meant from the start folder."""
     spec.execmodel = "thread"
+    spec.id, spec.via = (name and f"agent-{name}" for name in (spec.id, spec.via))  # not xdist's
     if spec.popen and not spec.via:
         spec.chdir = os.path.join(folder, spec.chdir or "")
+        if not os.path.isdir(spec.chdir):  # execnet would make it
+            raise NotADirectoryError(f"there is no folder {spec.chdir}")
         if spec.python and os.sep in spec.python.split()[0]:
-            spec.python = os.path.join(folder, spec.python)
+            program, *options = shlex.split(spec.python, posix=os.name == "posix")
+            spec.python = shlex.join([os.path.join(folder, program), *options])
     return spec
 
 

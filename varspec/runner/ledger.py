@@ -53,6 +53,10 @@ class Ledger:
         """In this session, as `collected` is."""
         self._began = time.monotonic()
         self.quarantined: list[str] = []
+        self.crashes: Counter[str] = Counter()
+        """The new ones, by route."""
+        self.unexplained = 0
+        """Deaths that no retry repeated."""
         self.refusal = ""
         """Why the run could not begin."""
         self.stopped = ""
@@ -68,7 +72,7 @@ class Ledger:
         elif self.loaded is None:
             self.loaded = news
         elif (one := _framework(self.loaded)) != (other := _framework(news)):
-            self.refusal = f"the workers found {one} and {other}: install one release everywhere"
+            self.refusal = f"the workers found {one} and {other}: use one release, on one platform"
 
     def collect(self, ids: Sequence[str]) -> None:
         """Take one process's list of cases. It may end the session."""
@@ -159,4 +163,5 @@ class Ledger:
 
 def _framework(loaded: Loaded) -> str:
     info = loaded.adapter
-    return " ".join(filter(None, [info.name, info.framework_version, info.backend]))
+    name = " ".join(filter(None, [info.name, info.framework_version, info.backend]))
+    return f"{name} on {loaded.environment.platform}"

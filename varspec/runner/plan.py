@@ -26,6 +26,8 @@ class Sweep(Struct, frozen=True, kw_only=True):
     count: int
     until: float
     """The `time.time()` at which the budget is spent."""
+    turn: float
+    """The most seconds for one case."""
     known: dict[str, tuple[str, ...]]
     """The cases to search, each with the symptoms that it has shown."""
 

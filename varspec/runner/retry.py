@@ -18,6 +18,8 @@ from varspec.runner.plan import Plan, decode, encode
 from varspec.runner.processes import kill_group
 from varspec.runner.watchdog import Death, autopsy
 
+_JOURNAL_SLOWNESS = 10
+_LONGEST_SEARCH = 300.0
 _START = (
     "import sys; sys.path[:] = sys.argv[5:]; "
     "from varspec.runner.journal import main; main(*sys.argv[1:5])"
@@ -99,7 +101,8 @@ def _narrowed(plan: Plan, id: str) -> Plan:
     """A sweep of this case alone, which a spent budget does not keep from reaching the crash."""
     if plan.sweep is None:
         return plan
-    sweep = structs.replace(plan.sweep, until=math.inf, known={id: plan.sweep.known[id]})
+    turn = min(plan.sweep.turn * _JOURNAL_SLOWNESS, _LONGEST_SEARCH)
+    sweep = structs.replace(plan.sweep, until=math.inf, turn=turn, known={id: plan.sweep.known[id]})
     return structs.replace(plan, sweep=sweep)
 
 

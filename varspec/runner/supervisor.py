@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
 import os
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -46,18 +46,21 @@ class Supervisor:
         self._sites: dict[str | None, Site] = {None: Here(scratch)}
         """By the `via` of their workers."""
         self._posts: dict[str, _Post] = {}
-        self._crashes: Counter[str] = Counter()
-        self._unexplained = 0
+        self._group: Any = None
 
     def end_workers(self) -> None:
         for site in self._sites.values():
             site.close()
+        # At exit execnet would try again to reach a gateway that is lost, and print a traceback.
+        if self._ledger.stopped and hasattr(self._group, "_cleanup_atexit"):
+            atexit.unregister(self._group._cleanup_atexit)
 
     def pytest_xdist_setupnodes(self, config: pytest.Config, specs: Sequence[Any]) -> None:
         """xdist is about to start that many local workers. Send each through its gateway."""
         session: Any = config.pluginmanager.get_plugin("dsession")
+        self._group = session.nodemanager.group
         for text in dict.fromkeys(text for text in self._workers if text != LOCAL):
-            gateway = Gateway(session.nodemanager.group, text, self._plan.folder)
+            gateway = Gateway(self._group, text, self._plan.folder)
             self._sites[gateway.id] = gateway
             for spec, wanted in zip(specs, self._workers, strict=True):
                 if wanted == text:
@@ -118,18 +121,18 @@ class Supervisor:
             self._cut_losses(retried)
         # A worker older than a quarantine may have died of that route, which the retry left out.
         elif not retried.route and post.plan == self._plan:
-            self._unexplained += 1
-            if self._unexplained == self._max_crashes * UNEXPLAINED_PER_CRASH:
+            ledger.unexplained += 1
+            if ledger.unexplained == self._max_crashes * UNEXPLAINED_PER_CRASH:
                 ledger.stop(
-                    f"{self._unexplained} workers died in cases that survive alone, and the last "
+                    f"{ledger.unexplained} workers died in cases that survive alone, and the last "
                     f"{death}: raise --max-crashes to go on"
                 )
 
     def _cut_losses(self, retried: Retried) -> None:
         """The run is red now. One fault can lie under many routes, so spend less on the rest."""
         quarantined = self._ledger.quarantined
-        self._crashes[retried.route] += 1
-        if quarantined or self._crashes[retried.route] == self._max_crashes:
+        self._ledger.crashes[retried.route] += 1
+        if quarantined or self._ledger.crashes[retried.route] == self._max_crashes:
             quarantined.append(retried.route)
         hung = retried.result.verdict is Verdict.TIMEOUT and not self._ledger.observer.records
         hurried = self._plan.hurried or hung or bool(quarantined)

@@ -20,10 +20,6 @@ class Watchdog:
         if self._file:
             faulthandler.enable(self._file)
 
-    @property
-    def is_on(self) -> bool:
-        return self._file is not None
-
     def arm(self, seconds: float) -> None:
         """End the process in this many seconds from now. 0 is never."""
         if self._file and seconds:

@@ -71,8 +71,6 @@ class Worker:
             return {}
         self._tell(Loaded(work.backend.info(), workload.environment()))
         self._pace = work.pace
-        if self._watchdog.is_on:
-            self._executor.before_call = work.pace.before_call
         return work.jobs
 
     def _item(self, session: pytest.Session, id: str, job: Job) -> JobItem:
@@ -81,17 +79,19 @@ class Worker:
         return item
 
     def _run(self, job: Job) -> Result:
-        self._pace.start()
-        try:
-            return workload.perform(job, self._executor, self._plan)
-        finally:
-            self._pace.rest()
+        return workload.perform(job, self._executor, self._plan)
 
 
 class _Expendable(Worker):
+    """In a process of its own, which a hang may cost."""
+
     def _run(self, job: Job) -> Result:
+        self._executor.before_call = self._pace.before_call
+        self._pace.start()
         try:
             return super()._run(job)
         except BaseException:  # as a panic in Rust: it costs this case, where pytest would stop
             traceback.print_exc()
             os._exit(1)
+        finally:
+            self._pace.rest()

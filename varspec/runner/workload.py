@@ -60,7 +60,7 @@ def executor(plan: Plan) -> Executor:
 def perform(job: Job, executor: Executor, plan: Plan) -> Result:
     if plan.sweep is None:
         return executor.run(job)
-    return executor.search(job, plan.sweep.seeds, plan.sweep.known[job.id])
+    return executor.search(job, plan.sweep.seeds, plan.sweep.known[job.id], plan.sweep.turn)
 
 
 @cache
@@ -71,7 +71,7 @@ def _backend(adapter: str, devices: tuple[str, ...], kinds: tuple[str, ...]) -> 
 
 def _share(found: list[Job], plan: Plan) -> list[Job]:
     if plan.sweep is not None:
-        searched = [job for job in found if job.id in plan.sweep.known]
+        searched = [job for job in found if job.id in plan.sweep.known and job.law.examples]
         return dealing.in_rounds(searched, plan.sweep.first)
     return dealing.in_turn(dealing.shard(found, *plan.shard) if plan.shard else found)
 

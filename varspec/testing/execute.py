@@ -10,10 +10,11 @@ import zlib
 from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from varspec.errors import AdapterError
 from varspec.protocol.backend import Backend
@@ -80,6 +81,14 @@ class _Tally:
         return Verdict.BLOCKED if self.blocked else Verdict.UNSUPPORTED
 
 
+class _Draws(NamedTuple):
+    seed: int
+    share: slice = slice(None)
+    """Of the law's enumerated examples."""
+    until: float = math.inf
+    """When to stop looking. What has been found is shrunk after that."""
+
+
 @dataclass
 class Executor:
     """Runs jobs of one backend in this process."""
@@ -104,25 +113,25 @@ class Executor:
             return job.result(Verdict.UNSUPPORTED, reason=job.unsupported)
         result = self._judge(job, self._replay)
         if self.profile is Profile.DEEP and result.examples and job.law.examples is not None:
-            result = self._extend(job, result, self.seed, (), slice(None))
+            result = self._extend(job, result, _Draws(self.seed), ())
         return result
 
-    def search(self, job: Job, seeds: Iterable[int], known: Sequence[str]) -> Result:
-        """Drawn examples alone. `run` with the seed of a finding shows it again."""
-        result = job.result(Verdict.PASS)
+    def search(self, job: Job, seeds: Iterable[int], known: Sequence[str], turn: float) -> Result:
+        """Drawn examples alone, for `turn` seconds. `run` with a finding's seed shows it again."""
+        result, until = job.result(Verdict.PASS), min(self.deadline, time.time() + turn)
         for seed in seeds if job.law.examples is not None else ():
-            if time.time() < self.deadline and result.verdict is not Verdict.ERROR:
+            if time.time() < until and result.verdict is not Verdict.ERROR:
                 share = slice(seed % _SEEDS_FOR_A_LIST, None, _SEEDS_FOR_A_LIST)
-                result = self._extend(job, result, seed, known, share)
+                result = self._extend(job, result, _Draws(seed, share, until), known)
         return result
 
-    def _extend(
-        self, job: Job, result: Result, seed: int, known: Sequence[str], share: slice
-    ) -> Result:
+    def _extend(self, job: Job, result: Result, draws: _Draws, known: Sequence[str]) -> Result:
         if self.before_draws is not None:
-            self.before_draws(result, seed)
+            self.before_draws(result, draws.seed)
         symptoms = {*known, *result.symptoms}
-        return result.joined(self._judge(job, lambda job: self._draw(job, seed, symptoms, share)))
+        drawn = self._judge(job, lambda job: self._draw(job, draws, symptoms))
+        reason = f"{drawn.reason} (drawn with seed {draws.seed})"
+        return result.joined(structs.replace(drawn, reason=reason))
 
     def _judge(self, job: Job, run_examples: Callable[[Job], _Tally]) -> Result:
         start = time.perf_counter()
@@ -162,15 +171,16 @@ class Executor:
                     tally.findings[finding.signature] = finding
         return tally
 
-    def _draw(self, job: Job, seed: int, known: set[str], share: slice) -> _Tally:
+    def _draw(self, job: Job, draws: _Draws, known: set[str]) -> _Tally:
         """Look for symptoms other than the known ones."""
-        from varspec.testing.search import OutOfTime, search  # `gate` does without Hypothesis
+        # Here, because `gate` does without importing Hypothesis.
+        from varspec.testing.search import OutOfTime, first_sightings, shrink
 
         examples, tally = job.law.examples, _Tally()
         assert examples is not None
 
-        def new_symptoms(example: Example) -> set[str]:
-            if time.time() >= self.deadline:
+        def new_symptoms(example: Example, until: float = self.deadline) -> set[str]:
+            if time.time() >= until:
                 raise OutOfTime
             fw = self._run_example(job, example, tally)
             return {failure.symptom for failure in fw.failures} - known if fw else set()
@@ -179,18 +189,20 @@ class Executor:
             fw = self._run_example(job, example, tally)
             failure = next((f for f in fw.failures if f.symptom == symptom), None) if fw else None
             if fw is not None and failure is not None:
-                finding = make_finding(job.law, fw, failure, example, seed)
+                finding = make_finding(job.law, fw, failure, example, draws.seed)
                 tally.findings[finding.signature] = finding
                 known.add(symptom)
 
+        look = partial(new_symptoms, until=draws.until)
         if isinstance(examples, Enumerated):
             with suppress(OutOfTime):
-                for example in examples.further(job.case)[share]:
-                    for symptom in sorted(new_symptoms(example)):
+                for example in examples.further(job.case)[draws.share]:
+                    for symptom in sorted(look(example)):
                         report(symptom, example)
-        own = zlib.crc32(f"{seed} {job.law.clause.id} {job.case.id}".encode())
-        for symptom, example in search(examples.strategy(job.case), new_symptoms, own, self.draws):
-            report(symptom, example)
+        own = zlib.crc32(f"{draws.seed} {job.law.clause.id} {job.case.id}".encode())
+        strategy = examples.strategy(job.case)
+        for symptom, example in first_sightings(strategy, look, own, self.draws).items():
+            report(symptom, shrink(symptom, example, strategy, new_symptoms, own, self.draws))
         return tally
 
     def _run_example(self, job: Job, example: Example | None, tally: _Tally) -> Recorder | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Set
 from typing import Any
 
 import hypothesis
@@ -20,10 +20,10 @@ class _FoundError(Exception):
     pass
 
 
-def search(
+def first_sightings(
     strategy: SearchStrategy[Any], symptoms: Callable[[Any], Set[str]], seed: int, draws: int
-) -> Iterator[tuple[str, Any]]:
-    """Each symptom that a drawn example shows, with the smallest example found for it."""
+) -> dict[str, Any]:
+    """Each symptom that a drawn example shows, with the first example that did."""
     first: dict[str, Any] = {}
 
     def collect(example: Any) -> None:
@@ -33,11 +33,10 @@ def search(
     # Nothing is raised while drawing, so that one bug cannot end the search for another.
     with contextlib.suppress(OutOfTime):
         _run(collect, strategy, seed, draws, [Phase.generate])
-    for symptom, example in first.items():
-        yield symptom, _shrink(symptom, example, strategy, symptoms, seed, draws)
+    return first
 
 
-def _shrink(
+def shrink(
     symptom: str,
     example: Any,
     strategy: SearchStrategy[Any],
@@ -45,6 +44,7 @@ def _shrink(
     seed: int,
     draws: int,
 ) -> Any:
+    """The smallest example that shows the symptom, from the same draws."""
     failing = [example]
 
     def fail_on_symptom(candidate: Any) -> None:
