@@ -21,13 +21,8 @@ ORDINARY_SHAPE = (2, 3)
 _LARGE = np.arange(1, 257 * 257 + 1, dtype="float32").reshape(257, 257)
 """Past the sizes at which a framework turns to blocks or threads. It prints as one `arange`."""
 _LARGE.flags.writeable = False
-_SHAPES: dict[str, Shape] = {
-    "0-d": (),
-    "empty": (0, 2),
-    "size-1": (1,),
-    "1-d": (3,),
-    "4-d": (1, 2, 2, 2),
-}
+_SHAPES: tuple[Shape, ...] = ((), (0, 2), (0,), (1,), (3,), (1, 2, 2, 2))
+"""(0,) is here beside (0, 2) because a framework may let such an array stand for no value."""
 
 
 def carrier(dtype: str) -> str:
@@ -145,7 +140,7 @@ def _fixed(family: Arrays, dtype: str, pool: tuple[Shape, ...]) -> list[Sample]:
     ordinary = ramp(ORDINARY_SHAPE, dtype)
     arrays = [ordinary]
     if family.odd_shapes:
-        arrays += [ramp(shape, dtype) for shape in _SHAPES.values() if shape in pool or not pool]
+        arrays += [ramp(shape, dtype) for shape in _SHAPES if shape in pool or not pool]
         arrays.append(np.asfortranarray(ordinary))
     if family.edges:
         for group in edge_values(dtype):

@@ -120,6 +120,10 @@ class Alphabet:
             yield from _programs(self._richest(last), self.varied, [last])
         elif last in self.varied:
             yield from _programs(self._richest(last), self.basic, [last])
+        if last.argument not in MISMATCHES:  # the original takes the step, and its copy looks on
+            copies = [step for step in self.steps if step.operation == "clone"]
+            starts = list(dict.fromkeys([self.starts[0], *self._richest(last)]))
+            yield from _programs(starts, copies, [last._replace(back=1)])
 
     def for_deep(self, last: Step) -> Iterator[Program]:
         yield from _programs(self._richest(last), self.steps, [last])
