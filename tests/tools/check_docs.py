@@ -25,7 +25,8 @@ def commands():
     for page in dict.fromkeys(PAGES):
         for block in blocks(page.read_text(), "sh"):
             for line in re.findall(r"^ *((?:varspec|pytest) [^$\n#]*?) *(?:#.*)?$", block, re.M):
-                yield page, line
+                if not re.search("ssh=|socket=", line):  # a check reaches no other machine
+                    yield page, line
 
 
 def check_commands():
