@@ -6,6 +6,7 @@ import platform
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,7 +63,9 @@ class Bench:
     def once(self, command, allowed=(0,)):
         start = time.perf_counter()
         with open(self.folder / "out", "w+") as out:
-            environment = os.environ | {"KERAS_BACKEND": "jax"}
+            # A fresh cache, as in CI: tinygrad would keep its compiled kernels from run to run.
+            cache = tempfile.mkdtemp(dir=self.folder)
+            environment = os.environ | {"KERAS_BACKEND": "jax", "XDG_CACHE_HOME": cache}
             process = subprocess.Popen(
                 command, cwd=self.folder, env=environment, stdout=out, stderr=out
             )
