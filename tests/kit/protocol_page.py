@@ -65,7 +65,7 @@ def _marks():
 
 
 def _types():
-    module = ast.parse(inspect.getsource(operations))
+    module = ast.parse(inspect.getsource(operations.types))
     aliases = (found for found in _assignments(module) if found[1] == "TypeAlias")
     rows = [(f"`{name}`", f"`{value}`", doc) for name, _, value, doc in aliases]
     yield "## Types"

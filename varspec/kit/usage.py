@@ -8,7 +8,7 @@ from typing import Any
 from varspec.kit.notes import Journal, Outcome, Usage, fatal_routes
 from varspec.kit.probes import plain_cases
 from varspec.protocol.backend import Backend
-from varspec.protocol.operations import Housekeeping
+from varspec.protocol.operations.variables import Housekeeping
 from varspec.runner.plan import IMPORT_TIMEOUTS
 from varspec.runner.watchdog import Watchdog
 from varspec.testing.cases import Case

@@ -1,7 +1,7 @@
 """Lists the adapters that have a name, without importing any of them.
 
-A bundled module is its own registry entry: its docstring gives a summary and an `Install:` line,
-and its top-level imports say what it needs.
+A bundled module or package is its own registry entry: its docstring gives a summary and an
+`Install:` line, and its top-level imports say what it needs.
 """
 
 from __future__ import annotations
@@ -11,6 +11,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import metadata, resources, util
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from importlib.abc import Traversable
 
 PACKAGE = "varspec.adapters"
 """Both the package of the bundled adapters and the entry-point group of all others."""
@@ -46,20 +50,28 @@ def find(name: str) -> Entry | None:
 
 
 def _bundled_names() -> list[str]:
-    files = (file.name for file in resources.files(PACKAGE).iterdir())
-    return sorted(name[:-3] for name in files if name.endswith(".py") and name[0] != "_")
+    return sorted(name for name in _modules(resources.files(PACKAGE)) if name[0] != "_")
+
+
+def _modules(folder: Traversable) -> dict[str, Traversable]:
+    """The source of each module in a folder. That of a package is its `__init__`."""
+    return {
+        entry.name.removesuffix(".py"): source
+        for entry in folder.iterdir()
+        if (source := entry / "__init__.py" if entry.is_dir() else entry).is_file()
+        and source.name.endswith(".py")
+    }
 
 
 def _bundled(name: str) -> Entry:
-    tree = _parse(name)
-    docstring = ast.get_docstring(tree) or ""
+    docstring = ast.get_docstring(_parse(_modules(resources.files(PACKAGE))[name])) or ""
     install = re.search(r"^Install: (.+)$", docstring, re.M)
     return Entry(
         name=name,
         target=f"{PACKAGE}.{name}",
         summary=docstring.partition("\n")[0],
         install=install[1] if install else "",
-        needs=tuple(dict.fromkeys(_imports(tree))),
+        needs=tuple(dict.fromkeys(_imports(name))),
     )
 
 
@@ -70,19 +82,23 @@ def _registered() -> Iterator[Entry]:
         yield Entry(point.name, target, summary=f"{target}{origin}")
 
 
-def _parse(name: str) -> ast.Module:
-    return ast.parse(resources.files(PACKAGE).joinpath(f"{name}.py").read_text("utf-8"))
+def _parse(source: Traversable) -> ast.Module:
+    return ast.parse(source.read_text("utf-8"))
 
 
-def _imports(tree: ast.Module) -> Iterator[str]:
-    for node in tree.body:
-        if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield str(node.module).partition(".")[0]
-        elif isinstance(node, ast.ImportFrom):  # it builds on another bundled adapter
-            for sibling in [node.module] if node.module else [alias.name for alias in node.names]:
-                yield from _imports(_parse(sibling))
+def _imports(name: str) -> Iterator[str]:
+    root = resources.files(PACKAGE)
+    is_package = (root / name).is_dir()
+    for source in _modules(root / name).values() if is_package else [root / f"{name}.py"]:
+        for node in _parse(source).body:
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                yield str(node.module).partition(".")[0]
+            elif isinstance(node, ast.ImportFrom) and node.level > is_package:
+                # It builds on another bundled adapter.
+                for other in [node.module] if node.module else [a.name for a in node.names]:
+                    yield from _imports(other.partition(".")[0])
 
 
 def _is_installed(module: str) -> bool:

@@ -59,8 +59,12 @@ class Route:
         )
 
     @property
-    def file(self) -> str:
-        return self.location.rpartition(":")[0]
+    def files(self) -> set[str]:
+        """Those in which its adapter is written: one, or one for each class that it builds on."""
+        owner = type(getattr(self.method, "__self__", None))
+        members = (member for base in owner.__mro__ for member in vars(base).values())
+        functions = [self.method, *(member for member in members if inspect.isfunction(member))]
+        return {inspect.unwrap(function).__code__.co_filename for function in functions}
 
     @property
     def location(self) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from varspec.protocol import arguments, operations
 from varspec.protocol.declaration import Declaration
+from varspec.protocol.operations.variables import Required
 from varspec.protocol.returns import ReturnType
 
 
@@ -54,7 +55,7 @@ class Operation(Declaration):
 
 
 OPERATIONS: Mapping[str, Operation] = {
-    name: Operation.of(method, required=group is operations.Required)
+    name: Operation.of(method, required=group is Required)
     for group in operations.GROUPS
     for name, method in vars(group).items()
     if not name.startswith("_")

@@ -57,7 +57,7 @@ def is_adapter_mistake(error: BaseException, route: Route, *, call_was_valid: bo
     therefore a mistake only when the call was the route's control.
     """
     last = _origin(error)
-    if last.tb_frame.f_code.co_filename != route.file:
+    if last.tb_frame.f_code.co_filename not in route.files:
         return False
     if _is_explicit(last) or _is_misspelling(error):
         return True

@@ -1,7 +1,4 @@
-"""Paddle: Tensor and its parameters, in dynamic mode.
-
-Install: pip install paddlepaddle setuptools
-"""
+"""A lone variable: making, reading, writing, converting, differentiating and copying it."""
 
 import copy
 import pickle
@@ -26,18 +23,18 @@ from varspec.protocol.operations import (
 _GPUS = [f"gpu:{n}" for n in range(min(paddle.device.cuda.device_count(), 2))]
 
 
-def _holding(**parameters: Variable) -> Module:
+def holding(**parameters: Variable) -> Module:
     layer = paddle.nn.Layer()
     for key, parameter in parameters.items():
         layer.add_parameter(key, parameter)
     return layer
 
 
-def _numpy(tensor: Array) -> Values:
+def as_numpy(tensor: Array) -> Values:
     return (tensor.astype("float32") if tensor.dtype == paddle.bfloat16 else tensor).numpy()
 
 
-class Paddle(Adapter):
+class Variables(Adapter):
     framework_version = paddle.__version__
     devices = (*_GPUS, "cpu")
     device_kinds = dict.fromkeys(_GPUS, "cuda")
@@ -87,10 +84,10 @@ class Paddle(Adapter):
         return not v._is_dense_tensor_hold_allocation()
 
     def read(self, v: Variable) -> Values:
-        return _numpy(v)
+        return as_numpy(v)
 
     def to_numpy(self, array: Array) -> Values:
-        return _numpy(array)
+        return as_numpy(array)
 
     def shape(self, v: Variable) -> Shape:
         return tuple(v.shape)
@@ -141,14 +138,14 @@ class Paddle(Adapter):
 
     @only(kind="parameter")
     def move__layer(self, v: Variable, device: str) -> Variable:
-        return _holding(w=v).to(device).w
+        return holding(w=v).to(device).w
 
     def move__to(self, v: Variable, device: str) -> Variable:
         return v.to(device)
 
     @only(kind="parameter")
     def cast__layer(self, v: Variable, dtype: str) -> Variable:
-        return _holding(w=v).to(dtype=dtype).w
+        return holding(w=v).to(dtype=dtype).w
 
     def cast__astype(self, v: Variable, dtype: str) -> Variable:
         return v.astype(dtype)
@@ -213,41 +210,6 @@ class Paddle(Adapter):
 
     def enable_grad(self) -> Context:
         return paddle.enable_grad()
-
-    def module(self, parameters: dict[str, Variable]) -> Module:
-        return _holding(**parameters)
-
-    def member(self, module: Module, key: str) -> Variable:
-        return getattr(module, key)
-
-    def move_module(self, module: Module, device: str) -> Module:
-        return module.to(device)
-
-    def cast_module__to(self, module: Module, dtype: str) -> Module:
-        return module.to(dtype=dtype)
-
-    def cast_module__astype(self, module: Module, dtype: str) -> Module:
-        return module.astype(dtype)
-
-    def keys(self, module: Module) -> list[str]:
-        return [key for key, _ in module.named_parameters()]
-
-    def slot(self, shape: Shape, dtype: str) -> Variable:
-        with paddle.LazyGuard():
-            return paddle.create_parameter(list(shape), dtype)
-
-    def state(self, module: Module) -> dict[str, Array]:
-        return module.state_dict()
-
-    def load(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        missing, unexpected = module.set_state_dict(mapping)
-        return missing + unexpected
-
-    def save(self, module: Module, folder: str) -> None:
-        paddle.save(module.state_dict(), f"{folder}/model.pdparams")
-
-    def restore(self, module: Module, folder: str) -> None:
-        module.set_state_dict(paddle.load(f"{folder}/model.pdparams"))
 
     def shallow_copy(self, v: Variable) -> Variable:
         return copy.copy(v)

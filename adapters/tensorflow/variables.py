@@ -1,10 +1,6 @@
-"""TensorFlow: tf.Variable, executed eagerly.
-
-Install: pip install tensorflow
-"""
+"""A lone variable: making, reading, writing, converting, differentiating and copying it."""
 
 import copy
-import functools
 import os
 import pickle
 
@@ -18,7 +14,6 @@ from varspec.protocol.operations import (
     Context,
     DeclaredShape,
     Function,
-    Module,
     Opaque,
     Procedure,
     Shape,
@@ -29,7 +24,7 @@ from varspec.protocol.operations import (
 _GPUS = [f"GPU:{n}" for n in range(min(len(tf.config.list_physical_devices("GPU")), 2))]
 
 
-class TensorFlow(Adapter):
+class Variables(Adapter):
     framework_version = tf.__version__
     devices = (*_GPUS, "CPU:0", "CPU:1")
     device_kinds = dict.fromkeys(_GPUS, "cuda")
@@ -83,10 +78,10 @@ class TensorFlow(Adapter):
             return tf.Variable(lambda: tf.constant(fill, dtype, shape), requires_grad, name=name)
 
     def read(self, v: Variable) -> Values:
-        return _numpy(v)
+        return as_numpy(v)
 
     def to_numpy(self, array: Array) -> Values:
-        return _numpy(array)
+        return as_numpy(array)
 
     def shape(self, v: Variable) -> DeclaredShape | None:
         return None if v.shape.rank is None else tuple(v.shape)
@@ -148,27 +143,6 @@ class TensorFlow(Adapter):
     def stop_gradient(self, v: Variable) -> Array:
         return tf.stop_gradient(v)
 
-    @since("1.1")
-    def compile(self, procedure: Procedure, variables: list[Variable]) -> Opaque:
-        # AutoGraph rewrites branches, for which it needs the source. A procedure has neither.
-        return functools.partial(tf.function(procedure, autograph=False), *variables)
-
-    @since("1.1")
-    def invoke(self, compiled: Opaque, arrays: list[Array]) -> Array:
-        return compiled(*arrays)
-
-    def module(self, parameters: dict[str, Variable]) -> Module:
-        return tf.train.Checkpoint(**parameters)
-
-    def member(self, module: Module, key: str) -> Variable:
-        return getattr(module, key)
-
-    def save(self, module: Module, folder: str) -> None:
-        module.write(f"{folder}/model")
-
-    def restore(self, module: Module, folder: str) -> None:
-        module.read(f"{folder}/model").assert_consumed()
-
     def clone__deepcopy(self, v: Variable) -> Variable:
         return copy.deepcopy(v)
 
@@ -176,5 +150,5 @@ class TensorFlow(Adapter):
         return pickle.loads(pickle.dumps(v))
 
 
-def _numpy(tensor: Array) -> Values:
+def as_numpy(tensor: Array) -> Values:
     return np.asarray(tensor.numpy(), "float32" if tensor.dtype == tf.bfloat16 else None)

@@ -1,10 +1,6 @@
-"""Keras 3: keras.Variable, on the backend that KERAS_BACKEND names.
-
-Install: pip install keras jax
-"""
+"""A lone variable: making, reading, writing, converting, differentiating and copying it."""
 
 import copy
-import functools
 import os
 import pickle
 
@@ -36,7 +32,7 @@ elif keras.backend.backend() == "torch":
     import torch
 
 
-def _holding(**weights: Variable) -> Module:
+def holding(**weights: Variable) -> Module:
     model = keras.Model()
     for key, weight in weights.items():
         setattr(model, key, weight)
@@ -104,7 +100,7 @@ class _Keras(Adapter):
         return layer(v)
 
     def read(self, v: Variable) -> Values:
-        return _numpy(keras.ops.convert_to_numpy(v))
+        return as_numpy(keras.ops.convert_to_numpy(v))
 
     to_numpy = read
 
@@ -131,7 +127,7 @@ class _Keras(Adapter):
         return v
 
     def write__set_weights(self, v: Variable, array: Array) -> Variable:
-        _holding(w=v).set_weights([array])
+        holding(w=v).set_weights([array])
         return v
 
     def copydata(self, destination: Variable, source: Variable) -> Variable:
@@ -148,29 +144,6 @@ class _Keras(Adapter):
     def set_requires_grad(self, v: Variable, flag: bool) -> Variable:
         v.trainable = flag
         return v
-
-    def module(self, parameters: dict[str, Variable]) -> Module:
-        return _holding(**parameters)
-
-    def member(self, module: Module, key: str) -> Variable:
-        return getattr(module, key)
-
-    def keys(self, module: Module) -> list[str]:
-        return [weight.name for weight in module.weights]
-
-    # Keras knows a weight by its position, for which the order of the keys stands.
-    def state(self, module: Module) -> dict[str, Array]:
-        return {str(n): values for n, values in enumerate(module.get_weights())}
-
-    def load(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        module.set_weights([mapping[key] for key in sorted(mapping)])
-        return []
-
-    def save(self, module: Module, folder: str) -> None:
-        module.save_weights(f"{folder}/model.weights.h5")
-
-    def restore(self, module: Module, folder: str) -> None:
-        module.load_weights(f"{folder}/model.weights.h5")
 
     def clone__deepcopy(self, v: Variable) -> Variable:
         return copy.deepcopy(v)
@@ -256,15 +229,6 @@ class _OnTensorFlow(_Keras):
     ) -> list[Array | None]:
         return self.gradients(procedure, arguments, wrt)
 
-    @since("1.1")
-    def compile(self, procedure: Procedure, variables: list[Variable]) -> Opaque:
-        # As arguments, Keras's variables would arrive as tensors.
-        return tf.function(lambda *arrays: procedure(*variables, *arrays), autograph=False)
-
-    @since("1.1")
-    def invoke(self, compiled: Opaque, arrays: list[Array]) -> Array:
-        return compiled(*arrays)
-
 
 class _OnTorch(_Keras):
     def _count_gpus(self) -> int:
@@ -286,17 +250,8 @@ class _OnTorch(_Keras):
         return v.value.grad
 
     def clear_grad(self, v: Variable) -> Variable:
-        _holding(w=v).zero_grad()
+        holding(w=v).zero_grad()
         return v
-
-    @since("1.1")
-    def compile(self, procedure: Procedure, variables: list[Variable]) -> Opaque:
-        compiled = torch.compile(procedure, backend="eager", fullgraph=True)
-        return functools.partial(compiled, *variables)
-
-    @since("1.1")
-    def invoke(self, compiled: Opaque, arrays: list[Array]) -> Array:
-        return compiled(*arrays)
 
 
 class _OnNumPy(_Keras):
@@ -309,9 +264,9 @@ class _OnNumPy(_Keras):
 _BACKENDS = {"jax": _OnJax, "numpy": _OnNumPy, "tensorflow": _OnTensorFlow, "torch": _OnTorch}
 
 
-class Keras(_BACKENDS.get(keras.backend.backend(), _Keras)):  # type: ignore[misc]
+class Variables(_BACKENDS.get(keras.backend.backend(), _Keras)):  # type: ignore[misc]
     pass
 
 
-def _numpy(values: Values) -> Values:
+def as_numpy(values: Values) -> Values:
     return np.asarray(values, "float32" if values.dtype.name == "bfloat16" else None)

@@ -1,10 +1,6 @@
-"""varref, the reference implementation, on NumPy, array-api-strict and CuPy.
-
-Install: it comes with varspec; the extra `cuda12` or `cuda13` adds CuPy
-"""
+"""A lone variable: making, reading, writing, converting, differentiating and copying it."""
 
 import copy
-import functools
 import pickle
 from collections.abc import Callable
 
@@ -28,7 +24,7 @@ from varspec.protocol.operations import (
 _ALL = tuple(dtype for dtype in DTYPES if dtype != "bfloat16")
 
 
-def _holding(parameters: dict[str, Variable]) -> Module:
+def holding(parameters: dict[str, Variable]) -> Module:
     module = varref.Module()
     vars(module).update(parameters)
     return module
@@ -47,7 +43,7 @@ class _Exported:
         return self._values.__dlpack_device__()
 
 
-class Reference(Adapter):
+class Variables(Adapter):
     framework_version = __version__
     devices = tuple(str(device) for device in varref.devices()[:5])  # at most two GPUs
     missing_devices = varref.unavailable_devices()
@@ -215,7 +211,7 @@ class Reference(Adapter):
 
     @only(kind="parameter")
     def write__load_state_dict(self, v: Variable, array: Array) -> Variable:
-        _holding({"w": v}).load_state_dict({"w": array})
+        holding({"w": v}).load_state_dict({"w": array})
         return v
 
     def copydata(self, destination: Variable, source: Variable) -> Variable:
@@ -287,7 +283,7 @@ class Reference(Adapter):
 
     @only(kind="parameter")
     def clear_grad__module(self, v: Variable) -> Variable:
-        _holding({"layers": [{"w": v}]}).clear_grads()
+        holding({"layers": [{"w": v}]}).clear_grads()
         return v
 
     def add_grad(self, destination: Variable, source: Variable) -> Variable:
@@ -306,51 +302,6 @@ class Reference(Adapter):
 
     def enable_grad(self) -> Context:
         return varref.enable_grad()
-
-    @since("1.1")
-    def compile(self, procedure: Procedure, variables: list[Variable]) -> Opaque:
-        return functools.partial(varref.compile(procedure), *variables)
-
-    @since("1.1")
-    def invoke(self, compiled: Opaque, arrays: list[Array]) -> Array:
-        return compiled(*arrays)
-
-    def module(self, parameters: dict[str, Variable]) -> Module:
-        return _holding(parameters)
-
-    def member(self, module: Module, key: str) -> Variable:
-        return getattr(module, key)
-
-    def move_module(self, module: Module, device: str) -> Module:
-        return module.move(device)
-
-    def cast_module(self, module: Module, dtype: str) -> Module:
-        return module.cast(dtype)
-
-    def keys(self, module: Module) -> list[str]:
-        return [key for key, _ in module.named_parameters()]
-
-    def slot(self, shape: Shape, dtype: str, device: str) -> Variable:
-        return varref.Parameter(shape=shape, dtype=dtype, device=device)
-
-    def open_slot(self) -> Module:
-        return _holding({"w": varref.Parameter(dtype="float32")})
-
-    def compatible(self, v: Variable, array: Array) -> bool:
-        return bool(v.compatible_with(array))
-
-    def state(self, module: Module) -> dict[str, Array]:
-        return module.state_dict()
-
-    def load(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        module.load_state_dict(mapping)
-        return []
-
-    def save(self, module: Module, folder: str) -> None:
-        varref.save(module, f"{folder}/model.npz")
-
-    def restore(self, module: Module, folder: str) -> None:
-        varref.load(module, f"{folder}/model.npz")
 
     def remap(self, v: Variable, device_map: dict[str, str]) -> Variable:
         stored = pickle.dumps(v)

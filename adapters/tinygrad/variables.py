@@ -1,15 +1,10 @@
-"""tinygrad: Tensor, whose every value is computed when it is first needed.
-
-Install: pip install tinygrad, and clang for its CPU device
-"""
+"""A lone variable: making, reading, writing, converting, differentiating and copying it."""
 
 import copy
-import functools
 import pickle
 from importlib import metadata, util
 
-from tinygrad import Device, GlobalCounters, Tensor, TinyJit, dtypes, helpers
-from tinygrad.nn import state
+from tinygrad import Device, GlobalCounters, Tensor, dtypes, helpers
 
 from varspec import Adapter, raw
 from varspec.protocol.adapter import since
@@ -17,7 +12,6 @@ from varspec.protocol.operations import (
     Array,
     Context,
     Function,
-    Module,
     Opaque,
     Procedure,
     Shape,
@@ -31,7 +25,7 @@ _HOST = "CPU" if util.find_spec("tinygrad.runtime.ops_cpu") else "CLANG"
 _EMULATOR = ["PYTHON"] if util.find_spec("tinygrad.runtime.ops_python") else []
 
 
-class Tinygrad(Adapter):
+class Variables(Adapter):
     framework_version = metadata.version("tinygrad")
     devices = (Device.DEFAULT, _HOST, f"{_HOST}:1", *_EMULATOR)
     device_kinds = {Device.DEFAULT: "gpu", _HOST: "cpu", f"{_HOST}:1": "cpu", "PYTHON": "python"}
@@ -175,40 +169,6 @@ class Tinygrad(Adapter):
 
         def no_grad(self) -> Context:
             return Tensor.test()
-
-    @since("1.1")
-    def compile(self, procedure: Procedure, variables: list[Variable]) -> Opaque:
-        return TinyJit(functools.partial(procedure, *variables))
-
-    @since("1.1")
-    def invoke(self, compiled: Opaque, arrays: list[Array]) -> Array:
-        return compiled(*arrays)
-
-    def module(self, parameters: dict[str, Variable]) -> Module:
-        return dict(parameters)
-
-    def member(self, module: Module, key: str) -> Variable:
-        return module[key]
-
-    def keys(self, module: Module) -> list[str]:
-        return list(state.get_state_dict(module))
-
-    def state(self, module: Module) -> dict[str, Array]:
-        return state.get_state_dict(module)
-
-    def load__strict(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        state.load_state_dict(module, mapping, verbose=False)
-        return []
-
-    def load__lenient(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        state.load_state_dict(module, mapping, strict=False, verbose=False)
-        return []
-
-    def save(self, module: Module, folder: str) -> None:
-        state.safe_save(state.get_state_dict(module), f"{folder}/model.safetensors")
-
-    def restore(self, module: Module, folder: str) -> None:
-        state.load_state_dict(module, state.safe_load(f"{folder}/model.safetensors"), verbose=False)
 
     def clone__deepcopy(self, v: Variable) -> Variable:
         return copy.deepcopy(v)

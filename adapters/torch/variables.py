@@ -1,11 +1,7 @@
-"""PyTorch: Tensor, nn.Parameter, buffers, and their uninitialized forms.
-
-Install: pip install torch
-"""
+"""A lone variable: making, reading, writing, converting, differentiating and copying it."""
 
 import contextlib
 import copy
-import functools
 import io
 import pickle
 from collections.abc import Callable, Iterator
@@ -29,28 +25,28 @@ from varspec.protocol.operations import (
 
 _GPUS = [f"cuda:{n}" for n in range(min(torch.cuda.device_count(), 2))]
 _CASTS = {"float16": "half", "float32": "float", "float64": "double"}
-_CAN_SWAP = hasattr(torch.__future__, "set_swap_module_params_on_conversion")  # since 2.3
+CAN_SWAP = hasattr(torch.__future__, "set_swap_module_params_on_conversion")  # since 2.3
 _ASSIGNS_BUFFERS = hasattr(torch.nn, "Buffer")  # since 2.5
 
 
-def _holding(w: Variable) -> Module:
+def holding(w: Variable) -> Module:
     module = torch.nn.Module()
     module.w = w
     return module
 
 
-def _buffering(w: Variable) -> Module:
+def buffering(w: Variable) -> Module:
     module = torch.nn.Module()
     module.register_buffer("w", w)
     return module
 
 
-def _nesting(w: Variable) -> Module:
+def nesting(w: Variable) -> Module:
     return torch.nn.Sequential(torch.nn.ParameterList([w]))
 
 
 @contextlib.contextmanager
-def _future(switch: Callable[[bool], None]) -> Iterator[None]:
+def future(switch: Callable[[bool], None]) -> Iterator[None]:
     switch(True)
     try:
         yield
@@ -58,7 +54,7 @@ def _future(switch: Callable[[bool], None]) -> Iterator[None]:
         switch(False)
 
 
-class Torch(Adapter):
+class Variables(Adapter):
     framework_version = torch.__version__
     # The TorchScript lazy backend is the only second device that holds data without a GPU.
     devices = ("cpu", "lazy:0", *_GPUS)
@@ -144,10 +140,10 @@ class Torch(Adapter):
         return torch.nn.parameter.is_lazy(v)
 
     def read(self, v: Variable) -> Values:
-        return _numpy(v)
+        return as_numpy(v)
 
     def to_numpy(self, array: Array) -> Values:
-        return _numpy(array)
+        return as_numpy(array)
 
     def shape(self, v: Variable) -> Shape:
         return tuple(v.shape)
@@ -182,20 +178,20 @@ class Torch(Adapter):
 
     @only(kind="parameter")
     def write__load_state_dict(self, v: Variable, array: Array) -> Variable:
-        module = _holding(v)
+        module = holding(v)
         module.load_state_dict({"w": array})
         return module.w
 
     @only(kind="parameter")
     def write__load_assign(self, v: Variable, array: Array) -> Variable:
-        module = _holding(v)
+        module = holding(v)
         module.load_state_dict({"w": torch.nn.Parameter(array, False)}, assign=True)
         return module.w
 
     @only(kind="variable")
     def write__load_buffer(self, v: Variable, array: Array) -> Variable:
-        module = _buffering(v)
-        module.load_state_dict(_buffering(array).state_dict())
+        module = buffering(v)
+        module.load_state_dict(buffering(array).state_dict())
         return module.w
 
     @only(kind="variable", devices=("cpu", "cuda"))
@@ -205,12 +201,12 @@ class Torch(Adapter):
         module.load_state_dict({"running_mean": array}, strict=False)
         return module.running_mean
 
-    if _CAN_SWAP:
+    if CAN_SWAP:
 
         @only(kind="parameter", devices=("cpu", "cuda"))
         def write__load_swap(self, v: Variable, array: Array) -> Variable:
-            with _future(torch.__future__.set_swap_module_params_on_conversion):
-                _holding(v).load_state_dict({"w": array})
+            with future(torch.__future__.set_swap_module_params_on_conversion):
+                holding(v).load_state_dict({"w": array})
             return v
 
     @raw
@@ -236,41 +232,41 @@ class Torch(Adapter):
 
     @only(kind="parameter")
     def move__module(self, v: Variable, device: str) -> Variable:
-        return _holding(v).to(device).w
+        return holding(v).to(device).w
 
     @only(kind="variable")
     def move__buffer(self, v: Variable, device: str) -> Variable:
-        return (_buffering(v).cpu() if device == "cpu" else _buffering(v).to(device)).w
+        return (buffering(v).cpu() if device == "cpu" else buffering(v).to(device)).w
 
     def move__to(self, v: Variable, device: str) -> Variable:
         return v.to(device)
 
     @only(kind="parameter")
     def cast__module(self, v: Variable, dtype: str) -> Variable:
-        return _holding(v).to(getattr(torch, dtype)).w
+        return holding(v).to(getattr(torch, dtype)).w
 
     def cast__to(self, v: Variable, dtype: str) -> Variable:
         return v.to(getattr(torch, dtype))
 
     @only(kind="parameter")
     def cast__method(self, v: Variable, dtype: str) -> Variable:
-        return getattr(_nesting(v), _CASTS.get(dtype, dtype))()[0][0]
+        return getattr(nesting(v), _CASTS.get(dtype, dtype))()[0][0]
 
     @only(kind="variable")
     def cast__buffer(self, v: Variable, dtype: str) -> Variable:
-        return _buffering(v).type(getattr(torch, dtype)).w
+        return buffering(v).type(getattr(torch, dtype)).w
 
     @only(kind="parameter")
     def cast__overwrite(self, v: Variable, dtype: str) -> Variable:
-        with _future(torch.__future__.set_overwrite_module_params_on_conversion):
-            return _holding(v).to(getattr(torch, dtype)).w
+        with future(torch.__future__.set_overwrite_module_params_on_conversion):
+            return holding(v).to(getattr(torch, dtype)).w
 
-    if _CAN_SWAP:
+    if CAN_SWAP:
 
         @only(kind="parameter", devices=("cpu", "cuda"))
         def cast__swap(self, v: Variable, dtype: str) -> Variable:
-            with _future(torch.__future__.set_swap_module_params_on_conversion):
-                return _holding(v).to(getattr(torch, dtype)).w
+            with future(torch.__future__.set_swap_module_params_on_conversion):
+                return holding(v).to(getattr(torch, dtype)).w
 
     def fill_array(self, array: Array, value: float) -> None:
         array.fill_(value)
@@ -313,12 +309,12 @@ class Torch(Adapter):
 
     @only(kind="parameter")
     def clear_grad__zero_grad(self, v: Variable) -> Variable:
-        _nesting(v).zero_grad()
+        nesting(v).zero_grad()
         return v
 
     @only(kind="parameter")
     def clear_grad__keep_zeros(self, v: Variable) -> Variable:
-        _holding(v).zero_grad(set_to_none=False)
+        holding(v).zero_grad(set_to_none=False)
         return v
 
     @only(kind="parameter")
@@ -340,7 +336,7 @@ class Torch(Adapter):
 
     @only(kind="parameter")
     def set_requires_grad__module(self, v: Variable, flag: bool) -> Variable:
-        return _nesting(v).requires_grad_(flag)[0][0]
+        return nesting(v).requires_grad_(flag)[0][0]
 
     def detach__detach(self, v: Variable) -> Variable:
         return v.detach()
@@ -353,7 +349,7 @@ class Torch(Adapter):
         return decorator(decorator(torch.clone))(v)
 
     def detach__state_dict(self, v: Variable) -> Variable:
-        holder = _holding(v) if isinstance(v, torch.nn.Parameter) else _buffering(v)
+        holder = holding(v) if isinstance(v, torch.nn.Parameter) else buffering(v)
         return holder.state_dict()["w"]
 
     def no_grad__no_grad(self) -> Context:
@@ -374,65 +370,9 @@ class Torch(Adapter):
     def enable_grad__inference_mode(self) -> Context:
         return torch.inference_mode(False)  # `enable_grad` alone does not leave that mode.
 
-    @since("1.1")
-    @only(devices=("cpu", "cuda"))  # Dynamo cannot trace a tensor of the lazy device.
-    def compile(self, procedure: Procedure, variables: list[Variable]) -> Opaque:
-        # Dynamo traces, and its graph then runs as it is. Without `fullgraph`, so would the rest.
-        compiled = torch.compile(procedure, backend="eager", fullgraph=True)
-        return functools.partial(compiled, *variables)
-
-    @since("1.1")
-    @only(devices=("cpu", "cuda"))
-    def invoke(self, compiled: Opaque, arrays: list[Array]) -> Array:
-        return compiled(*arrays)
-
-    def module(self, parameters: dict[str, Variable]) -> Module:
-        return torch.nn.ParameterDict(parameters)
-
-    def member(self, module: Module, key: str) -> Variable:
-        return getattr(module, key)
-
-    def move_module(self, module: Module, device: str) -> Module:
-        return module.to(device)
-
-    def cast_module(self, module: Module, dtype: str) -> Module:
-        return module.to(getattr(torch, dtype))
-
-    def keys(self, module: Module) -> list[str]:
-        return [key for key, _ in module.named_parameters()]
-
-    def open_slot(self) -> Module:
-        return torch.nn.LazyLinear(1, bias=False)
-
-    def state(self, module: Module) -> dict[str, Array]:
-        return module.state_dict()
-
-    def load__strict(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        module.load_state_dict(mapping)
-        return []
-
-    def load__lenient(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        report = module.load_state_dict(mapping, strict=False)
-        return report.missing_keys + report.unexpected_keys
-
-    def load__assign(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        module.load_state_dict(mapping, assign=True)
-        return []
-
-    def load__parent(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        torch.nn.Sequential(module).load_state_dict({f"0.{k}": a for k, a in mapping.items()})
-        return []
-
-    @only(devices=("cpu", "cuda"))
-    def save(self, module: Module, folder: str) -> None:
-        torch.save(module.state_dict(), f"{folder}/model.pt")
-
-    def restore(self, module: Module, folder: str) -> None:
-        module.load_state_dict(torch.load(f"{folder}/model.pt"))
-
     @only(devices=("cpu", "cuda"))
     def remap(self, v: Variable, device_map: dict[str, str]) -> Variable:
-        return torch.load(_saved(v), map_location=device_map, weights_only=False)
+        return torch.load(saved(v), map_location=device_map, weights_only=False)
 
     @only(devices=("cpu", "cuda"))
     def shallow_copy__copy(self, v: Variable) -> Variable:
@@ -453,15 +393,15 @@ class Torch(Adapter):
 
     @only(devices=("cpu", "cuda"))
     def clone__save(self, v: Variable) -> Variable:
-        return torch.load(_saved(v), weights_only=False)
+        return torch.load(saved(v), weights_only=False)
 
 
-def _saved(v: Variable) -> io.BytesIO:
+def saved(v: Variable) -> io.BytesIO:
     file = io.BytesIO()
     torch.save(v, file)
     file.seek(0)
     return file
 
 
-def _numpy(tensor: Array) -> Values:
+def as_numpy(tensor: Array) -> Values:
     return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)

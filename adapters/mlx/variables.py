@@ -1,25 +1,17 @@
-"""MLX: the parameters of an nn.Module.
-
-MLX has no variable class. An array becomes a parameter by being an attribute of a module, which
-also keeps its flag, so the handle is a module that holds one array, `w`.
-
-Install: pip install mlx (on Linux: pip install 'mlx[cpu]')
-"""
+"""A lone variable: making, reading, writing, converting, differentiating and copying it."""
 
 import copy
-import functools
 import pickle
 
 import mlx.core as mx
 import numpy as np
 from mlx import nn
 
-from varspec import DTYPES, Adapter, raw
+from varspec import DTYPES, Adapter
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import (
     Array,
     Function,
-    Module,
     Opaque,
     Procedure,
     Shape,
@@ -28,21 +20,21 @@ from varspec.protocol.operations import (
 )
 
 
-def _holding(array: Array) -> Variable:
+def holding(array: Array) -> Variable:
     module = nn.Module()
     module.w = array
     return module
 
 
-def _dtype(name: str) -> object:
+def dtype_named(name: str) -> object:
     return mx.bool_ if name == "bool" else getattr(mx, name)
 
 
-def _numpy(array: Array) -> Values:
+def as_numpy(array: Array) -> Values:
     return np.array(array.astype(mx.float32) if array.dtype == mx.bfloat16 else array)
 
 
-class Mlx(Adapter):
+class Variables(Adapter):
     framework_version = mx.__version__
     # Memory is unified: an operation has a device, and an array has none. So a process is judged
     # on its default device alone, which is the GPU if there is one.
@@ -58,23 +50,23 @@ class Mlx(Adapter):
     }
 
     def array(self, values: Values, dtype: str) -> Array:
-        return mx.array(values, _dtype(dtype))
+        return mx.array(values, dtype_named(dtype))
 
     def variable(self, array: Array) -> Variable:
-        return _holding(array)
+        return holding(array)
 
     default_parameter = variable
 
     def construct(self, values: Values, dtype: str | None) -> Variable:
-        return _holding(mx.array(values, _dtype(dtype) if dtype else None))
+        return holding(mx.array(values, dtype_named(dtype) if dtype else None))
 
     if hasattr(mx, "from_dlpack"):
 
         def from_dlpack(self, values: Values) -> Variable:
-            return _holding(mx.from_dlpack(values))
+            return holding(mx.from_dlpack(values))
 
     def sized(self, shape: Shape, fill: float, dtype: str) -> Variable:
-        return _holding(mx.full(shape, fill, _dtype(dtype)))
+        return holding(mx.full(shape, fill, dtype_named(dtype)))
 
     def defer(self, v: Variable) -> Variable:
         return v
@@ -87,10 +79,10 @@ class Mlx(Adapter):
         return mx.zeros(v.w.shape, v.w.dtype)
 
     def read(self, v: Variable) -> Values:
-        return _numpy(v.w)
+        return as_numpy(v.w)
 
     def to_numpy(self, array: Array) -> Values:
-        return _numpy(array)
+        return as_numpy(array)
 
     def shape(self, v: Variable) -> Shape:
         return tuple(v.w.shape)
@@ -125,20 +117,20 @@ class Mlx(Adapter):
     if hasattr(nn.Module, "set_dtype"):
 
         def cast__set_dtype(self, v: Variable, dtype: str) -> Variable:
-            v.set_dtype(_dtype(dtype))
+            v.set_dtype(dtype_named(dtype))
             return v
 
         cast_module = cast__set_dtype
 
     def cast__apply(self, v: Variable, dtype: str) -> Variable:
-        v.apply(lambda w: w.astype(_dtype(dtype)))
+        v.apply(lambda w: w.astype(dtype_named(dtype)))
         return v
 
     def fill_array(self, array: Array, value: float) -> None:
         array[()] = value
 
     def compute(self, function: Function, variables: list[Variable]) -> Variable:
-        return _holding(function(*[v.w for v in variables]))
+        return holding(function(*[v.w for v in variables]))
 
     def gradients(
         self, function: Function, variables: list[Variable], wrt: list[Variable]
@@ -160,48 +152,7 @@ class Mlx(Adapter):
         return v
 
     def detach(self, v: Variable) -> Variable:
-        return _holding(mx.stop_gradient(v.w))
-
-    if hasattr(nn.Module, "state"):
-
-        @since("1.1")
-        def compile(self, procedure: Procedure, variables: list[Variable]) -> Opaque:
-            state = [v.state for v in variables]
-            return mx.compile(functools.partial(procedure, *variables), inputs=state, outputs=state)
-
-        @since("1.1")
-        def invoke(self, compiled: Opaque, arrays: list[Array]) -> Array:
-            return compiled(*arrays)
-
-    def module(self, parameters: dict[str, Variable]) -> Module:
-        module = nn.Module()
-        for key, v in parameters.items():
-            setattr(module, key, v)
-        return module
-
-    def member(self, module: Module, key: str) -> Variable:
-        return module[key]
-
-    def keys(self, module: Module) -> list[str]:
-        return list(module.parameters())
-
-    def state(self, module: Module) -> dict[str, Array]:
-        return {key: held["w"] for key, held in module.parameters().items()}
-
-    def load__strict(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        module.load_weights([(f"{key}.w", array) for key, array in mapping.items()])
-        return []
-
-    @raw
-    def load__lenient(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        module.load_weights([(f"{key}.w", array) for key, array in mapping.items()], strict=False)
-        return []
-
-    def save(self, module: Module, folder: str) -> None:
-        module.save_weights(f"{folder}/model.npz")
-
-    def restore(self, module: Module, folder: str) -> None:
-        module.load_weights(f"{folder}/model.npz")
+        return holding(mx.stop_gradient(v.w))
 
     if hasattr(mx.array, "__setstate__"):
 

@@ -1,12 +1,7 @@
-"""Flax NNX: nnx.Variable and nnx.Param.
-
-Install: pip install flax
-"""
+"""A lone variable: making, reading, writing, converting, differentiating and copying it."""
 
 import copy
-import functools
 import os
-import pathlib
 import pickle
 
 import flax
@@ -21,7 +16,6 @@ from varspec.protocol.operations import (
     Array,
     Context,
     Function,
-    Module,
     Opaque,
     Procedure,
     Shape,
@@ -30,7 +24,7 @@ from varspec.protocol.operations import (
 )
 
 
-class Flax(Adapter):
+class Variables(Adapter):
     framework_version = flax.__version__
     device_kinds = {"gpu:0": "cuda", "gpu:1": "cuda"}
     # JAX has no 64-bit dtypes by default, and compiles each operation once a shape and dtype.
@@ -51,7 +45,7 @@ class Flax(Adapter):
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # workers share a GPU
 
     def array(self, values: Values, dtype: str, device: str) -> Array:
-        return jax.device_put(values.astype(dtype), _device(device))
+        return jax.device_put(values.astype(dtype), device_named(device))
 
     def variable(self, array: Array) -> Variable:
         return nnx.Variable(array)
@@ -60,10 +54,10 @@ class Flax(Adapter):
         return nnx.Param(array)
 
     def read(self, v: Variable) -> Values:
-        return _numpy(v[...])
+        return as_numpy(v[...])
 
     def to_numpy(self, array: Array) -> Values:
-        return _numpy(array)
+        return as_numpy(array)
 
     if hasattr(nnx.Param(np.zeros(1)), "tolist"):  # It forwards its array's attributes.
 
@@ -129,7 +123,7 @@ class Flax(Adapter):
     if not jax.tree_util.all_leaves([nnx.Param(0)]):
 
         def move(self, v: Variable, device: str) -> Variable:
-            return jax.device_put(v, _device(device))
+            return jax.device_put(v, device_named(device))
 
         def cast(self, v: Variable, dtype: str) -> Variable:
             return jax.tree.map(lambda leaf: leaf.astype(dtype), v)
@@ -156,50 +150,6 @@ class Flax(Adapter):
     def compute(self, function: Function, variables: list[Variable]) -> Array:
         return function(*variables)
 
-    @since("1.1")
-    def compile(self, procedure: Procedure, variables: list[Variable]) -> Opaque:
-        return functools.partial(nnx.jit(procedure), *variables)
-
-    @since("1.1")
-    def invoke(self, compiled: Opaque, arrays: list[Array]) -> Array:
-        return compiled(*arrays)
-
-    def module(self, parameters: dict[str, Variable]) -> Module:
-        return nnx.Dict(parameters)
-
-    def member(self, module: Module, key: str) -> Variable:
-        return module[key]
-
-    def keys(self, module: Module) -> list[str]:
-        return list(nnx.state(module, nnx.Param))
-
-    def move_module(self, module: Module, device: str) -> Module:
-        nnx.update(module, jax.device_put(nnx.state(module), _device(device)))
-        return module
-
-    if hasattr(nnx, "to_pure_dict"):
-
-        def state(self, module: Module) -> dict[str, Array]:
-            return nnx.to_pure_dict(nnx.state(module))
-
-        def load__update(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-            nnx.update(module, mapping)
-            return []
-
-        def load__pure_dict(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-            state = nnx.state(module)
-            nnx.replace_by_pure_dict(state, mapping)
-            nnx.update(module, state)
-            return []
-
-        def save(self, module: Module, folder: str) -> None:
-            data = flax.serialization.msgpack_serialize(nnx.to_pure_dict(nnx.state(module)))
-            pathlib.Path(folder, "model.msgpack").write_bytes(data)
-
-        def restore(self, module: Module, folder: str) -> None:
-            data = pathlib.Path(folder, "model.msgpack").read_bytes()
-            nnx.update(module, flax.serialization.msgpack_restore(data))
-
     def clone__clone(self, v: Variable) -> Variable:
         return nnx.clone([v])[0]
 
@@ -210,7 +160,7 @@ class Flax(Adapter):
         return pickle.loads(pickle.dumps(v))
 
 
-def _device(name: str) -> Opaque:
+def device_named(name: str) -> Opaque:
     return jax.devices(name[:3])[int(name[4:])]
 
 
@@ -218,5 +168,5 @@ def _place(array: Array) -> str:
     return ",".join(f"{d.platform}:{d.id}" for d in array.devices())
 
 
-def _numpy(array: Array) -> Values:
+def as_numpy(array: Array) -> Values:
     return np.array(array, "float32" if array.dtype == jnp.bfloat16 else None)

@@ -1,17 +1,9 @@
-"""Every operation that an adapter may offer. Each is declared here, and nowhere else.
-
-An adapter does not inherit these. It defines a method of the same name, or one named
-`operation__route` for each of several spellings. Parameters before the `/` are positional and
-all needed. Those after the `*` are options: a method names the ones that its idiom takes.
-"""
+"""The operations of a lone variable."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import Any, Protocol, TypeAlias
-
-from numpy.typing import NDArray
+from typing import Protocol
 
 from varspec.protocol import arguments as plain
 from varspec.protocol.declaration import (
@@ -25,28 +17,19 @@ from varspec.protocol.declaration import (
     Declaration,
     Gives,
 )
-from varspec.trace import Cost, Lambda
-
-Values: TypeAlias = NDArray[Any]
-"""A NumPy array. bfloat16 travels as float32."""
-Shape: TypeAlias = tuple[int, ...]
-"""A length for each axis."""
-DeclaredShape: TypeAlias = tuple[int | None, ...]
-"""A shape in which None stands for a length that is not known yet."""
-Array: TypeAlias = Any
-"""The framework's own array."""
-Variable: TypeAlias = Any
-"""A handle: the framework's variable, or a module that holds it."""
-Module: TypeAlias = Any
-"""The framework's container of named parameters."""
-Opaque: TypeAlias = Any
-"""Anything. The suite only passes it back to the adapter, or to Python's own functions."""
-Function: TypeAlias = Callable[..., Any]
-"""An expression over its arguments that uses only Python's operators."""
-Procedure: TypeAlias = Callable[..., Any]
-"""A function of handles and arrays. It calls the adapter's own methods, and operators on arrays."""
-Context: TypeAlias = AbstractContextManager[Any]
-"""A context manager that has not been entered."""
+from varspec.protocol.operations.types import (
+    Array,
+    Context,
+    DeclaredShape,
+    Function,
+    Module,
+    Opaque,
+    Procedure,
+    Shape,
+    Values,
+    Variable,
+)
+from varspec.trace import Lambda
 
 
 class Required(Protocol):
@@ -373,98 +356,6 @@ class Gradients(Protocol):
         """The mode that records again inside `no_grad`."""
 
 
-class Compiling(Protocol):
-    """Functions that are traced once, and called many times."""
-
-    @Declaration(
-        valid=lambda fw: [fw.function("lambda v, a: storage(v) + a"), [plain.variable(fw)]],
-        cost=Cost.COMPILES,
-        result_name="compiled",
-    )
-    def compile(self, procedure: Procedure, variables: list[Variable], /) -> Opaque:
-        """`procedure(*variables, *arrays)`, compiled as a function of the arrays.
-
-        Make the variables known to the compiler as its documentation asks for state that a
-        function reads and changes. It must refuse what it cannot trace, and not run that eagerly.
-        """
-
-    @Declaration(
-        pairs_with="compile",
-        valid=lambda fw: [
-            fw.compile(fw.function("lambda v, a: storage(v) + a"), [plain.variable(fw)]),
-            [plain.array(fw)],
-        ],
-        cost=Cost.COMPILES,
-        result_name="result",
-    )
-    def invoke(self, compiled: Opaque, arrays: list[Array], /) -> Array:
-        """Call a compiled function. Its procedure returns one array."""
-
-
-class Modules(Protocol):
-    """Containers of parameters."""
-
-    @Declaration(valid=lambda fw: [{"w": plain.variable(fw)}])
-    def module(self, parameters: dict[str, Variable], /) -> Module:
-        """A module that holds these very parameters under these names."""
-
-    @Declaration(
-        reads="identity",
-        pairs_with="module",
-        valid=lambda fw: [plain.module(fw), "w"],
-        result_name="member",
-    )
-    def member(self, module: Module, key: str, /) -> Variable:
-        """The parameter that the module now holds under a name."""
-
-    @Declaration(changes="device", pairs_with="module", result_name="moved")
-    def move_module(self, module: Module, device: str, /) -> Module:
-        """Move all of the module's parameters."""
-
-    @Declaration(changes="dtype", pairs_with="module", result_name="converted")
-    def cast_module(self, module: Module, dtype: str, /) -> Module:
-        """Convert all of the module's parameters."""
-
-    @Declaration(reads="labels", pairs_with="module")
-    def keys(self, module: Module, /) -> list[str]:
-        """The names of the module's registered parameters."""
-
-    @Declaration(gives=Gives.NO_VALUE)
-    def slot(self, shape: Shape, /, *, dtype: str, device: str) -> Variable:
-        """A parameter with a shape and dtype but no data, which waits for a load."""
-
-    def open_slot(self) -> Module:
-        """A module with one float32 parameter, whose shape is unknown until a load."""
-
-    @Declaration(reads="shape")
-    def compatible(self, v: Variable, array: Array, /) -> bool:
-        """The framework's own check of whether a load of this array would be accepted."""
-
-    @Declaration(pairs_with="module")
-    def state(self, module: Module, /) -> Opaque:
-        """The module's values, as the mapping that `load` takes."""
-
-    @Declaration(
-        changes="value",
-        pairs_with="state",
-        valid=lambda fw: [plain.module(fw), {"w": plain.array(fw)}],
-    )
-    def load(self, module: Module, mapping: dict[str, Array], /) -> list[str]:
-        """Load values in place. Returns the keys that the framework reports as not loaded."""
-
-    @Declaration(changes="files", pairs_with="module")
-    def save(self, module: Module, folder: str, /) -> None:
-        """Write a checkpoint into an empty folder."""
-
-    @Declaration(
-        changes="value",
-        pairs_with="save",
-        valid=lambda fw: [plain.module(fw), plain.checkpoint(fw)],
-    )
-    def restore(self, module: Module, folder: str, /) -> None:
-        """Load in place what `save` wrote into the folder."""
-
-
 class Copying(Protocol):
     """Whole copies of a variable."""
 
@@ -504,7 +395,7 @@ class Housekeeping(Protocol):
         """Put global modes back to their defaults. Called after each example."""
 
 
-GROUPS: tuple[type, ...] = (
+GROUPS = (
     Required,
     Making,
     Deferring,
@@ -512,8 +403,6 @@ GROUPS: tuple[type, ...] = (
     Observing,
     Writing,
     Gradients,
-    Compiling,
-    Modules,
     Copying,
     Housekeeping,
 )

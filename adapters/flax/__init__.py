@@ -1,0 +1,17 @@
+"""Flax NNX: nnx.Variable and nnx.Param.
+
+Install: pip install flax
+"""
+
+from .checkpoints import Checkpoints
+from .compiling import Compiling
+from .layout import Layout
+from .metadata import Metadata
+from .modules import Modules
+from .optimizers import Optimizers
+from .updates import Updates
+from .values import AsValues
+
+
+class Flax(Updates, AsValues, Optimizers, Modules, Compiling, Checkpoints, Layout, Metadata):
+    pass

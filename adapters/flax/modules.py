@@ -1,0 +1,26 @@
+"""Modules, and those that are built without data."""
+
+import jax
+from flax import nnx
+
+from varspec.protocol.operations import (
+    Module,
+    Variable,
+)
+
+from .variables import Variables, device_named
+
+
+class Modules(Variables):
+    def module(self, parameters: dict[str, Variable]) -> Module:
+        return nnx.Dict(parameters)
+
+    def member(self, module: Module, key: str) -> Variable:
+        return module[key]
+
+    def keys(self, module: Module) -> list[str]:
+        return list(nnx.state(module, nnx.Param))
+
+    def move_module(self, module: Module, device: str) -> Module:
+        nnx.update(module, jax.device_put(nnx.state(module), device_named(device)))
+        return module

@@ -1,0 +1,24 @@
+"""Modules, and those that are built without data."""
+
+from mlx import nn
+
+from varspec.protocol.operations import (
+    Module,
+    Variable,
+)
+
+from .variables import Variables
+
+
+class Modules(Variables):
+    def module(self, parameters: dict[str, Variable]) -> Module:
+        module = nn.Module()
+        for key, v in parameters.items():
+            setattr(module, key, v)
+        return module
+
+    def member(self, module: Module, key: str) -> Variable:
+        return module[key]
+
+    def keys(self, module: Module) -> list[str]:
+        return list(module.parameters())

@@ -1,0 +1,7 @@
+"""Optimizers and their slots."""
+
+from .variables import Variables
+
+
+class Optimizers(Variables):
+    pass

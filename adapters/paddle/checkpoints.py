@@ -1,0 +1,25 @@
+"""Saving and loading."""
+
+import paddle
+
+from varspec.protocol.operations import (
+    Array,
+    Module,
+)
+
+from .variables import Variables
+
+
+class Checkpoints(Variables):
+    def state(self, module: Module) -> dict[str, Array]:
+        return module.state_dict()
+
+    def load(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+        missing, unexpected = module.set_state_dict(mapping)
+        return missing + unexpected
+
+    def save(self, module: Module, folder: str) -> None:
+        paddle.save(module.state_dict(), f"{folder}/model.pdparams")
+
+    def restore(self, module: Module, folder: str) -> None:
+        module.set_state_dict(paddle.load(f"{folder}/model.pdparams"))

@@ -1,0 +1,7 @@
+"""Compiled and stateless functions."""
+
+from .variables import Variables
+
+
+class Compiling(Variables):
+    pass

@@ -1,0 +1,7 @@
+"""Sharding and memory formats."""
+
+from .variables import Variables
+
+
+class Layout(Variables):
+    pass

@@ -1,0 +1,18 @@
+"""Modules, and those that are built without data."""
+
+import tensorflow as tf
+
+from varspec.protocol.operations import (
+    Module,
+    Variable,
+)
+
+from .variables import Variables
+
+
+class Modules(Variables):
+    def module(self, parameters: dict[str, Variable]) -> Module:
+        return tf.train.Checkpoint(**parameters)
+
+    def member(self, module: Module, key: str) -> Variable:
+        return getattr(module, key)

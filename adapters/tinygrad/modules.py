@@ -1,0 +1,21 @@
+"""Modules, and those that are built without data."""
+
+from tinygrad.nn import state
+
+from varspec.protocol.operations import (
+    Module,
+    Variable,
+)
+
+from .variables import Variables
+
+
+class Modules(Variables):
+    def module(self, parameters: dict[str, Variable]) -> Module:
+        return dict(parameters)
+
+    def member(self, module: Module, key: str) -> Variable:
+        return module[key]
+
+    def keys(self, module: Module) -> list[str]:
+        return list(state.get_state_dict(module))

@@ -1,0 +1,17 @@
+"""PyTorch: Tensor, nn.Parameter, buffers, and their uninitialized forms.
+
+Install: pip install torch
+"""
+
+from .checkpoints import Checkpoints
+from .compiling import Compiling
+from .layout import Layout
+from .metadata import Metadata
+from .modules import Modules
+from .optimizers import Optimizers
+from .updates import Updates
+from .values import AsValues
+
+
+class Torch(Updates, AsValues, Optimizers, Modules, Compiling, Checkpoints, Layout, Metadata):
+    pass
