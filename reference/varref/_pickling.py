@@ -5,6 +5,7 @@ from typing import Any
 from . import _devices
 from ._devices import Device, check_holds
 from ._errors import DeviceError, FormatError
+from ._hooks import Hook, due
 from ._placement import placement
 from ._state import State
 from ._types import as_dtype
@@ -26,6 +27,8 @@ def encode(state: State) -> dict[str, Any]:
         "initializer": state.initializer,
         "grad_initializer": state.grad_initializer,
         "awaits_initialize": state.awaits_initialize,
+        # A gradient hook belongs to one training loop, and stays behind.
+        "write_hooks": [hook.function for hook in due(state.hooks, "write")],
     }
 
 
@@ -48,6 +51,7 @@ def decode(record: dict[str, Any]) -> State:
         initializer=record["initializer"],
         grad_initializer=record["grad_initializer"],
         awaits_initialize=record["awaits_initialize"],
+        hooks=tuple(Hook("write", function) for function in record.get("write_hooks", ())),
     )
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ._devices import CPU, Device, check_holds
 from ._errors import GradientError, InitializerError, NoValueError, ShapeError, VarrefError
+from ._hooks import Hook, passed
 from ._modes import ambient
 from ._placement import placement
 from ._types import DType, Shape, check_cast, is_differentiable
@@ -34,6 +35,7 @@ class State(NamedTuple):
     initializer: Initializer | None = None
     grad_initializer: Initializer | None = None
     awaits_initialize: bool = False  # Declared without a shape, and initialize() is yet to come.
+    hooks: tuple[Hook, ...] = ()
 
 
 def value_of(state: State) -> Value:
@@ -154,7 +156,7 @@ def check_write(state: State, source: Value | Layout, device: Device | None) -> 
 def written(state: State, source: Value, device: Device | None) -> State:
     """Hold a copy of `source`, on `device` or else on the source's own."""
     check_write(state, source, device)
-    value = copied(source, device)
+    value = passed(copied(source, device), state.hooks, "write")
     if isinstance(state.content, Layout):
         return state._replace(content=value, grad=first_grad(state, value))
     return state._replace(content=value, grad=_carried(state.grad, value))

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from . import _creation, _devices, _engine, _pickling, _rules, _state
+from . import _creation, _devices, _engine, _hooks, _pickling, _rules, _state
 from ._devices import Device, DeviceLike
 from ._engine import Scalar, Term
 from ._errors import ArgumentError, GradientError, ShapeError, VarrefError
@@ -341,8 +341,12 @@ class Variable(Operand["Variable"]):
             for leaf, grad in found:
                 if leaf.requires_grad:
                     check_unchanged(leaf, grad)
+                    grad = _hooks.passed(grad, leaf._state.hooks, "gradient")
                     updates[leaf] = _state.with_grad_added(leaf._state, grad)
             commit(updates)
+        for leaf, state in updates.items():
+            for hook in _hooks.due(state.hooks, "after gradient"):
+                hook.function(leaf)
 
     def _seed(self, gradient: Any) -> Value:
         if not self.requires_grad:

@@ -41,7 +41,7 @@ from varspec.trace import (
 FILL = 1.5
 """The constant initializer's value where a test names none."""
 
-_LITERALS = (type(None), bool, int, float, complex, str, bytes, np.generic)
+_LITERALS = (type(None), bool, int, float, complex, str, bytes, slice, type(...), np.generic)
 
 
 class Blocked(Exception):
