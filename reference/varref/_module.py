@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from . import _devices, _ownership, _state
+from ._buffer import Buffer
+from ._creation import as_flag
 from ._devices import DeviceLike
 from ._errors import ArgumentError, ShapeError, VarrefError
 from ._lock import exclusive, lock
@@ -16,24 +18,47 @@ from ._variable import Parameter, Variable, commit
 from .initializers import GlorotUniform, Zeros
 
 Self = TypeVar("Self", bound="Module")
+Member = TypeVar("Member", bound=Variable)
 
 
 class Module(_ownership.Owner):
-    """Owns the parameters and modules in its attributes, also inside sequences and mappings."""
+    """Owns the parameters, buffers and modules in its attributes, and in containers there."""
+
+    training = True
 
     def named_parameters(self) -> Iterator[tuple[str, Parameter]]:
         """Each parameter once, under its first dotted name."""
-        first: dict[Parameter, str] = {}
-        for name, parameter in self._slots().items():
-            if first.setdefault(parameter, name) == name:
-                yield name, parameter
+        return self._named(Parameter)
 
     def parameters(self) -> Iterator[Parameter]:
         return (parameter for _, parameter in self.named_parameters())
 
+    def named_buffers(self) -> Iterator[tuple[str, Buffer]]:
+        return self._named(Buffer)
+
+    def buffers(self) -> Iterator[Buffer]:
+        return (buffer for _, buffer in self.named_buffers())
+
+    def modules(self) -> list["Module"]:
+        """This module and each one below it, once."""
+        return [self, *(m for m in _ownership.owners_below(self) if isinstance(m, Module))]
+
+    def train(self: Self, training: bool = True) -> Self:
+        """Set `training`, here and in every module below."""
+        for module in self.modules():
+            module.training = training
+        return self
+
+    @exclusive
+    def set_trainable(self: Self, requires_grad: bool) -> Self:
+        """Freeze or unfreeze the floating parameters."""
+        floating = (p for p in self.parameters() if not _is_not_floating(p._state))
+        commit({p: _state.with_flag(p._state, as_flag(requires_grad)) for p in floating})
+        return self
+
     @exclusive
     def state_dict(self) -> dict[str, Array]:
-        """A copy of each value, under every name that it has."""
+        """A copy of each persistent value, under every name that it has."""
         slots = self._slots()
         _ownership.check_all_owned(self, slots)
         for name, parameter in slots.items():
@@ -54,20 +79,15 @@ class Module(_ownership.Owner):
         commit(updates)
 
     def move(self: Self, device: DeviceLike) -> Self:
-        """Move every parameter in place."""
+        """Move every parameter and buffer in place."""
         target = _devices.device(device)
         self._change(lambda state: _state.converted(state, target, None))
         return self
 
     def cast(self: Self, dtype: DTypeLike) -> Self:
-        """Cast the floating parameters in place. Counters and masks keep their dtype."""
+        """Cast the floating variables in place. Counters and masks keep their dtype."""
         target = as_dtype(dtype)
-
-        def cast_one(state: State) -> State:
-            keeps = state.content.dtype is not None and not is_differentiable(state.content.dtype)
-            return state if keeps else _state.converted(state, None, target)
-
-        self._change(cast_one)
+        self._change(lambda s: s if _is_not_floating(s) else _state.converted(s, None, target))
         return self
 
     def clear_grads(self) -> None:
@@ -76,14 +96,30 @@ class Module(_ownership.Owner):
     @exclusive
     def _change(self, step: Callable[[State], State]) -> None:
         updates: dict[Variable, State] = {}
-        for name, parameter in self.named_parameters():
+        for name, member in (*self.named_parameters(), *self.named_buffers()):
             with _blaming(name):
-                updates[parameter] = step(parameter._state)
+                updates[member] = step(member._state)
         commit(updates)
 
-    def _slots(self) -> dict[str, Parameter]:
+    def _members(self) -> dict[str, Variable]:
         check_not_tracing()
-        return _ownership.parameters_by_name(self)
+        return _ownership.members_by_name(self)
+
+    def _named(self, kind: type[Member]) -> Iterator[tuple[str, Member]]:
+        first: dict[Member, str] = {}
+        for name, member in self._members().items():
+            if isinstance(member, kind) and first.setdefault(member, name) == name:
+                yield name, member
+
+    def _slots(self) -> dict[str, Variable]:
+        """What is saved and loaded, under every name that it has."""
+        members = self._members().items()
+        return {name: v for name, v in members if not isinstance(v, Buffer) or v.persistent}
+
+
+def _is_not_floating(state: State) -> bool:
+    """Whether it is a counter, a mask or anything else that can have no gradient."""
+    return state.content.dtype is not None and not is_differentiable(state.content.dtype)
 
 
 @contextmanager
@@ -94,7 +130,7 @@ def _blaming(name: str) -> Iterator[None]:
         raise type(refusal)(f"parameter={name!r}: {refusal}") from refusal.__cause__
 
 
-def _check_keys(slots: dict[str, Parameter], mapping: Mapping[str, Any]) -> None:
+def _check_keys(slots: dict[str, Variable], mapping: Mapping[str, Any]) -> None:
     if not isinstance(mapping, Mapping):
         raise ArgumentError(f"type(mapping)={type(mapping).__name__}: pass {{name: array}}.")
     missing = [name for name in slots if name not in mapping]

@@ -1,17 +1,19 @@
-"""Which parameters a module owns, under which names, and which it holds without owning them."""
+"""Which variables a module owns, under which names, and which it holds without owning them."""
 
 import gc
 import types
 from collections import ChainMap, UserDict, UserList, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._buffer import Buffer
 from ._errors import ArgumentError
 from ._operand import Operand
-from ._variable import Parameter
+from ._variable import Parameter, Variable
 
+_MEMBERS = (Parameter, Buffer)
 # Not any Sequence or Mapping: a data set can be one, and reads its items from disk.
 _SEQUENCES = (list, tuple, deque, UserList)
 _MAPPINGS = (dict, UserDict, ChainMap, types.MappingProxyType)
@@ -23,7 +25,7 @@ _NOT_SEARCHED = (
 
 
 class Owner:
-    """An object whose attributes are searched for parameters."""
+    """An object whose attributes are searched for parameters and buffers."""
 
 
 class _Child(NamedTuple):
@@ -33,22 +35,27 @@ class _Child(NamedTuple):
     """Whether it lies in an instance dictionary, a list, a tuple or a dict."""
 
 
-def parameters_by_name(owner: Owner) -> dict[str, Parameter]:
-    """Every name of every parameter.
+def members_by_name(owner: Owner) -> dict[str, Variable]:
+    """Every name of every parameter and buffer.
 
     One that has a plain name gets no other kind, since stored checkpoints have only the plain ones.
     """
-    found = list(_walk(owner))
-    plainly_named = {parameter for _, parameter, is_plain in found if is_plain}
-    named: dict[str, Parameter] = {}
-    for name, parameter, is_plain in found:
-        is_kept = is_plain or parameter not in plainly_named
-        if is_kept and named.setdefault(name, parameter) is not parameter:
+    found = [(name, x, is_plain) for name, x, is_plain in _walk(owner) if isinstance(x, _MEMBERS)]
+    plainly_named = {member for _, member, is_plain in found if is_plain}
+    named: dict[str, Variable] = {}
+    for name, member, is_plain in found:
+        is_kept = is_plain or member not in plainly_named
+        if is_kept and named.setdefault(name, member) is not member:
             raise ArgumentError(f"name={name!r} belongs to two parameters; rename one.")
     return named
 
 
-def _walk(owner: Owner) -> Iterator[tuple[str, Parameter, bool]]:
+def owners_below(owner: Owner) -> list[Owner]:
+    """The owners that it holds at any depth, each once."""
+    return list({id(x): x for _, x, _ in _walk(owner) if isinstance(x, Owner)}.values())
+
+
+def _walk(owner: Owner) -> Iterator[tuple[str, Variable | Owner, bool]]:
     path = [(_Child("", owner, True), _children(owner))]
     ancestors = {id(owner)}  # A child may refer back to its parent.
     while path:
@@ -56,11 +63,11 @@ def _walk(owner: Owner) -> Iterator[tuple[str, Parameter, bool]]:
         if (child := next(children, None)) is None:
             ancestors.remove(id(parent.item))
             path.pop()
-        elif isinstance(child.item, Parameter):
-            steps = [*(step for step, _ in path[1:]), child]
-            name = ".".join(str(step.key) for step in steps)
-            yield name, child.item, all(step.is_plain for step in steps)
         elif id(child.item) not in ancestors:
+            if isinstance(child.item, Parameter | Buffer | Owner):
+                steps = [*(step for step, _ in path[1:]), child]
+                name = ".".join(str(step.key) for step in steps)
+                yield name, child.item, all(step.is_plain for step in steps)
             ancestors.add(id(child.item))
             path.append((child, _children(child.item)))
 
@@ -82,17 +89,17 @@ def _children(item: object) -> Iterator[_Child]:
         yield from (_Child(key, child, is_plain) for key, child in list(item.items()))
 
 
-def check_all_owned(owner: Owner, named: dict[str, Parameter]) -> None:
+def check_all_owned(owner: Owner, named: Mapping[str, Variable]) -> None:
     """Refuse an owner that holds a parameter with no name, as in a set or a plain object."""
     seen = {id(owner), *map(id, named.values())}
     for key, attribute, _ in _children(owner):
-        waiting = [attribute]
+        waiting: list[Any] = [attribute]
         while waiting:
             if id(item := waiting.pop()) in seen:
                 continue
             seen.add(id(item))
             kind = type(item)  # isinstance() would ask a proxy, and so follow a weak reference.
-            if issubclass(kind, Parameter):
+            if issubclass(kind, Parameter) or (issubclass(kind, Buffer) and item.persistent):
                 raise ArgumentError(
                     f"attribute={key!r} holds a parameter that has no name and would be left out; "
                     "keep it in a Module, a list or a dict or, if it is another's, by weakref."
