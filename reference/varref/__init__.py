@@ -1,6 +1,7 @@
 """varref: variables and parameters that keep their state straight, on NumPy and CuPy."""
 
 from . import initializers
+from ._buffer import Buffer
 from ._checkpoint import load, save
 from ._compiled import compile
 from ._deferred import Deferred, defer, placeholder
@@ -32,6 +33,7 @@ from ._variable import Compatibility, Parameter, Variable
 
 __all__ = [
     "ArgumentError",
+    "Buffer",
     "Compatibility",
     "DTypeError",
     "Deferred",
@@ -73,6 +75,6 @@ __all__ = [
 ]
 
 # A pickle names the module of what it holds: keep the private layout out of stored files.
-for _stored in (Linear, Module, Parameter, Quantization, Variable, device):
+for _stored in (Buffer, Linear, Module, Parameter, Quantization, Variable, device):
     _stored.__module__ = __name__
 del _stored

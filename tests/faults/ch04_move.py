@@ -126,8 +126,9 @@ def parameters_are_told_apart_by_shape(real, self):
 
 @fault("move.ties", Module.move)
 def module_moves_each_name_by_itself(real, self, device):
-    vars(self).update({name: p.to(device) for name, p in vars(self).items()})
-    return self
+    own = {name: p for name, p in vars(self).items() if isinstance(p, Variable)}
+    vars(self).update({name: p.to(device) for name, p in own.items()})
+    return real(self, device)
 
 
 @fault("move.aliasing", Variable.to)

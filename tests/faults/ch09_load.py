@@ -1,6 +1,7 @@
 """Chapter 9: loading and compatibility."""
 
 import contextlib
+import copy
 
 import numpy as np
 
@@ -52,10 +53,7 @@ def load_reports_what_it_leaves_out(real, self, mapping):
 
 @variant(LOAD, {"load.same-object": "no"})
 def load_replaces_the_parameters(real, self, mapping):
-    with varref.no_grad():
-        copies = {parameter: parameter.to() for parameter in self.parameters()}
-    twin = Module()
-    vars(twin).update({key: copies[parameter] for key, parameter in self._slots().items()})
+    twin = copy.deepcopy(self)
     reported = real(twin, mapping)
     vars(self).update(vars(twin))
     return reported

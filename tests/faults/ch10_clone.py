@@ -8,6 +8,7 @@ from varref import (
     ArgumentError,
     FormatError,
     Module,
+    Parameter,
     Variable,
     _devices,
     _pickling,
@@ -223,7 +224,7 @@ def shallow_copy_is_frozen(real, self):
 
 @variant(Module.named_parameters, {"identity.tied-names": "each"})
 def tied_parameter_is_listed_twice(real, self):
-    return iter(self._slots().items())
+    return ((name, p) for name, p in self._slots().items() if isinstance(p, Parameter))
 
 
 @fault("identity.tied-names", Module.named_parameters)
