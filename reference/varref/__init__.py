@@ -27,6 +27,7 @@ from ._modes import (
     operation_count,
 )
 from ._module import Linear, Module
+from ._naming import name_scope
 from ._placement import default_device, device_map
 from ._quantization import Quantization
 from ._variable import Compatibility, Parameter, Variable
@@ -66,6 +67,7 @@ __all__ = [
     "initializers",
     "is_grad_enabled",
     "load",
+    "name_scope",
     "no_grad",
     "operation_count",
     "placeholder",

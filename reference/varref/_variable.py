@@ -13,6 +13,7 @@ from ._errors import ArgumentError, GradientError, ShapeError, VarrefError
 from ._graph import Node, totals
 from ._lock import exclusive, lock
 from ._modes import ambient, no_grad
+from ._naming import scoped
 from ._operand import Operand, apply
 from ._quantization import Quantization
 from ._rules import Rule
@@ -78,7 +79,7 @@ class Variable(Operand["Variable"]):
             state = _creation.holding(source, asked, first_grad)
         if flag is None:
             flag = self._trainable_by_default and _creation.is_trainable(state)
-        self._start(_state.with_flag(state, flag), name=name)
+        self._start(_state.with_flag(state, flag), name=scoped(name))
 
     def _start(
         self: Self,
