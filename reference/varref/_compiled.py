@@ -7,6 +7,7 @@ from . import _devices
 from ._errors import ArgumentError, TraceError
 from ._lock import lock
 from ._modes import ambient, setting
+from ._module import Module
 from ._operand import Operand
 from ._rules import Rule
 from ._tracing import Instruction, tracing
@@ -54,6 +55,12 @@ def _call(variable: Any, name: str, arguments: tuple[Any, ...], options: dict[st
     return getattr(variable, name)(*arguments, **options)
 
 
+def _member(module: Any, name: str) -> Any:
+    if not isinstance(module, Module):
+        raise TraceError(f"attribute={name!r} cannot be traced; use it outside the function.")
+    return getattr(module, name)
+
+
 def _computed(rule: Rule, *operands: Any) -> Any:
     """Arrays alone give an array, as they do outside a compiled function."""
     result = Variable._apply(rule, operands)
@@ -79,6 +86,15 @@ class Tracer(Operand["Tracer"]):
     __iadd__, __isub__ = map(_method, ("__iadd__", "__isub__"))
     __imul__, __itruediv__ = map(_method, ("__imul__", "__itruediv__"))
     array, grad, requires_grad = map(_attribute, ("array", "grad", "requires_grad"))
+
+    def __getattr__(self, name: str) -> "Tracer":
+        """The member of a module."""
+        if name.startswith("_"):  # Python and NumPy look for their protocols in this way.
+            raise AttributeError(name)
+        return _record(_member, self, name)
+
+    def __call__(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise TraceError("A tracer cannot be called; call this outside the compiled function.")
 
     def __bool__(self) -> NoReturn:
         raise TraceError("A tracer has no truth value; branch outside the compiled function.")
@@ -108,10 +124,19 @@ def _replayed(program: _Program, arguments: tuple[Any, ...]) -> Any:
     return _substituted(values.__getitem__, program.results)
 
 
-def compile(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A function of variables and arrays that does what `function` does, without running it again.
+def _variables_in(argument: Any) -> list[Variable]:
+    if isinstance(argument, Module):
+        return list(argument._members().values())
+    if isinstance(argument, Variable):
+        return [argument]
+    _devices.device_of(argument)  # Refuses what is no array.
+    return []
 
-    A call that is refused halfway leaves its arguments as they were.
+
+def compile(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that does what `function` does, without running it again.
+
+    It takes variables, modules and arrays. A call that is refused halfway leaves them as they were.
     """
     if not callable(function):
         raise ArgumentError(f"function={function!r} cannot be called; pass a function.")
@@ -120,13 +145,11 @@ def compile(function: Callable[..., Any]) -> Callable[..., Any]:
     def compiled(*arguments: Any) -> Any:
         if tracing.tape is not None:  # Its steps go onto the tape of the function that calls it.
             return function(*arguments)
-        for argument in arguments:
-            if not isinstance(argument, Variable):
-                _devices.device_of(argument)  # Refuses what is no array.
+        variables = [v for argument in arguments for v in _variables_in(argument)]
         if (key := (len(arguments), ambient.recording)) not in programs:
             programs[key] = _traced(function, len(arguments))
         with lock:
-            before = {x: x._state for x in arguments if isinstance(x, Variable)}
+            before = {v: v._state for v in variables}
             try:
                 return _replayed(programs[key], arguments)
             except BaseException:
@@ -134,3 +157,17 @@ def compile(function: Callable[..., Any]) -> Callable[..., Any]:
                 raise
 
     return compiled
+
+
+def repeat(function: Callable[..., Any], count: int) -> Callable[..., Any]:
+    """A compiled loop. Each turn passes its result to the next, in place of the last argument."""
+    if not isinstance(count, int) or count < 0:
+        raise ArgumentError(f"count={count!r} is no number of turns; pass 0 or more.")
+
+    def loop(*arguments: Any) -> Any:
+        *state, carried = arguments
+        for _ in range(count):
+            carried = function(*state, carried)
+        return carried
+
+    return compile(loop)
