@@ -3,7 +3,7 @@
 from . import initializers
 from ._buffer import Buffer
 from ._checkpoint import load, save
-from ._compiled import compile
+from ._compiled import compile, repeat
 from ._deferred import Deferred, defer, placeholder
 from ._devices import Device, device, device_of, devices, to_numpy, unavailable_devices
 from ._errors import (
@@ -30,6 +30,7 @@ from ._module import Linear, Module
 from ._naming import name_scope
 from ._placement import default_device, device_map
 from ._quantization import Quantization
+from ._stateless import call_with, split, stack
 from ._variable import Compatibility, Parameter, Variable
 
 __all__ = [
@@ -52,6 +53,7 @@ __all__ = [
     "TraceError",
     "Variable",
     "VarrefError",
+    "call_with",
     "compile",
     "constant",
     "default_device",
@@ -71,7 +73,10 @@ __all__ = [
     "no_grad",
     "operation_count",
     "placeholder",
+    "repeat",
     "save",
+    "split",
+    "stack",
     "to_numpy",
     "unavailable_devices",
 ]
