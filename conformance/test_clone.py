@@ -41,7 +41,7 @@ from .support.axes import (
     other_devices,
     routes,
 )
-from .support.examples import FILLED, ORDINARY, VALUES, Sample
+from .support.examples import FILLED, ORDINARY, RANKS, VALUES, VARIED, Sample
 from .support.given import STORED
 from .support.styles import GRADIENTS, style_of, styles
 from .support.values import ORDINARY_SHAPE, ramp
@@ -191,7 +191,7 @@ def test_deep_copy_is_parameter(fw: Recorder, x: Sample) -> None:
         fw.check("the copy is a parameter", equal(fw.is_parameter(twin), True))
 
 
-@law("clone.same-class", clone=EACH, kind=EACH, flag=flags, x=ORDINARY)
+@law("clone.same-class", clone=EACH, kind=EACH, flag=flags, x=RANKS)
 def test_same_class(fw: Recorder, flag: bool | None, x: Sample) -> None:
     v = given.variable(fw, x.values, flag=flag)
     if (twin := fw.attempt.clone(v)) is not None:
@@ -291,7 +291,7 @@ def _joint_copies(case: Case) -> list[Route | None]:
     flag=flags,
     change=_changes,
     after=_joint_copies,
-    x=ORDINARY,
+    x=VARIED,
 )
 def test_shallow(
     fw: Recorder, flag: bool | None, change: Route | str, after: Route | None, x: Sample
@@ -315,7 +315,7 @@ def test_shallow(
     fw.choose("shared" if reached else "separate")
 
 
-@law("clone.leaves-original", clone=EACH, kind=EACH, device=EACH, x=ORDINARY)
+@law("clone.leaves-original", clone=EACH, kind=EACH, device=EACH, x=VARIED)
 def test_leaves_original(fw: Recorder, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values, name="w"))
     before = then.state(fw, v)
@@ -323,7 +323,7 @@ def test_leaves_original(fw: Recorder, x: Sample) -> None:
     then.unchanged(fw, "the original stays as it was", v, before)
 
 
-@law("clone.trains", needs=GRADIENTS, clone=EACH, kind=EACH, device=EACH, style=styles, x=ORDINARY)
+@law("clone.trains", needs=GRADIENTS, clone=EACH, kind=EACH, device=EACH, style=styles, x=RANKS)
 def test_trains(fw: Recorder, x: Sample) -> None:
     style = style_of(fw)
     v = style.trained(given.variable(fw, x.values))
@@ -347,7 +347,7 @@ def _trains_beside_its_original(fw: Recorder, x: Sample) -> None:
             then.array_is(fw, label, of_twin, np.full(x.shape, 3.0))
 
 
-@law("clone.shared-references", clone=EACH, kind=EACH, x=ORDINARY)
+@law("clone.shared-references", clone=EACH, kind=EACH, x=RANKS)
 def test_shared_references(fw: Recorder, x: Sample) -> None:
     v, equal_valued = given.variable(fw, x.values), given.variable(fw, x.values)
     if (twins := fw.attempt.clone([v, v, equal_valued])) is not None:
@@ -398,7 +398,7 @@ def test_keeps_labels(
         fw.check("the copy keeps it", equal(seen, labels.expected(fw, label, v)))
 
 
-@law("clone.gradient", needs=STORED, clone=EACH, kind=EACH, device=EACH, x=ORDINARY)
+@law("clone.gradient", needs=STORED, clone=EACH, kind=EACH, device=EACH, x=VARIED)
 def test_gradient(fw: Recorder, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values))
     with fw.setup():
@@ -412,7 +412,7 @@ def test_gradient(fw: Recorder, x: Sample) -> None:
     kind=EACH,
     device=EACH,
     other=lambda case: [None, *other_devices(case)],
-    x=ORDINARY,
+    x=VARIED,
 )
 def test_device_map(fw: Recorder, device: str, other: str | None, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values))

@@ -17,7 +17,7 @@ from .support.axes import (
     other_devices,
     routes,
 )
-from .support.examples import ORDINARY, SHAPES, VALUES, Sample
+from .support.examples import ORDINARY, RANKS, SHAPES, VALUES, VARIED, Sample
 from .support.styles import GRADIENTS, style_of, styles, styles_if
 
 
@@ -64,7 +64,7 @@ def _starts(case: Case) -> list[str]:
     kind=EACH,
     start=_starts,
     written=("source", "destination"),
-    x=ORDINARY,
+    x=VARIED,
 )
 def test_independent(
     fw: Recorder, copydata: Route, write: Route, start: str, written: str, x: Sample
@@ -182,7 +182,7 @@ def test_deliberate_refusal(fw: Recorder, copydata: Route, empty: str, x: Sample
     kind=EACH,
     flag=flags,
     style=styles,
-    x=ORDINARY,
+    x=RANKS,
 )
 def test_recorded(fw: Recorder, copydata: Route, flag: bool | None, x: Sample) -> None:
     style = style_of(fw)
@@ -205,7 +205,7 @@ def test_recorded(fw: Recorder, copydata: Route, flag: bool | None, x: Sample) -
     frozen=("neither", "source", "destination"),
     # What a frozen variable gets when it is asked about is for `grad.frozen-asked`.
     style=styles_if(lambda case: case.axes["frozen"] != "source"),
-    x=ORDINARY,
+    x=RANKS,
 )
 def test_unrecorded(fw: Recorder, copydata: Route, frozen: str, x: Sample) -> None:
     style = style_of(fw)

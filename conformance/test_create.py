@@ -24,7 +24,7 @@ from varspec.testing import (
 
 from .support import given, then
 from .support.axes import BOTH, flags, other_devices, routes
-from .support.examples import FILLED, ORDINARY, SHAPES, VALUES, Sample
+from .support.examples import FILLED, ORDINARY, RANKS, SHAPES, VALUES, VARIED, Sample
 from .support.values import carrier
 
 NOT_DATA = {"mapping": {"a": 1.0}, "ragged": [[1.0], [2.0, 3.0]]}
@@ -170,7 +170,7 @@ def _further_devices(case: Case) -> list[str | None]:
     construct=EACH,
     device=_further_devices,
     dtype=floats,
-    x=ORDINARY,
+    x=RANKS,
 )
 def test_converts(fw: Recorder, x: Sample) -> None:
     v = fw.construct(x.values.astype("float32" if x.dtype == "float64" else "float64"))
@@ -262,7 +262,7 @@ def test_from_array(fw: Recorder, way: Route, x: Sample) -> None:
     needs=["storage", "fill_array"],
     wrap=EACH,
     kind=_plain_kinds,
-    x=ORDINARY,
+    x=VARIED,
 )
 def test_from_variable(fw: Recorder, x: Sample) -> None:
     v = given.variable(fw, x.values)

@@ -23,7 +23,7 @@ from varspec.testing import (
 )
 
 from .support import given
-from .support.examples import ORDINARY, SHAPES, Sample
+from .support.examples import ORDINARY, RANKS, SHAPES, Sample
 from .support.values import ramp
 
 DEFERRING = ("defer", "compute", "evaluate")
@@ -136,7 +136,7 @@ def test_long_chain(fw: Recorder, x: Sample) -> None:
             fw.check("the copy evaluates to the right value", close(values, x.values * 2001))
 
 
-@law("deferred.later-write", needs=DEFERRING, write=EACH, x=ORDINARY)
+@law("deferred.later-write", needs=DEFERRING, write=EACH, x=RANKS)
 def test_later_write(fw: Recorder, x: Sample) -> None:
     v = given.variable(fw, x.values)
     result = _deferred_double(fw, v)

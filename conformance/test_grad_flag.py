@@ -29,7 +29,7 @@ from varspec.testing import (
 
 from .support import given, then, when
 from .support.axes import BOTH, also_trained, freezable_kinds, routes, target_of_step
-from .support.examples import ORDINARY, SHAPES, Sample
+from .support.examples import ORDINARY, RANKS, SHAPES, VARIED, Sample
 from .support.given import STORED
 from .support.styles import GRADIENTS, any_style, named_styles, style_of
 
@@ -101,7 +101,7 @@ def _frozen_when(case: Case) -> list[str]:
     frozen=_frozen_when,
     company=COMPANY,
     expression=tuple(BINARY),
-    x=ORDINARY,
+    x=VARIED,
 )
 def test_frozen_untouched(
     fw: Recorder, frozen: str, company: str, expression: str, x: Sample
@@ -135,7 +135,7 @@ def _asked(fw: Recorder, company: str, x: Sample) -> str:
 ASKING = ("gradients", "to_numpy")
 
 
-@law("grad.frozen-asked", needs=ASKING, kind=freezable_kinds, company=COMPANY, x=ORDINARY)
+@law("grad.frozen-asked", needs=ASKING, kind=freezable_kinds, company=COMPANY, x=RANKS)
 def test_frozen_asked(fw: Recorder, company: str, x: Sample) -> None:
     fw.choose(_asked(fw, company, x))
 
@@ -157,7 +157,7 @@ def test_frozen_asked_alike(fw: Recorder, x: Sample) -> None:
     dtype=lambda case: [None if dtype == "float32" else dtype for dtype in floats(case)],
     history=lambda case: [None] if case.axes["to"] else also_trained(case),
     style=lambda case: any_style(case) if case.axes["to"] else [None],
-    x=ORDINARY,
+    x=RANKS,
 )
 def test_settable(fw: Recorder, to: bool, history: str | None, x: Sample) -> None:
     v = given.variable(fw, x.values, flag=not to)
@@ -195,7 +195,7 @@ def _modes(case: Case) -> list[Route | None]:
     kind=freezable_kinds,
     to=BOTH,
     under=_modes,
-    x=ORDINARY,
+    x=RANKS,
 )
 def test_flag_survives(fw: Recorder, step: Route, to: bool, under: Route | None, x: Sample) -> None:
     with fw.setup():
@@ -208,7 +208,7 @@ def test_flag_survives(fw: Recorder, step: Route, to: bool, under: Route | None,
         fw.check("the flag stays as it was set", equal(fw.requires_grad(v), to))
 
 
-@law("grad.freezing", needs=STORED, set_requires_grad=EACH, kind=freezable_kinds, x=ORDINARY)
+@law("grad.freezing", needs=STORED, set_requires_grad=EACH, kind=freezable_kinds, x=VARIED)
 def test_freezing(fw: Recorder, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values))
     v = fw.attempt.set_requires_grad(v, False) or v

@@ -13,7 +13,7 @@ from varspec.testing import EACH, Case, Recorder, Since, equal, floats, law, sam
 
 from .support import given, then, when
 from .support.axes import also_trained, flags, routes, target_of_step
-from .support.examples import FILLED, ORDINARY, VALUES, Sample
+from .support.examples import FILLED, ORDINARY, RANKS, VALUES, Sample
 from .support.styles import GRADIENTS, Operand, is_functional, style_of, styles
 
 MODE = ("compute", *GRADIENTS)
@@ -41,7 +41,7 @@ class _Probe:
                 style.got_nothing(label, self._v)
 
 
-@law("grad.mode-blocks", needs=MODE, no_grad=EACH, kind=EACH, device=EACH, style=styles, x=ORDINARY)
+@law("grad.mode-blocks", needs=MODE, no_grad=EACH, kind=EACH, device=EACH, style=styles, x=RANKS)
 def test_mode_blocks(fw: Recorder, no_grad: Route, x: Sample) -> None:
     probe = _Probe(fw, x)
     with when.under(fw, no_grad):
@@ -49,7 +49,7 @@ def test_mode_blocks(fw: Recorder, no_grad: Route, x: Sample) -> None:
     probe.check("nothing is recorded in the mode", recorded=False)
 
 
-@law("grad.mode-result", needs=["compute", "requires_grad"], no_grad=EACH, kind=EACH, x=ORDINARY)
+@law("grad.mode-result", needs=["compute", "requires_grad"], no_grad=EACH, kind=EACH, x=RANKS)
 def test_mode_result(fw: Recorder, no_grad: Route, x: Sample) -> None:
     v = given.variable(fw, x.values)
     with when.under(fw, no_grad):
@@ -209,7 +209,7 @@ def _origins(case: Case) -> list[str | Since]:
     detach=routes("detach", "stop_gradient"),
     kind=EACH,
     of=_origins,
-    x=ORDINARY,
+    x=RANKS,
 )
 def test_detach_blocks(fw: Recorder, detach: Route, of: str, x: Sample) -> None:
     style = style_of(fw)

@@ -23,7 +23,7 @@ from varspec.testing import (
 
 from .support import given, then
 from .support.axes import frozen_since, other_devices
-from .support.examples import ORDINARY, SHAPES, VALUES, Sample
+from .support.examples import ORDINARY, RANKS, SHAPES, VALUES, VARIED, Sample
 from .support.given import STORED
 from .support.styles import GRADIENTS, named_styles, style_of, styles, styles_if
 from .support.values import carrier, ramp
@@ -119,7 +119,7 @@ def test_in_place_result(fw: Recorder, x: Sample) -> None:
     fw.choose("recorded")
 
 
-@law("grad.second-backward", needs=STORED, backward=EACH, kind=EACH, device=EACH, x=ORDINARY)
+@law("grad.second-backward", needs=STORED, backward=EACH, kind=EACH, device=EACH, x=VARIED)
 def test_second_backward(fw: Recorder, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values))
     given.backpropagate(fw, given.TRIPLE, [v])
@@ -131,7 +131,7 @@ def test_second_backward(fw: Recorder, x: Sample) -> None:
         fw.choose("accumulates")
 
 
-@law("grad.cleared", needs=STORED, clear_grad=EACH, kind=EACH, frozen=frozen_since, x=ORDINARY)
+@law("grad.cleared", needs=STORED, clear_grad=EACH, kind=EACH, frozen=frozen_since, x=RANKS)
 def test_cleared(fw: Recorder, frozen: bool | None, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values))
     if frozen:

@@ -24,7 +24,7 @@ from varspec.testing import (
 
 from .support import given, then, when
 from .support.axes import can_freeze, routes, target_of_step
-from .support.examples import ORDINARY, SHAPES, Sample
+from .support.examples import ORDINARY, RANKS, SHAPES, VARIED, Sample
 
 
 def _hash(v: object) -> int:
@@ -35,7 +35,7 @@ def _distinct_keys(a: object, b: object) -> int:
     return len({a, b, a})
 
 
-@law("identity.hash", kind=EACH, x=ORDINARY)
+@law("identity.hash", kind=EACH, x=RANKS)
 def test_hash(fw: Recorder, x: Sample) -> None:
     a, b = (fw.unwrap(given.variable(fw, x.values)) for _ in range(2))
     first = fw.attempt.observe(_hash, a)
@@ -52,7 +52,7 @@ def test_hash(fw: Recorder, x: Sample) -> None:
     step=routes("write", "copydata", "move", "cast"),
     other=target_of_step,
     kind=EACH,
-    x=ORDINARY,
+    x=RANKS,
 )
 def test_hash_stable(fw: Recorder, step: Route, x: Sample) -> None:
     v = given.variable(fw, x.values)
@@ -156,7 +156,7 @@ def _recordings(case: Case) -> list[str]:
     operator=tuple(OPERATORS),
     operand=_operands,
     recording=_recordings,
-    x=ORDINARY,
+    x=VARIED,
 )
 def test_in_place_operand(
     fw: Recorder, operator: str, operand: str, recording: str, x: Sample

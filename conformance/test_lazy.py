@@ -36,7 +36,7 @@ from .support.axes import (
     routes,
     target_of_step,
 )
-from .support.examples import ORDINARY, SHAPES, VALUES, Sample
+from .support.examples import MATRICES, ORDINARY, RANKS, SHAPES, VALUES, VARIED, Sample
 from .support.styles import GRADIENTS, style_of, styles
 
 SHAPELESS = ("lazy", "initialize", "is_lazy")
@@ -203,7 +203,7 @@ def test_failure_is_harmless(fw: Recorder, fault: str, x: Sample) -> None:
     form=forms(),
     step=routes("move", "cast", "clone"),
     other=target_of_step,
-    x=ORDINARY,
+    x=RANKS,
 )
 def test_survives(fw: Recorder, form: Route, step: Route, x: Sample) -> None:
     v = given.declared(fw, form, x.shape, fill=1.5)
@@ -235,7 +235,7 @@ def _early_steps(case: Case) -> list[Route]:
     return [route for operation in early for route in case.routes(operation)]
 
 
-@law("lazy.early-step", form=_valueless_routes, step=_early_steps, other=target_of_step, x=ORDINARY)
+@law("lazy.early-step", form=_valueless_routes, step=_early_steps, other=target_of_step, x=RANKS)
 def test_early_step(fw: Recorder, form: Route, step: Route, x: Sample) -> None:
     with fw.setup():
         v, twin = fw.via(form), fw.via(form)
@@ -256,7 +256,7 @@ def test_initializer_dtype(fw: Recorder, x: Sample) -> None:
         fw.check("it keeps its dtype", same(fw.read(v), np.ones(x.shape, "float32")))
 
 
-@law("lazy.array-initializer", needs=["lazy_from_array", "is_lazy"], x=ORDINARY)
+@law("lazy.array-initializer", needs=["lazy_from_array", "is_lazy"], x=MATRICES)
 def test_array_initializer(fw: Recorder, x: Sample) -> None:
     v = fw.lazy_from_array(given.array(fw, x.values), None)
     if fw.sees(equal(fw.is_lazy(v), True)):
@@ -281,7 +281,7 @@ def test_array_values(fw: Recorder, shaped: bool, x: Sample) -> None:
     shaped=BOTH,
     device=EACH,
     dtype=floats,
-    x=ORDINARY,
+    x=VARIED,
 )
 def test_array_placement(fw: Recorder, shaped: bool, x: Sample) -> None:
     with fw.setup():
@@ -309,7 +309,7 @@ def _is_copied_by_default(case: Case) -> list[bool | None]:
     write=WRITES,
     clone=_copied_by,
     copied=_is_copied_by_default,
-    x=ORDINARY,
+    x=MATRICES,
 )
 def test_early_write(
     fw: Recorder, lazy: Route, write: Route, clone: Route | None, x: Sample

@@ -33,7 +33,7 @@ from .support.axes import (
     routes,
     target_of_step,
 )
-from .support.examples import ORDINARY, SHAPES, VALUES, Sample
+from .support.examples import ORDINARY, RANKS, SHAPES, VALUES, VARIED, Sample
 from .support.given import STORED
 from .support.styles import GRADIENTS, graphs, style_of, styles
 from .support.values import carrier
@@ -132,7 +132,7 @@ def test_cast_integer(fw: Recorder, to: str, x: Sample) -> None:
     fw.choose("kept" if kept else "converted")
 
 
-@law("move.leaves-source", kind=EACH, x=ORDINARY, **EACH_CONVERSION)
+@law("move.leaves-source", kind=EACH, x=RANKS, **EACH_CONVERSION)
 def test_leaves_source(fw: Recorder, step: Route, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values, name="w"))
     before = then.state(fw, v)
@@ -142,7 +142,7 @@ def test_leaves_source(fw: Recorder, step: Route, x: Sample) -> None:
         fw.check("in place, it keeps its name", equal(fw.name_of(v), before["name_of"]))
 
 
-@law("move.gradient", needs=STORED, kind=EACH, x=ORDINARY, **EACH_CONVERSION)
+@law("move.gradient", needs=STORED, kind=EACH, x=RANKS, **EACH_CONVERSION)
 def test_gradient(fw: Recorder, step: Route, x: Sample) -> None:
     v = _converted(fw, step, given.trained(fw, given.variable(fw, x.values)), x)
     fw.choose(then.fate_of_gradient(fw, v, 2 * x.values, "carried"))
@@ -165,7 +165,7 @@ def test_gradient_fits(fw: Recorder, step: Route, frozen: bool | None, x: Sample
     style=styles,
     kind=EACH,
     graph=graphs,
-    x=ORDINARY,
+    x=RANKS,
     **EACH_CONVERSION,
 )
 def test_backward_works(fw: Recorder, step: Route, graph: str, x: Sample) -> None:
@@ -181,7 +181,7 @@ def test_backward_works(fw: Recorder, step: Route, graph: str, x: Sample) -> Non
         style.gradient_fits(receiver)
 
 
-@law("move.references", kind=EACH, x=ORDINARY, **EACH_CONVERSION)
+@law("move.references", kind=EACH, x=RANKS, **EACH_CONVERSION)
 def test_references(fw: Recorder, step: Route, x: Sample) -> None:
     v = given.variable(fw, x.values)
     held = fw.unwrap(v)
@@ -194,7 +194,7 @@ def test_references(fw: Recorder, step: Route, x: Sample) -> None:
     fw.choose("live" if fw.sees(identical(fw.unwrap(result), held)) else "stale")
 
 
-@law("move.same-place", step=CONVERSIONS, kind=EACH, device=EACH, x=ORDINARY)
+@law("move.same-place", step=CONVERSIONS, kind=EACH, device=EACH, x=VARIED)
 def test_same_place(fw: Recorder, step: Route, device: str, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values))
     before = then.state(fw, v)
@@ -279,7 +279,7 @@ def _module_target(case: Case) -> list[str | None]:
     needs=["module", "member"],
     step=routes("move_module", "cast_module"),
     other=_module_target,
-    x=ORDINARY,
+    x=VARIED,
 )
 def test_whole_module(fw: Recorder, step: Route, other: str | None, x: Sample) -> None:
     members = {"a": x.values, "b": x.other}
@@ -303,7 +303,7 @@ def test_whole_module(fw: Recorder, step: Route, other: str | None, x: Sample) -
     needs=["module", "member"],
     step=routes("move_module", "cast_module"),
     other=_module_target,
-    x=ORDINARY,
+    x=RANKS,
 )
 def test_ties(fw: Recorder, step: Route, other: str | None, x: Sample) -> None:
     v = given.variable(fw, x.values)

@@ -8,7 +8,7 @@ from varspec.testing import EACH, Case, Recorder, Ref, close, equal, identical, 
 
 from .support import given, mismatches, then, when
 from .support.axes import WRITES, also_frozen, flags, routes
-from .support.examples import FILLED, ORDINARY, VALUES, Sample
+from .support.examples import FILLED, MATRICES, ORDINARY, VALUES, VARIED, Sample
 from .support.mismatches import DEVICE, DTYPE, NONE, PAST_FLOAT32, SHAPE, Mismatch
 
 ANY_MISMATCH = mismatches.axes(*SHAPE, *DTYPE, DEVICE)
@@ -27,7 +27,7 @@ def test_stores(fw: Recorder, flag: bool | None, x: Sample) -> None:
     then.attribute_is(fw, "it keeps its device", v, "device", fw.case.device)
 
 
-@law("write.own-value", needs=["storage"], write=EACH, kind=EACH, x=ORDINARY)
+@law("write.own-value", needs=["storage"], write=EACH, kind=EACH, x=VARIED)
 def test_own_value(fw: Recorder, x: Sample) -> None:
     v = given.variable(fw, x.values)
     v = fw.attempt.write(v, fw.storage(v)) or v
@@ -57,7 +57,7 @@ def _observe(fw: Recorder, write: Route, mismatch: Mismatch, x: Sample) -> None:
         fw.choose(option)
 
 
-@law("write.other-device", write=WRITES, kind=EACH, device=EACH, other=EACH, x=ORDINARY)
+@law("write.other-device", write=WRITES, kind=EACH, device=EACH, other=EACH, x=MATRICES)
 def test_other_device(fw: Recorder, write: Route, x: Sample) -> None:
     _observe(fw, write, DEVICE, x)
 
@@ -178,7 +178,7 @@ def test_storage(fw: Recorder, step: Route, x: Sample) -> None:
     fw.choose("kept" if then.sharing(fw, v, x.values) == "aliases" else "replaced")
 
 
-@law("write.references", write=EACH, kind=EACH, x=ORDINARY)
+@law("write.references", write=EACH, kind=EACH, x=VARIED)
 def test_references(fw: Recorder, x: Sample) -> None:
     v = given.variable(fw, x.other)
     held = fw.unwrap(v)
@@ -191,7 +191,11 @@ def test_references(fw: Recorder, x: Sample) -> None:
 def test_under_ambient_mode(fw: Recorder, write: Route, ambient: Route, x: Sample) -> None:
     v, source = given.variable(fw, x.other), when.source_for(fw, write, x.values)
     with when.under(fw, ambient):
-        v = when.write(fw, fw.attempt, write, v, source) or v
+        written = when.write(fw, fw.attempt, write, v, source)
+    v = written or v
     then.metadata_fits(fw, v)
     fw.check("it has the declared dtype", equal(fw.dtype(v), x.dtype))
     then.lies_on(fw, "it is on the declared device", v, fw.case.device)
+    # A source that is a variable is read under the mode, which may round it by design.
+    if written is not None and not when.takes_variable(write) and fw.at_least("1.1"):
+        fw.check("it holds what was written", same(fw.read(v), x.values))

@@ -10,7 +10,7 @@ from varspec.testing import EACH, Case, Recorder, Ref, close, floats, holds, law
 
 from .support import given, mismatches, then, when
 from .support.axes import WRITES, routes
-from .support.examples import FILLED, ORDINARY, VALUES, Sample
+from .support.examples import FILLED, ORDINARY, RANKS, VALUES, VARIED, Sample
 from .support.given import STORED
 from .support.mismatches import DEVICE, DTYPE, NONE, SHAPE, Mismatch
 from .support.styles import GRADIENTS, Style, graphs, style_of, styles, styles_if
@@ -24,7 +24,7 @@ def _is_floating(fw: Recorder, v: Ref) -> bool:
     return fw.sees(holds("'float' in {0}", fw.dtype(v)))
 
 
-@law("write.gradient", needs=STORED, write=WRITES, kind=EACH, x=ORDINARY)
+@law("write.gradient", needs=STORED, write=WRITES, kind=EACH, x=VARIED)
 def test_gradient(fw: Recorder, write: Route, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values))
     with fw.setup():
@@ -128,7 +128,7 @@ def _value_used(fw: Recorder, style: Style, v: Ref, old: Values, new: Values) ->
     kind=EACH,
     # A copy inside the function that is differentiated is for `copydata.recorded`.
     style=styles_if(lambda case: case.axes["write"].operation.name == "write"),
-    x=ORDINARY,
+    x=RANKS,
 )
 def test_between_passes(fw: Recorder, write: Route, x: Sample) -> None:
     style = style_of(fw)

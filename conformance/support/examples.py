@@ -13,7 +13,7 @@ from varspec.protocol.operations import Shape, Values
 from varspec.testing import Case
 from varspec.versions import FIRST
 
-from .values import ORDINARY_SHAPE, edge_values, ramp
+from .values import ORDINARY_SHAPE, edge_values, fine, ramp
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -32,6 +32,7 @@ class Sample:
     values: Values
     dtype: str
     since: str = FIRST
+    is_fine: bool = False
 
     @property
     def shape(self) -> Shape:
@@ -42,6 +43,8 @@ class Sample:
         """Other values of the same shape and dtype, for the variable that is written to."""
         if self.values is _LARGE:
             return _LARGE + 20
+        if self.is_fine:
+            return fine(self.shape, self.dtype, start=20)
         if self.label == "negative-zero":  # Equal but for the bits: the write may seem needless.
             return np.where(self.values == 0, -self.values, self.values)
         return ramp(self.shape, self.dtype, start=20)
@@ -63,6 +66,8 @@ class Sample:
             return "empty"
         if values is _LARGE:
             return "large"
+        if self.is_fine:
+            return "fine"
         if edge := _edge_label(values):
             return edge
         if not values.flags.c_contiguous:
@@ -95,6 +100,9 @@ class Arrays:
     odd_shapes: bool
     edges: bool
     empty: bool = True
+    varied: bool = False
+    """Whether it has a matrix of fine values too."""
+    other_ranks: tuple[Shape, ...] = ()
 
     def fixed(self, case: Case) -> Sequence[Sample]:
         return _fixed(self, case.dtype, case.backend.shapes)
@@ -124,11 +132,21 @@ def _fixed(family: Arrays, dtype: str, pool: tuple[Shape, ...]) -> list[Sample]:
             arrays[-1].flat[: len(group)] = np.array(group, ordinary.dtype)
         if dtype == "float32" and not pool:
             arrays.append(_LARGE)
-    return [Sample(values, dtype) for values in arrays if family.empty or values.size]
+    samples = [Sample(values, dtype) for values in arrays if family.empty or values.size]
+    if family.varied and dtype in ("float32", "float64"):
+        samples.append(Sample(fine(ORDINARY_SHAPE, dtype), dtype, since="1.1", is_fine=True))
+    shapes = [shape for shape in family.other_ranks if shape in pool or not pool]
+    return samples + [Sample(ramp(shape, dtype), dtype, since="1.1") for shape in shapes]
 
 
 ORDINARY = Arrays(odd_shapes=False, edges=False)
 """Matrices of at least 2 by 2, whose values are small, whole and not zero."""
+MATRICES = Arrays(odd_shapes=False, edges=False, varied=True)
+"""Those, and one whose values no narrower dtype holds."""
+RANKS = Arrays(odd_shapes=False, edges=False, other_ranks=((), (1, 2, 2, 2)))
+"""An ordinary matrix, a scalar and a convolution's kernel, which often take paths of their own."""
+VARIED = Arrays(odd_shapes=False, edges=False, varied=True, other_ranks=RANKS.other_ranks)
+"""Both of these."""
 SHAPES = Arrays(odd_shapes=True, edges=False)
 """Such values in any shape and layout."""
 FILLED = Arrays(odd_shapes=True, edges=False, empty=False)

@@ -31,6 +31,15 @@ def ramp(shape: Shape, dtype: str = "float32", start: int = 1) -> Values:
 
 
 @cache
+def fine(shape: Shape, dtype: str = "float32", start: int = 1) -> Values:
+    """Values of both signs that need every bit of a floating dtype, so that a narrowing shows."""
+    steps = ramp(shape, "float64", start)
+    values = np.asarray((steps + 1 / 3) * (-1) ** steps, dtype)
+    values.flags.writeable = False
+    return values
+
+
+@cache
 def edge_values(dtype: str) -> tuple[tuple[float, ...], ...]:
     """Groups of values that conversions tend to spoil. Subnormals are left out: some hardware
     flushes them by design."""

@@ -63,7 +63,7 @@ class Route:
         """Those in which its adapter is written: one, or one for each class that it builds on."""
         owner = type(getattr(self.method, "__self__", None))
         members = (member for base in owner.__mro__ for member in vars(base).values())
-        functions = [self.method, *(member for member in members if inspect.isfunction(member))]
+        functions: list[Callable[..., Any]] = [*filter(inspect.isfunction, members), self.method]
         return {inspect.unwrap(function).__code__.co_filename for function in functions}
 
     @property
