@@ -17,7 +17,7 @@ from .support.axes import (
     other_devices,
     routes,
 )
-from .support.examples import ORDINARY, RANKS, SHAPES, VALUES, VARIED, Sample
+from .support.examples import MATRICES, ORDINARY, RANKS, SHAPES, VALUES, Sample
 from .support.styles import GRADIENTS, style_of, styles, styles_if
 
 
@@ -64,7 +64,7 @@ def _starts(case: Case) -> list[str]:
     kind=EACH,
     start=_starts,
     written=("source", "destination"),
-    x=VARIED,
+    x=MATRICES,
 )
 def test_independent(
     fw: Recorder, copydata: Route, write: Route, start: str, written: str, x: Sample

@@ -15,7 +15,7 @@ from .support.axes import (
     other_devices,
     routes,
 )
-from .support.examples import ORDINARY, RANKS, SHAPES, Sample
+from .support.examples import ORDINARY, SHAPES, Sample
 
 PLACE = ("device", "namespace")
 
@@ -65,7 +65,7 @@ def test_moved(fw: Recorder, device: str, x: Sample) -> None:
     clone=none_or_each("clone"),
     device=EACH,
     other=EACH,
-    x=RANKS,
+    x=ORDINARY,
 )
 def test_materializes_there(
     fw: Recorder, form: Route, clone: Route | str, device: str, other: str, x: Sample

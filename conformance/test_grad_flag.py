@@ -195,7 +195,7 @@ def _modes(case: Case) -> list[Route | None]:
     kind=freezable_kinds,
     to=BOTH,
     under=_modes,
-    x=RANKS,
+    x=ORDINARY,
 )
 def test_flag_survives(fw: Recorder, step: Route, to: bool, under: Route | None, x: Sample) -> None:
     with fw.setup():

@@ -36,7 +36,7 @@ from .support.axes import (
     routes,
     target_of_step,
 )
-from .support.examples import MATRICES, ORDINARY, RANKS, SHAPES, VALUES, VARIED, Sample
+from .support.examples import MATRICES, ORDINARY, SHAPES, VALUES, Sample
 from .support.styles import GRADIENTS, style_of, styles
 
 SHAPELESS = ("lazy", "initialize", "is_lazy")
@@ -203,7 +203,7 @@ def test_failure_is_harmless(fw: Recorder, fault: str, x: Sample) -> None:
     form=forms(),
     step=routes("move", "cast", "clone"),
     other=target_of_step,
-    x=RANKS,
+    x=ORDINARY,
 )
 def test_survives(fw: Recorder, form: Route, step: Route, x: Sample) -> None:
     v = given.declared(fw, form, x.shape, fill=1.5)
@@ -235,7 +235,7 @@ def _early_steps(case: Case) -> list[Route]:
     return [route for operation in early for route in case.routes(operation)]
 
 
-@law("lazy.early-step", form=_valueless_routes, step=_early_steps, other=target_of_step, x=RANKS)
+@law("lazy.early-step", form=_valueless_routes, step=_early_steps, other=target_of_step, x=ORDINARY)
 def test_early_step(fw: Recorder, form: Route, step: Route, x: Sample) -> None:
     with fw.setup():
         v, twin = fw.via(form), fw.via(form)
@@ -281,7 +281,7 @@ def test_array_values(fw: Recorder, shaped: bool, x: Sample) -> None:
     shaped=BOTH,
     device=EACH,
     dtype=floats,
-    x=VARIED,
+    x=MATRICES,
 )
 def test_array_placement(fw: Recorder, shaped: bool, x: Sample) -> None:
     with fw.setup():

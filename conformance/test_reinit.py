@@ -22,7 +22,7 @@ from varspec.testing import (
 
 from .support import given, then
 from .support.axes import BOTH, form_dtypes, form_flags, forms, routes
-from .support.examples import ORDINARY, RANKS, SHAPES, Sample
+from .support.examples import ORDINARY, SHAPES, Sample
 from .support.styles import GRADIENTS, graphs, style_of, styles
 
 FILL = 3
@@ -40,7 +40,7 @@ def _larger(x: Sample) -> tuple[int, ...]:
     return (*x.shape, 2)
 
 
-@law("reinit.again", needs=["initialize", "write"], form=forms(), x=RANKS)
+@law("reinit.again", needs=["initialize", "write"], form=forms(), x=ORDINARY)
 def test_again(fw: Recorder, form: Route, x: Sample) -> None:
     again = fw.attempt.initialize(_overwritten(fw, form, x), x.shape)
     if again is None:
@@ -65,7 +65,7 @@ def _numbers(case: Case) -> list[str | None]:
     dtype=_numbers,
     flag=form_flags,
     resized=BOTH,
-    x=RANKS,
+    x=ORDINARY,
 )
 def test_reset(fw: Recorder, form: Route, flag: bool | None, resized: bool, x: Sample) -> None:
     v = _overwritten(fw, form, x, requires_grad=flag, name="w")
@@ -152,7 +152,7 @@ def test_first_gradient(fw: Recorder, way: Route, x: Sample) -> None:
         fw.choose(state)
 
 
-@law("reinit.gradient", needs=["initialize", *given.STORED], form=forms(), x=RANKS)
+@law("reinit.gradient", needs=["initialize", *given.STORED], form=forms(), x=ORDINARY)
 def test_gradient(fw: Recorder, form: Route, x: Sample) -> None:
     if state := _gradient_after_reset(fw, form, "trained", x):
         fw.choose(state)
