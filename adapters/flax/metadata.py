@@ -1,7 +1,133 @@
-"""Subclasses, names and the user's attributes."""
+"""What a variable carries beside its value: its class, path, settings and a user's entries."""
+
+import copy
+
+import jax
+import treescope
+from flax import nnx
+
+from varspec import only
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Opaque, Variable
 
 from .variables import Variables
 
 
-class Metadata(Variables):
+class Adapted(nnx.Param):  # type: ignore[misc]
     pass
+
+
+class Metadata(Variables):
+    @since("1.1")
+    def set_metadata__pair(self, v: Variable, key: str, value: Opaque) -> Variable:
+        v.set_metadata(key, value)
+        return v
+
+    @since("1.1")
+    def set_metadata__keyword(self, v: Variable, key: str, value: Opaque) -> Variable:
+        v.set_metadata(**{key: value})
+        return v
+
+    @since("1.1")
+    def set_metadata__mapping(self, v: Variable, key: str, value: Opaque) -> Variable:
+        v.set_metadata({**v.get_metadata(exclude_required=True), key: value})
+        return v
+
+    @since("1.1")
+    def get_metadata__attribute(self, v: Variable, key: str) -> Opaque | None:
+        return getattr(v, key, None)
+
+    @since("1.1")
+    def get_metadata__with_default(self, v: Variable, key: str) -> Opaque | None:
+        return v.get_metadata(key, None)
+
+    @since("1.1")
+    def get_metadata__if_present(self, v: Variable, key: str) -> Opaque | None:
+        return v.get_metadata(key) if v.has_metadata(key) else None
+
+    @since("1.1")
+    def get_metadata__from_a_copy(self, v: Variable, key: str) -> Opaque | None:
+        return v.get_metadata().pop(key, None)  # The mapping is the caller's to change.
+
+    @since("1.1")
+    def delete_metadata(self, v: Variable, key: str) -> Variable:
+        v.del_metadata(key)
+        return v
+
+    @since("1.1")
+    def metadata_keys(self, v: Variable) -> list[str]:
+        return list(v.get_metadata())
+
+    @since("1.1")
+    def derive__replace(self, v: Variable, array: Array, entries: dict[str, Opaque]) -> Variable:
+        return v.replace(array, **entries)
+
+    @since("1.1")
+    def derive__keyword(self, v: Variable, array: Array, entries: dict[str, Opaque]) -> Variable:
+        return v.replace(value=array, **entries)
+
+    @since("1.1")
+    def derive__from_metadata(
+        self, v: Variable, array: Array, entries: dict[str, Opaque]
+    ) -> Variable:
+        return v.type.from_metadata(array, v.get_metadata() | entries)
+
+    @since("1.1")
+    def shallow_copy__method(self, v: Variable) -> Variable:
+        return v.copy()
+
+    @since("1.1")
+    def shallow_copy__copy(self, v: Variable) -> Variable:
+        return copy.copy(v)
+
+    @since("1.1")
+    @only(kind="parameter")
+    def copydata__update_from_state(self, destination: Variable, source: Variable) -> Variable:
+        destination.update_from_state(source)
+        return destination
+
+    @since("1.1")
+    def setting__tag(self) -> list[Opaque]:
+        return ["dropout"]
+
+    @since("1.1")
+    def setting__eager_sharding(self) -> list[Opaque]:
+        return [False]
+
+    @since("1.1")
+    def setting__ref(self) -> list[Opaque]:
+        return [True]
+
+    @since("1.1")
+    def setting__hijax(self) -> list[Opaque]:
+        return [True]
+
+    @since("1.1")
+    def configured__keyword(self, array: Array, key: str, value: Opaque) -> Variable:
+        return nnx.Param(array, **{key: value})
+
+    @since("1.1")
+    def configured__with_metadata(self, array: Array, key: str, value: Opaque) -> Variable:
+        return nnx.Param(nnx.with_metadata(lambda: array, **{key: value})())
+
+    @since("1.1")
+    def get_setting(self, v: Variable, key: str) -> Opaque | None:
+        return getattr(v, key, None)
+
+    @since("1.1")
+    def subclassed(self, array: Array) -> Variable:
+        return Adapted(array)
+
+    @since("1.1")
+    def display(self, v: Variable) -> str:
+        return treescope.render_to_text(v)
+
+    @since("1.1")
+    def free_storage__delete(self, v: Variable) -> Variable:
+        v[...].delete()
+        return v
+
+    @since("1.1")
+    def free_storage__donate(self, v: Variable) -> Variable:
+        jax.jit(jax.numpy.negative, donate_argnums=0)(v[...])
+        return v

@@ -1,7 +1,93 @@
 """A variable in the place of an array."""
 
-from .variables import Variables
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+
+from varspec import raw
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Function, Opaque, Values, Variable
+
+from .variables import Variables, as_numpy
 
 
 class AsValues(Variables):
-    pass
+    @since("1.1")
+    def result_values(self, result: Opaque) -> Values:
+        return as_numpy(result)
+
+    @since("1.1")
+    def convert__jax(self, v: Variable, dtype: str | None) -> Opaque:
+        return jnp.asarray(v, dtype)
+
+    @since("1.1")
+    def convert__value(self, v: Variable) -> Opaque:
+        return v.value
+
+    @since("1.1")
+    def convert__get_value(self, v: Variable) -> Opaque:
+        return v.get_value()
+
+    # The variable forwards these attributes to the array that it stores.
+
+    @since("1.1")
+    @raw
+    def convert__asarray(self, v: Variable, dtype: str | None) -> Opaque:
+        return np.asarray(v, dtype)
+
+    @since("1.1")
+    @raw
+    def convert__astype(self, v: Variable, dtype: str | None) -> Opaque:
+        return v.astype(dtype or v.dtype)
+
+    @since("1.1")
+    @raw
+    def convert__dlpack(self, v: Variable) -> Opaque:
+        return jnp.from_dlpack(v)
+
+    @since("1.1")
+    @raw
+    def convert__raw_value(self, v: Variable) -> Opaque:
+        return v.raw_value
+
+    @since("1.1")
+    def read_through__get_value(self, array: Array, function: Function) -> Variable:
+        class Computed(nnx.Param):  # type: ignore[misc]
+            def get_value(self, **options: Opaque) -> Array:
+                return function(super().get_value(**options))
+
+        return Computed(array)
+
+    @since("1.1")
+    def read_through__create_value(self, array: Array, function: Function) -> Variable:
+        class Prepared(nnx.Param):  # type: ignore[misc]
+            def create_value(self, value: Array) -> Array:
+                return function(value)
+
+        return Prepared(array)
+
+    @since("1.1")
+    def read_through__get_method(self, array: Array, function: Function) -> Variable:
+        class Computed(nnx.Param):  # type: ignore[misc]
+            def on_get_value(self, value: Array) -> Array:
+                return function(value)
+
+        return Computed(array)
+
+    @since("1.1")
+    def read_through__create_method(self, array: Array, function: Function) -> Variable:
+        class Prepared(nnx.Param):  # type: ignore[misc]
+            def on_create_value(self, value: Array) -> Array:
+                return function(value)
+
+        return Prepared(array)
+
+    @since("1.1")
+    def read_through__get_hook(self, array: Array, function: Function) -> Variable:
+        initializer = nnx.with_metadata(lambda: array, on_get_value=lambda v, a: function(a))
+        return nnx.Param(initializer())
+
+    @since("1.1")
+    def read_through__create_hook(self, array: Array, function: Function) -> Variable:
+        initializer = nnx.with_metadata(lambda: array, on_create_value=lambda v, a: function(a))
+        return nnx.Param(initializer())

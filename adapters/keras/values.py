@@ -1,7 +1,88 @@
 """A variable in the place of an array."""
 
-from .variables import Variables
+import keras
+import numpy as np
+from keras.src.backend.common import AutocastScope
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Context, Function, Opaque, Values, Variable
+
+from .variables import Variables, as_numpy
+
+if keras.backend.backend() == "jax":
+    import jax.numpy as jnp
+elif keras.backend.backend() == "tensorflow":
+    import tensorflow as tf
+elif keras.backend.backend() == "torch":
+    import torch
 
 
 class AsValues(Variables):
-    pass
+    @since("1.1")
+    def result_values(self, result: Opaque) -> Values:
+        return as_numpy(keras.ops.convert_to_numpy(result))
+
+    @since("1.1")
+    def convert__to_tensor(self, v: Variable, dtype: str | None) -> Opaque:
+        return keras.ops.convert_to_tensor(v, dtype)
+
+    @since("1.1")
+    def convert__cast(self, v: Variable, dtype: str | None) -> Opaque:
+        return keras.ops.cast(v, dtype or v.dtype)
+
+    @since("1.1")
+    def convert__array(self, v: Variable, dtype: str | None) -> Opaque:
+        return keras.ops.array(v, dtype)
+
+    @since("1.1")
+    def convert__asarray(self, v: Variable, dtype: str | None) -> Opaque:
+        return np.asarray(v, dtype)
+
+    @since("1.1")
+    def convert__numpy(self, v: Variable) -> Opaque:
+        return v.numpy()
+
+    if keras.backend.backend() == "jax":
+
+        @since("1.1")
+        def convert__backend(self, v: Variable) -> Opaque:
+            return jnp.asarray(v)
+
+    elif keras.backend.backend() == "tensorflow":
+
+        @since("1.1")
+        def convert__backend(self, v: Variable) -> Opaque:
+            return tf.convert_to_tensor(v)
+
+    elif keras.backend.backend() == "torch":
+
+        @since("1.1")
+        def convert__backend(self, v: Variable) -> Opaque:
+            return torch.clone(v)
+
+        @since("1.1")
+        def convert__backend_keyword(self, v: Variable) -> Opaque:
+            return torch.clone(input=v)
+
+    @since("1.1")
+    def read_through(self, array: Array, function: Function) -> Variable:
+        class Computed(keras.Variable):  # type: ignore[misc]
+            @property
+            def value(self) -> Array:
+                return function(super().value)
+
+        return Computed(array, trainable=False)
+
+    @since("1.1")
+    def precision(self, dtype: str | None) -> Context:
+        return AutocastScope(dtype)
+
+    @since("1.1")
+    def full_precision__variable(self, array: Array) -> Variable:
+        return keras.Variable(array, autocast=False)
+
+    @since("1.1")
+    def full_precision__add_weight(self, array: Array) -> Variable:
+        v = keras.Layer().add_weight(shape=array.shape, initializer="zeros", autocast=False)
+        v.assign(array)
+        return v

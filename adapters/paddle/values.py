@@ -1,7 +1,27 @@
 """A variable in the place of an array."""
 
-from .variables import Variables
+import numpy as np
+import paddle
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Context, Opaque, Values, Variable
+
+from .variables import Variables, as_numpy
 
 
 class AsValues(Variables):
-    pass
+    @since("1.1")
+    def result_values(self, result: Opaque) -> Values:
+        return as_numpy(paddle.to_tensor(result))
+
+    @since("1.1")
+    def convert__to_tensor(self, v: Variable, dtype: str | None) -> Opaque:
+        return paddle.to_tensor(v, dtype)
+
+    @since("1.1")
+    def convert__asarray(self, v: Variable, dtype: str | None) -> Opaque:
+        return np.asarray(v, dtype)
+
+    @since("1.1")
+    def precision(self, dtype: str | None) -> Context:
+        return paddle.amp.auto_cast(dtype is not None, dtype=dtype or "float16")

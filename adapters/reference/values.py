@@ -1,7 +1,35 @@
 """A variable in the place of an array."""
 
+import numpy as np
+
+import varref
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Context, Function, Opaque, Values, Variable
+
 from .variables import Variables
 
 
 class AsValues(Variables):
-    pass
+    @since("1.1")
+    def result_values(self, result: Opaque) -> Values:
+        return varref.Variable(result).numpy()
+
+    @since("1.1")
+    def convert__asarray(self, v: Variable, dtype: str | None) -> Opaque:
+        return np.asarray(v, dtype)
+
+    @since("1.1")
+    def convert__array(self, v: Variable) -> Opaque:
+        return v.array
+
+    @since("1.1")
+    def read_through(self, array: Array, function: Function) -> Variable:
+        class Prepared(varref.Parameter):
+            def __init__(self, value: Array) -> None:
+                super().__init__(function(value))
+
+        return Prepared(array)
+
+    @since("1.1")
+    def precision(self, dtype: str | None) -> Context:
+        return varref.default_dtype(dtype or "float32")

@@ -1,7 +1,31 @@
 """A variable in the place of an array."""
 
-from .variables import Variables
+import numpy as np
+import tensorflow as tf
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Opaque, Values, Variable
+
+from .variables import Variables, as_numpy
 
 
 class AsValues(Variables):
-    pass
+    @since("1.1")
+    def result_values(self, result: Opaque) -> Values:
+        return as_numpy(tf.convert_to_tensor(result))
+
+    @since("1.1")
+    def convert__to_tensor(self, v: Variable) -> Opaque:
+        return tf.convert_to_tensor(v)
+
+    @since("1.1")
+    def convert__cast(self, v: Variable, dtype: str | None) -> Opaque:
+        return tf.cast(v, dtype or v.dtype)
+
+    @since("1.1")
+    def convert__asarray(self, v: Variable, dtype: str | None) -> Opaque:
+        return np.asarray(v, dtype)
+
+    @since("1.1")
+    def convert__read_value(self, v: Variable) -> Opaque:
+        return v.read_value()

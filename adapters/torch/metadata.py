@@ -1,7 +1,69 @@
-"""Subclasses, names and the user's attributes."""
+"""What a variable carries beside its value: its class, path, settings and a user's entries."""
+
+import torch
+
+from varspec import only
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Opaque, Variable
 
 from .variables import Variables
 
 
-class Metadata(Variables):
+class Adapted(torch.nn.Parameter):
     pass
+
+
+class Tagged(torch.Tensor):
+    def new_empty(self, *size: Opaque, **options: Opaque) -> Array:
+        return super().new_empty(*size, **options).as_subclass(Tagged)  # for `deepcopy`
+
+
+class Metadata(Variables):
+    @since("1.1")
+    def set_metadata(self, v: Variable, key: str, value: Opaque) -> Variable:
+        setattr(v, key, value)
+        return v
+
+    @since("1.1")
+    def get_metadata(self, v: Variable, key: str) -> Opaque | None:
+        return getattr(v, key, None)
+
+    @since("1.1")
+    def delete_metadata(self, v: Variable, key: str) -> Variable:
+        delattr(v, key)
+        return v
+
+    @since("1.1")
+    def metadata_keys(self, v: Variable) -> list[str]:
+        return list(vars(v))
+
+    if hasattr(torch.nn, "Buffer"):  # since 2.5
+
+        @since("1.1")
+        @only(kind="variable")
+        def setting__persistent(self) -> list[Opaque]:
+            return [False]
+
+        @since("1.1")
+        @only(kind="variable")
+        def configured(self, array: Array, key: str, value: Opaque) -> Variable:
+            return torch.nn.Buffer(array, **{key: value})
+
+        @since("1.1")
+        def get_setting(self, v: Variable, key: str) -> Opaque | None:
+            return getattr(v, key, None)
+
+    @since("1.1")
+    def subclassed__parameter(self, array: Array) -> Variable:
+        return Adapted(array)
+
+    @since("1.1")
+    def subclassed__tensor(self, array: Array) -> Variable:
+        return torch.nn.Parameter(array.as_subclass(Tagged))
+
+    @since("1.1")
+    def nested_paths(self, names: list[str]) -> list[str]:
+        module = torch.nn.Linear(1, 1)
+        for name in reversed(names):
+            module = torch.nn.ModuleDict({name: module})
+        return [path for path, _ in module.named_parameters()]

@@ -1,0 +1,186 @@
+"""Chapter 14, second part: reading a variable as an array, and doing so under mixed precision."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from varspec.protocol.operations import Values
+from varspec.protocol.routes import Route
+from varspec.testing import (
+    EACH,
+    Case,
+    Condition,
+    Lambda,
+    Recorder,
+    Ref,
+    Seen,
+    close,
+    equal,
+    holds,
+    law,
+    same,
+    some,
+)
+
+from .support import given, then, when
+from .support.axes import can_freeze, none_or_each
+from .support.expressions import FINE, INTEGERS, REALS, TRUTHS, evaluate
+
+NEEDS = ["result_values"]
+HALF = "float16"
+
+
+def _frozen(fw: Recorder, values: Values) -> Ref:
+    """Frozen, since a framework may refuse to give NumPy what a gradient could flow through."""
+    flag = False if can_freeze(fw.case) else None
+    return given.variable(fw, values, dtype=values.dtype.name, flag=flag)
+
+
+def _converted(fw: Recorder, route: Route, v: Ref, dtype: str | None = None) -> Ref:
+    result: Ref = fw.via(route, v, **({"dtype": dtype} if "dtype" in route.options else {}))
+    return result
+
+
+def _examples(fw: Recorder, convert: Route) -> Iterator[tuple[Values, str | None]]:
+    """Values, each with the dtype to ask for."""
+    yield from ((values, None) for values in (FINE, np.array(FINE[0, 0]), INTEGERS.left))
+    if "dtype" in convert.options:
+        yield from ((FINE, dtype) for dtype in some("float32", HALF, "int32")(fw.case))
+        yield INTEGERS.left, "float32"
+
+
+@law("value.converts", needs=NEEDS, convert=EACH)
+def test_converts(fw: Recorder, convert: Route) -> None:
+    for values, dtype in _examples(fw, convert):
+        if values.dtype.name not in fw.case.dtypes:
+            continue
+        fw.example_class = f"{values.ndim}-d {values.dtype} as {dtype or 'it is'}"
+        v = _frozen(fw, values)
+        with fw.expecting("it is converted"):
+            seen = fw.result_values(_converted(fw, convert, v, dtype))
+            fw.check("it gives the value", same(seen, values.astype(dtype or values.dtype)))
+        fw.check("it stays as it was", same(fw.read(v), values))
+
+
+def _overwrite(array: Any) -> None:
+    array[...] = 99
+
+
+@law("value.conversion-aliasing", convert=EACH)
+def test_conversion_aliasing(fw: Recorder, convert: Route) -> None:
+    v = _frozen(fw, FINE)
+    with fw.setup():
+        result = _converted(fw, convert, v)
+    fw.attempt.call(_overwrite, result)
+    fw.choose(then.sharing(fw, v, FINE))
+
+
+def _overwrite_a_copy(v: Any) -> None:
+    np.array(v)[...] = 99
+
+
+@law("value.numpy-copy", needs=["convert"], kind=EACH)
+def test_numpy_copy(fw: Recorder) -> None:
+    v = _frozen(fw, FINE)
+    fw.attempt.call(_overwrite_a_copy, fw.unwrap(v))
+    fw.check("it stays as it was", same(fw.read(v), FINE))
+
+
+USES = (
+    (Lambda("lambda a: a * 2.5"), lambda values: values * 2.5),
+    (Lambda("lambda a: 2.5 - a"), lambda values: 2.5 - values),
+    (Lambda("lambda a: a + a"), lambda values: values + values),
+    (Lambda("lambda a: -a"), lambda values: -values),
+    (Lambda("lambda a: a[-1]"), lambda values: values[-1]),
+)
+
+
+def _stands_for(fw: Recorder, label: str, v: Ref, values: Values, *, raw: bool) -> None:
+    """Operators and conversions all see these values."""
+    for use, expected in USES:
+        if (result := fw.attempt.call(evaluate, use, fw.unwrap(v))) is not None:
+            fw.check(f"operators give {label}", close(fw.result_values(result), expected(values)))
+            fw.release(result)  # A framework may refuse a write while there is a view.
+    for route in fw.case.routes("convert"):
+        if raw or not route.raw:
+            with fw.setup():
+                result = _converted(fw, route, v)
+            fw.check(f"conversions give {label}", same(fw.result_values(result), values))
+            fw.release(result)
+
+
+@law("value.current", needs=NEEDS, write=EACH)
+def test_current(fw: Recorder, write: Route) -> None:
+    v = _frozen(fw, REALS.left)
+    _stands_for(fw, "the first value", v, REALS.left, raw=True)
+    with fw.setup():
+        v = when.overwrite(fw, write, v, REALS.right)
+    _stands_for(fw, "the new value", v, REALS.right, raw=True)
+
+
+@law("value.read-hook", needs=NEEDS, read_through=EACH)
+def test_read_hook(fw: Recorder) -> None:
+    v = fw.read_through(given.array(fw, REALS.left), Lambda("lambda a: a * 2.5"))
+    fw.check("it reads through the hook", same(fw.read(v), REALS.left * 2.5))
+    _stands_for(fw, "what it reads as", v, REALS.left * 2.5, raw=False)
+
+
+@law("value.under-precision", needs=NEEDS, precision=EACH, convert=none_or_each("convert"))
+def test_under_precision(fw: Recorder, convert: Route | str) -> None:
+    v = _frozen(fw, FINE)
+    with fw.inside(fw.precision(HALF)):
+        if not isinstance(convert, Route):
+            seen = fw.read(v)
+            fw.check("it reports the dtype of the read", _is_of(seen, fw.dtype(v)))
+        else:
+            seen = fw.result_values(_converted(fw, convert, v))
+            for dtype in some("float32", HALF)(fw.case) if "dtype" in convert.options else ():
+                asked = fw.result_values(_converted(fw, convert, v, dtype))
+                fw.check("a conversion gives the dtype asked for", _is_of(asked, dtype))
+    if fw.sees(_is_of(seen, HALF)):
+        fw.check("the read is the value, cast", same(seen, FINE.astype(HALF)))
+        fw.choose("cast")
+    else:
+        fw.check("the read is the stored value", same(seen, FINE))
+        fw.choose("stored")
+
+
+def _is_of(values: Seen, dtype: Seen | str) -> Condition:
+    return holds("{0}.dtype == {1}", values, dtype, difference="dtype", observed=values.value.dtype)
+
+
+def _exempt(case: Case) -> list[str]:
+    opted_out = ["opted-out", *["opted-out-copy"] * case.has("clone")]
+    return [*some("int32", "bool")(case), *(opted_out if case.has("full_precision") else [])]
+
+
+@law("value.precision-exempt", precision=EACH, variable=_exempt)
+def test_precision_exempt(fw: Recorder, variable: str) -> None:
+    values = {"int32": INTEGERS.left + 2048, "bool": TRUTHS.left}.get(variable, FINE)
+    v = fw.full_precision(given.array(fw, values)) if values is FINE else _frozen(fw, values)
+    if variable == "opted-out-copy":
+        with fw.setup():
+            v = fw.clone(v)
+    with fw.inside(fw.precision(HALF)):
+        fw.check("it reads as it is stored", same(fw.read(v), values))
+        fw.check("it reports its own dtype", equal(fw.dtype(v), values.dtype.name))
+
+
+@law("value.precision-ends", precision=EACH, modes=("on-on", "on-off", "off-on"))
+def test_precision_ends(fw: Recorder, modes: str) -> None:
+    outer, inner = (HALF if mode == "on" else None for mode in modes.split("-"))
+    v = given.variable(fw, FINE)
+    with fw.inside(fw.precision(inner)):
+        alone = fw.read(v)
+    if inner is None:
+        fw.check("a mode that is off changes nothing", same(alone, FINE))
+    with fw.inside(fw.precision(outer)):
+        before = fw.read(v)
+        with fw.inside(fw.precision(inner)):
+            fw.check("the innermost mode holds", same(fw.read(v), alone))
+        fw.check("the outer mode holds again", same(fw.read(v), before))
+    fw.check("the stored value is untouched", same(fw.read(v), FINE))
+    fw.check("it reports its own dtype again", equal(fw.dtype(v), "float32"))
