@@ -134,11 +134,11 @@ def test_copydata(fw: Recorder, copydata: Route, x: Sample) -> None:
     _entries_are(fw, "a copy from itself changes nothing", v, note="later")
 
 
-@law("metadata.derived", needs=[*ENTRIES, "metadata_keys"], derive=EACH, x=ORDINARY)
+@law("metadata.derived", needs=[*ENTRIES, "metadata_keys"], replace=EACH, x=ORDINARY)
 def test_derived(fw: Recorder, x: Sample) -> None:
     v = traits.annotated(fw, x.values, note="old", role="kept")
     keys = fw.metadata_keys(v)
-    variant = fw.derive(v, given.array(fw, x.other), {"note": "new", "origin": "derived"})
+    variant = fw.replace(v, given.array(fw, x.other), {"note": "new", "origin": "derived"})
     fw.check("the variant has the value", same(fw.read(variant), x.other))
     fw.check("it has the class", equal(then.class_of(fw, variant), then.class_of(fw, v)))
     _entries_are(fw, "it has the entries", variant, note="new", role="kept", origin="derived")
@@ -151,12 +151,12 @@ def test_derived(fw: Recorder, x: Sample) -> None:
 @law(
     "metadata.independent",
     needs=ENTRIES,
-    step=routes("clone", "shallow_copy", "derive"),
+    step=routes("clone", "shallow_copy", "replace"),
     x=ORDINARY,
 )
 def test_independent(fw: Recorder, step: Route, x: Sample) -> None:
     v = traits.annotated(fw, x.values, note="kept", role="kept", groups=["decay"])
-    arguments = [given.array(fw, x.other), {}] if step.operation.name == "derive" else []
+    arguments = [given.array(fw, x.other), {}] if step.operation.name == "replace" else []
     twin = fw.attempt.via(step, v, *arguments)
     if twin is None or fw.sees(identical(twin, v)):
         return

@@ -89,20 +89,15 @@ def test_numpy_copy(fw: Recorder) -> None:
     fw.check("it stays as it was", same(fw.read(v), FINE))
 
 
-USES = (
-    (Lambda("lambda a: a * 2.5"), lambda values: values * 2.5),
-    (Lambda("lambda a: 2.5 - a"), lambda values: 2.5 - values),
-    (Lambda("lambda a: a + a"), lambda values: values + values),
-    (Lambda("lambda a: -a"), lambda values: -values),
-    (Lambda("lambda a: a[-1]"), lambda values: values[-1]),
-)
+USES = [Lambda(f"lambda a: {use}") for use in ("a * 2.5", "2.5 - a", "a + a", "-a", "a[-1]")]
 
 
 def _stands_for(fw: Recorder, label: str, v: Ref, values: Values, *, raw: bool) -> None:
     """Operators and conversions all see these values."""
-    for use, expected in USES:
+    for use in USES:
         if (result := fw.attempt.call(evaluate, use, fw.unwrap(v))) is not None:
-            fw.check(f"operators give {label}", close(fw.result_values(result), expected(values)))
+            expected = use.build()(values)
+            fw.check(f"operators give {label}", close(fw.result_values(result), expected))
             fw.release(result)  # A framework may refuse a write while there is a view.
     for route in fw.case.routes("convert"):
         if raw or not route.raw:
@@ -172,7 +167,7 @@ def test_precision_exempt(fw: Recorder, variable: str) -> None:
 @law("value.precision-ends", precision=EACH, modes=("on-on", "on-off", "off-on"))
 def test_precision_ends(fw: Recorder, modes: str) -> None:
     outer, inner = (HALF if mode == "on" else None for mode in modes.split("-"))
-    v = given.variable(fw, FINE)
+    v = _frozen(fw, FINE)
     with fw.inside(fw.precision(inner)):
         alone = fw.read(v)
     if inner is None:
@@ -181,6 +176,8 @@ def test_precision_ends(fw: Recorder, modes: str) -> None:
         before = fw.read(v)
         with fw.inside(fw.precision(inner)):
             fw.check("the innermost mode holds", same(fw.read(v), alone))
+            if fw.has("convert"):
+                _converted(fw, fw.case.require("convert"), v)
         fw.check("the outer mode holds again", same(fw.read(v), before))
     fw.check("the stored value is untouched", same(fw.read(v), FINE))
     fw.check("it reports its own dtype again", equal(fw.dtype(v), "float32"))

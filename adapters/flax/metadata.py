@@ -3,7 +3,7 @@
 import copy
 
 import jax
-import treescope
+import treescope  # type: ignore[import-not-found]
 from flax import nnx
 
 from varspec import only
@@ -59,15 +59,15 @@ class Metadata(Variables):
         return list(v.get_metadata())
 
     @since("1.1")
-    def derive__replace(self, v: Variable, array: Array, entries: dict[str, Opaque]) -> Variable:
+    def replace__replace(self, v: Variable, array: Array, entries: dict[str, Opaque]) -> Variable:
         return v.replace(array, **entries)
 
     @since("1.1")
-    def derive__keyword(self, v: Variable, array: Array, entries: dict[str, Opaque]) -> Variable:
+    def replace__keyword(self, v: Variable, array: Array, entries: dict[str, Opaque]) -> Variable:
         return v.replace(value=array, **entries)
 
     @since("1.1")
-    def derive__from_metadata(
+    def replace__from_metadata(
         self, v: Variable, array: Array, entries: dict[str, Opaque]
     ) -> Variable:
         return v.type.from_metadata(array, v.get_metadata() | entries)

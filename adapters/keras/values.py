@@ -48,6 +48,10 @@ class AsValues(Variables):
         def convert__backend(self, v: Variable) -> Opaque:
             return jnp.asarray(v)
 
+        @since("1.1")
+        def convert__custom_gradient(self, v: Variable) -> Opaque:
+            return keras.ops.custom_gradient(lambda a: (a, lambda upstream: upstream))(v)
+
     elif keras.backend.backend() == "tensorflow":
 
         @since("1.1")

@@ -31,7 +31,7 @@ class Metadata(Variables):
         return list(vars(v))
 
     @since("1.1")
-    def derive(self, v: Variable, array: Array, entries: dict[str, Opaque]) -> Variable:
+    def replace(self, v: Variable, array: Array, entries: dict[str, Opaque]) -> Variable:
         variant = v.to().assign(array)
         vars(variant).update(entries)
         return variant

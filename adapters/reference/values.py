@@ -24,11 +24,12 @@ class AsValues(Variables):
 
     @since("1.1")
     def read_through(self, array: Array, function: Function) -> Variable:
-        class Prepared(varref.Parameter):
-            def __init__(self, value: Array) -> None:
-                super().__init__(function(value))
+        class Computed(varref.Parameter):
+            def _value(self) -> Opaque:
+                stored = super()._value()
+                return stored._replace(array=function(stored.array))
 
-        return Prepared(array)
+        return Computed(array)
 
     @since("1.1")
     def precision(self, dtype: str | None) -> Context:

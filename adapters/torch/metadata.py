@@ -9,11 +9,11 @@ from varspec.protocol.operations import Array, Opaque, Variable
 from .variables import Variables
 
 
-class Adapted(torch.nn.Parameter):
+class Adapted(torch.nn.Parameter):  # type: ignore[misc]
     pass
 
 
-class Tagged(torch.Tensor):
+class Tagged(torch.Tensor):  # type: ignore[misc]
     def new_empty(self, *size: Opaque, **options: Opaque) -> Array:
         return super().new_empty(*size, **options).as_subclass(Tagged)  # for `deepcopy`
 

@@ -27,9 +27,10 @@ def offered(case: Case) -> list[str]:
 
 def kinds(case: Case) -> list[Route | None]:
     """An axis: the usual kind of variable, unless the case's setting is only for a plain one."""
-    is_asked = "setting" in case.axes or case.axes.get("trait") == "setting"
-    setting = case.axes.get("setting") or case.backend.routes.get("setting", [None])[0]
-    return [case.backend.routes[setting.kind][0] if is_asked and setting.kind else None]
+    if "setting" not in case.axes and case.axes.get("trait") != "setting":
+        return [None]
+    setting = case.axes.get("setting") or case.backend.routes["setting"][0]
+    return [case.backend.routes[setting.kind][0] if setting.kind else None]
 
 
 def marked(fw: Recorder, trait: str, values: Values) -> Marked:

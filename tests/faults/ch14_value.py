@@ -79,9 +79,8 @@ def conversion_is_cached(real, self, *arguments, **options):
 
 
 @fault("value.read-hook", Variable.__array__)
-def conversion_misses_what_a_subclass_adds(real, self, *arguments, **options):
-    values = real(self, *arguments, **options)
-    return values if type(self).__module__ == "varref" else values / 2.5
+def conversion_goes_past_an_override(real, self, dtype=None, copy=None):
+    return np.array(Variable._value(self).array, dtype)
 
 
 def _is_cast(v):

@@ -42,9 +42,9 @@ def unknown_length_is_reported_as_zero(real, self, *arguments, shape=None, **opt
     return None
 
 
-@fault("metadata.subclass", Module._slots)
+@fault("metadata.subclass", Module.named_parameters)
 def module_registers_by_exact_class(real, self):
-    return {name: p for name, p in real(self).items() if type(p) is Parameter}
+    return ((name, p) for name, p in real(self) if type(p) is Parameter)
 
 
 @fault("metadata.path", _naming.name_scope)

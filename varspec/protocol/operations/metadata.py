@@ -42,7 +42,7 @@ class Entries(Protocol):
         valid=lambda fw: [plain.variable(fw), plain.array(fw), {"note": "kept"}],
         result_name="variant",
     )
-    def derive(self, v: Variable, array: Array, entries: dict[str, Opaque], /) -> Variable:
+    def replace(self, v: Variable, array: Array, entries: dict[str, Opaque], /) -> Variable:
         """A new variable like `v`, but with this value, and these entries added or replaced."""
 
 
