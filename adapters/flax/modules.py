@@ -8,10 +8,11 @@ from varspec.protocol.operations import (
     Variable,
 )
 
-from .variables import Variables, device_named
+from .trees import Trees
+from .variables import device_named
 
 
-class Modules(Variables):
+class Modules(Trees):
     def module(self, parameters: dict[str, Variable]) -> Module:
         return nnx.Dict(parameters)
 

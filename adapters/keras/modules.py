@@ -5,10 +5,11 @@ from varspec.protocol.operations import (
     Variable,
 )
 
-from .variables import Variables, holding
+from .trees import Trees
+from .variables import holding
 
 
-class Modules(Variables):
+class Modules(Trees):
     def module(self, parameters: dict[str, Variable]) -> Module:
         return holding(**parameters)
 

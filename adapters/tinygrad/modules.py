@@ -7,10 +7,10 @@ from varspec.protocol.operations import (
     Variable,
 )
 
-from .variables import Variables
+from .trees import Trees
 
 
-class Modules(Variables):
+class Modules(Trees):
     def module(self, parameters: dict[str, Variable]) -> Module:
         return dict(parameters)
 

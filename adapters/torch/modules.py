@@ -2,15 +2,17 @@
 
 import torch
 
+from varspec.protocol.adapter import only, since
 from varspec.protocol.operations import (
     Module,
     Variable,
 )
 
-from .variables import Variables
+from .trees import Trees
+from .variables import CAN_SWAP, future
 
 
-class Modules(Variables):
+class Modules(Trees):
     def module(self, parameters: dict[str, Variable]) -> Module:
         return torch.nn.ParameterDict(parameters)
 
@@ -22,6 +24,19 @@ class Modules(Variables):
 
     def cast_module(self, module: Module, dtype: str) -> Module:
         return module.to(getattr(torch, dtype))
+
+    if CAN_SWAP:
+
+        @since("1.1")
+        @only(devices=("cpu", "cuda"))
+        def cast_module__swap(self, module: Module, dtype: str) -> Module:
+            with future(torch.__future__.set_swap_module_params_on_conversion):
+                return module.to(getattr(torch, dtype))
+
+    @since("1.1")
+    def cast_module__overwrite(self, module: Module, dtype: str) -> Module:
+        with future(torch.__future__.set_overwrite_module_params_on_conversion):
+            return module.to(getattr(torch, dtype))
 
     def keys(self, module: Module) -> list[str]:
         return [key for key, _ in module.named_parameters()]

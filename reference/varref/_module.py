@@ -33,6 +33,9 @@ class Module(_ownership.Owner):
     def parameters(self) -> Iterator[Parameter]:
         return (parameter for _, parameter in self.named_parameters())
 
+    def trainable_parameters(self) -> list[Parameter]:
+        return [parameter for parameter in self.parameters() if parameter.requires_grad]
+
     def named_buffers(self) -> Iterator[tuple[str, Buffer]]:
         return self._named(Buffer)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from varspec.protocol import arguments as plain
 from varspec.protocol.declaration import (
@@ -10,8 +10,11 @@ from varspec.protocol.declaration import (
     Gives,
 )
 from varspec.protocol.operations.types import (
+    Array,
     Module,
+    Opaque,
     Shape,
+    Values,
     Variable,
 )
 
@@ -52,4 +55,112 @@ class Modules(Protocol):
         """A module with one float32 parameter, whose shape is unknown until a load."""
 
 
-GROUPS = (Modules,)
+def _branch(fw: plain.Recorder) -> Any:
+    return fw.branch({"w": plain.variable(fw)})
+
+
+def _alone(fw: plain.Recorder) -> list[Any]:
+    return [_branch(fw)]
+
+
+def _with_array(fw: plain.Recorder) -> list[Any]:
+    return [_branch(fw), "mean", plain.array(fw)]
+
+
+def _with_flag(fw: plain.Recorder) -> list[Any]:
+    return [_branch(fw), False]
+
+
+class Trees(Protocol):
+    """Nested modules. The suite reads members as attributes, and edits containers as Python's."""
+
+    @Declaration(valid=lambda fw: [{"w": plain.variable(fw)}], result_name="net")
+    def branch(self, members: dict[str, Opaque], /) -> Module:
+        """A module with these variables, modules and containers as its attributes."""
+
+    @Declaration(valid=lambda fw: [[_branch(fw)]], result_name="items")
+    def module_list(self, items: list[Opaque], /) -> Opaque:
+        """A list that a module tracks, of modules or of further containers of modules."""
+
+    @Declaration(valid=lambda fw: [{"a": _branch(fw)}], result_name="items")
+    def module_dict(self, items: dict[str, Opaque], /) -> Opaque:
+        """A dict that a module tracks, of modules or of further containers of modules."""
+
+    @Declaration(valid=lambda fw: [[_branch(fw)]], result_name="items")
+    def module_set(self, items: list[Module], /) -> Opaque:
+        """A set of modules that a module tracks."""
+
+    @Declaration(valid=lambda fw: [[plain.variable(fw)]], result_name="items")
+    def variable_list(self, items: list[Variable], /) -> Opaque:
+        """A list of parameters that a module tracks."""
+
+    @Declaration(valid=lambda fw: [{"a": plain.variable(fw)}], result_name="items")
+    def variable_dict(self, items: dict[str, Variable], /) -> Opaque:
+        """A dict of parameters that a module tracks."""
+
+    @Declaration(
+        changes="identity",
+        pairs_with="branch",
+        valid=lambda fw: [_branch(fw), "b", plain.variable(fw)],
+    )
+    def set_member(self, module: Module, name: str, member: Opaque, /) -> None:
+        """Make a parameter or a module the attribute of this name."""
+
+    @Declaration(changes="identity", pairs_with="branch", valid=lambda fw: [_branch(fw), "w"])
+    def delete_member(self, module: Module, name: str, /) -> None:
+        """Take the member of this name out of the module."""
+
+    @Declaration(changes="identity", pairs_with="branch", valid=_with_array)
+    def add_buffer(self, module: Module, name: str, array: Array, /) -> None:
+        """Give the module an attribute that holds the array, and is saved but not trained."""
+
+    @Declaration(changes="identity", pairs_with="branch", valid=_with_array)
+    def add_transient(self, module: Module, name: str, array: Array, /) -> None:
+        """As `add_buffer`, for a buffer that is not saved."""
+
+    @Declaration(changes="flag", pairs_with="branch", valid=_with_flag)
+    def set_trainable(self, module: Module, flag: bool, /) -> None:
+        """Freeze or unfreeze the module."""
+
+    @Declaration(changes="labels", pairs_with="branch", valid=_with_flag)
+    def set_training(self, module: Module, flag: bool, /) -> None:
+        """Put the module into training mode, or into evaluation mode."""
+
+    @Declaration(reads="labels", pairs_with="branch", valid=_alone)
+    def is_training(self, module: Module, /) -> bool:
+        """Whether this very module is in training mode."""
+
+    @Declaration(pairs_with="branch", valid=_alone, result_name="clone")
+    def clone_module(self, module: Module, /) -> Module:
+        """An independent copy of the whole module."""
+
+    @Declaration(changes="value", pairs_with="branch", valid=lambda fw: [_branch(fw), _branch(fw)])
+    def load_from(self, module: Module, source: Module, /) -> None:
+        """Load in place the state of a module that was built alike, in memory or by a file."""
+
+
+class Listings(Protocol):
+    """What a module says that it holds, at any depth. Each gives values, in its own order."""
+
+    @Declaration(reads="value", pairs_with="branch", valid=_alone, result_name="listed")
+    def list_all(self, module: Module, /) -> list[Values]:
+        """Its parameters and buffers."""
+
+    @Declaration(reads="value", pairs_with="branch", valid=_alone, result_name="named")
+    def list_named(self, module: Module, /) -> dict[str, Values]:
+        """Its parameters and buffers, by dotted paths such as `blocks.0.w`."""
+
+    @Declaration(reads="value", pairs_with="branch", valid=_alone, result_name="trainable")
+    def list_trainable(self, module: Module, /) -> list[Values]:
+        """The variables that training would change."""
+
+    @Declaration(reads="value", pairs_with="branch", valid=_alone, result_name="fixed")
+    def list_non_trainable(self, module: Module, /) -> list[Values]:
+        """The other variables."""
+
+    @Declaration(reads="value", pairs_with="branch", valid=_alone, result_name="saved")
+    def list_saved(self, module: Module, /) -> list[Values]:
+        """The entries of the state that a checkpoint would hold."""
+
+
+GROUPS = (Modules, Trees, Listings)

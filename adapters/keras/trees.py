@@ -1,0 +1,111 @@
+"""Nested modules: building, editing, listing, copying and loading them."""
+
+import collections
+import tempfile
+
+import keras
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
+
+from .variables import Variables, holding
+
+
+class Trees(Variables):
+    @since("1.1")
+    def branch(self, members: dict[str, Opaque]) -> Module:
+        return holding(**members)
+
+    @since("1.1")
+    def module_list(self, items: list[Opaque]) -> Opaque:
+        return list(items)
+
+    @since("1.1")
+    def module_list__tuple(self, items: list[Opaque]) -> Opaque:
+        return tuple(items)
+
+    @since("1.1")
+    def module_list__namedtuple(self, items: list[Opaque]) -> Opaque:
+        return collections.namedtuple("Items", [f"item{n}" for n in range(len(items))])(*items)
+
+    @since("1.1")
+    def module_dict(self, items: dict[str, Opaque]) -> Opaque:
+        return dict(items)
+
+    @since("1.1")
+    def module_dict__ordered(self, items: dict[str, Opaque]) -> Opaque:
+        return collections.OrderedDict(items)
+
+    @since("1.1")
+    def module_set(self, items: list[Module]) -> Opaque:
+        return set(items)
+
+    @since("1.1")
+    def variable_list(self, items: list[Variable]) -> Opaque:
+        return list(items)
+
+    @since("1.1")
+    def variable_dict(self, items: dict[str, Variable]) -> Opaque:
+        return dict(items)
+
+    @since("1.1")
+    def set_member(self, module: Module, name: str, member: Opaque) -> None:
+        setattr(module, name, member)
+
+    @since("1.1")
+    def delete_member(self, module: Module, name: str) -> None:
+        delattr(module, name)
+
+    @since("1.1")
+    def add_buffer(self, module: Module, name: str, array: Array) -> None:
+        setattr(module, name, keras.Variable(array, dtype=array.dtype, trainable=False))
+
+    @since("1.1")
+    def add_buffer__add_weight(self, module: Module, name: str, array: Array) -> None:
+        weight = module.add_weight(
+            shape=array.shape, initializer="zeros", dtype=array.dtype, trainable=False
+        )
+        weight.assign(array)
+        setattr(module, name, weight)
+
+    @since("1.1")
+    def set_trainable(self, module: Module, flag: bool) -> None:
+        module.trainable = flag
+
+    @since("1.1")
+    def load_from(self, module: Module, source: Module) -> None:
+        module.set_weights(source.get_weights())
+
+    @since("1.1")
+    def load_from__file(self, module: Module, source: Module) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            source.save_weights(f"{folder}/model.weights.h5")
+            module.load_weights(f"{folder}/model.weights.h5")
+
+    @since("1.1")
+    def list_all(self, module: Module) -> list[Values]:
+        return [v.numpy() for v in module.weights]
+
+    @since("1.1")
+    def list_all__variables(self, module: Module) -> list[Values]:
+        return [v.numpy() for v in module.variables]
+
+    @since("1.1")
+    def list_trainable(self, module: Module) -> list[Values]:
+        return [v.numpy() for v in module.trainable_weights]
+
+    @since("1.1")
+    def list_trainable__variables(self, module: Module) -> list[Values]:
+        return [v.numpy() for v in module.trainable_variables]
+
+    @since("1.1")
+    def list_non_trainable(self, module: Module) -> list[Values]:
+        return [v.numpy() for v in module.non_trainable_weights]
+
+    @since("1.1")
+    def list_non_trainable__variables(self, module: Module) -> list[Values]:
+        return [v.numpy() for v in module.non_trainable_variables]
+
+    @since("1.1")
+    def list_saved(self, module: Module) -> list[Values]:
+        return module.get_weights()

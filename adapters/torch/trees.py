@@ -1,0 +1,168 @@
+"""Nested modules: building, editing, listing, copying and loading them."""
+
+import copy
+import pickle
+
+import torch
+
+from varspec.protocol.adapter import only, since
+from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
+
+from .variables import CAN_SWAP, Variables, as_numpy, future
+
+
+class Trees(Variables):
+    @since("1.1")
+    def branch(self, members: dict[str, Opaque]) -> Module:
+        module = torch.nn.Module()
+        for name, member in members.items():
+            setattr(module, name, member)
+        return module
+
+    @since("1.1")
+    def module_list(self, items: list[Opaque]) -> Opaque:
+        return torch.nn.ModuleList(items)
+
+    @since("1.1")
+    def module_list__sequential(self, items: list[Opaque]) -> Opaque:
+        return torch.nn.Sequential(*items)
+
+    @since("1.1")
+    def module_dict(self, items: dict[str, Opaque]) -> Opaque:
+        return torch.nn.ModuleDict(items)
+
+    @since("1.1")
+    def variable_list(self, items: list[Variable]) -> Opaque:
+        return torch.nn.ParameterList(items)
+
+    @since("1.1")
+    def variable_dict(self, items: dict[str, Variable]) -> Opaque:
+        return torch.nn.ParameterDict(items)
+
+    @since("1.1")
+    def set_member(self, module: Module, name: str, member: Opaque) -> None:
+        setattr(module, name, member)
+
+    @since("1.1")
+    def set_member__register(self, module: Module, name: str, member: Opaque) -> None:
+        is_module = isinstance(member, torch.nn.Module)
+        (module.add_module if is_module else module.register_parameter)(name, member)
+
+    @since("1.1")
+    def delete_member(self, module: Module, name: str) -> None:
+        delattr(module, name)
+
+    @since("1.1")
+    def delete_member__none(self, module: Module, name: str) -> None:
+        setattr(module, name, None)
+
+    @since("1.1")
+    def add_buffer(self, module: Module, name: str, array: Array) -> None:
+        module.register_buffer(name, array)
+
+    @since("1.1")
+    def add_transient(self, module: Module, name: str, array: Array) -> None:
+        module.register_buffer(name, array, persistent=False)
+
+    if hasattr(torch.nn, "Buffer"):
+
+        @since("1.1")
+        def add_buffer__attribute(self, module: Module, name: str, array: Array) -> None:
+            setattr(module, name, torch.nn.Buffer(array))
+
+        @since("1.1")
+        def add_transient__attribute(self, module: Module, name: str, array: Array) -> None:
+            setattr(module, name, torch.nn.Buffer(array, persistent=False))
+
+    @since("1.1")
+    def add_buffer__reassigned(self, module: Module, name: str, array: Array) -> None:
+        module.register_buffer(name, None)
+        setattr(module, name, array)
+
+    @since("1.1")
+    def add_transient__reassigned(self, module: Module, name: str, array: Array) -> None:
+        module.register_buffer(name, None, persistent=False)
+        setattr(module, name, array)
+
+    @since("1.1")
+    def set_trainable(self, module: Module, flag: bool) -> None:
+        module.requires_grad_(flag)
+
+    @since("1.1")
+    def set_training__train(self, module: Module, flag: bool) -> None:
+        module.train(flag)
+
+    @since("1.1")
+    def set_training__eval(self, module: Module, flag: bool) -> None:
+        (module.train if flag else module.eval)()
+
+    @since("1.1")
+    def is_training(self, module: Module) -> bool:
+        return module.training
+
+    @since("1.1")
+    def clone_module__deepcopy(self, module: Module) -> Module:
+        return copy.deepcopy(module)
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def clone_module__pickle(self, module: Module) -> Module:
+        return pickle.loads(pickle.dumps(module))
+
+    @since("1.1")
+    def load_from(self, module: Module, source: Module) -> None:
+        module.load_state_dict(source.state_dict())
+
+    @since("1.1")
+    def load_from__assign(self, module: Module, source: Module) -> None:
+        module.load_state_dict(source.state_dict(), assign=True)
+
+    if CAN_SWAP:
+
+        @since("1.1")
+        @only(devices=("cpu", "cuda"))
+        def load_from__swap(self, module: Module, source: Module) -> None:
+            with future(torch.__future__.set_swap_module_params_on_conversion):
+                module.load_state_dict(source.state_dict())
+
+    @since("1.1")
+    def list_all(self, module: Module) -> list[Values]:
+        return [as_numpy(v) for v in (*module.parameters(), *module.buffers())]
+
+    @since("1.1")
+    def list_all__by_module(self, module: Module) -> list[Values]:
+        own = ((*m.parameters(recurse=False), *m.buffers(recurse=False)) for m in module.modules())
+        return [as_numpy(v) for variables in own for v in variables]
+
+    @since("1.1")
+    def list_all__duplicates(self, module: Module) -> list[Values]:
+        parameters = module.named_parameters(remove_duplicate=False)
+        return [
+            as_numpy(v) for _, v in (*parameters, *module.named_buffers(remove_duplicate=False))
+        ]
+
+    @since("1.1")
+    def list_named(self, module: Module) -> dict[str, Values]:
+        return {
+            name: as_numpy(v) for name, v in (*module.named_parameters(), *module.named_buffers())
+        }
+
+    @since("1.1")
+    def list_named__lookup(self, module: Module) -> dict[str, Values]:
+        found = {name: module.get_parameter(name) for name, _ in module.named_parameters()}
+        found |= {name: module.get_buffer(name) for name, _ in module.named_buffers()}
+        return {name: as_numpy(v) for name, v in found.items()}
+
+    @since("1.1")
+    def list_trainable(self, module: Module) -> list[Values]:
+        return [as_numpy(p) for p in module.parameters() if p.requires_grad]
+
+    @since("1.1")
+    def list_non_trainable(self, module: Module) -> list[Values]:
+        return [
+            as_numpy(v) for v in (*module.parameters(), *module.buffers()) if not v.requires_grad
+        ]
+
+    @since("1.1")
+    def list_saved(self, module: Module) -> list[Values]:
+        return [as_numpy(v) for v in module.state_dict().values()]

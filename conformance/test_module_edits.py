@@ -1,0 +1,89 @@
+"""Chapter 16, second half: editing a module."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from varspec.protocol.routes import Route
+from varspec.testing import EACH, Case, Recorder, equal, identical, law
+
+from .sequences import tree_checks as tree
+from .sequences.edits import PROGRAMS, Editor, Program, single_edits
+from .sequences.tree_model import Branch, attribute, children
+from .support import given, then, when
+from .support.axes import flags, none_or_each, routes
+from .support.examples import ORDINARY, Sample
+
+_HOLDERS = (
+    *("module_list", "variable_list", "module_dict", "variable_dict", "module_set"),
+    "set_member",
+)
+HOLDERS = routes(*_HOLDERS)
+NEEDS = ["branch", "list_all", "|".join(_HOLDERS)]
+
+
+def _listings(x: Program) -> list[str]:
+    """Only an attribute can be a buffer, for which being listed and being saved differ."""
+    return ["list_all", "list_saved"] if x.start else ["list_all"]
+
+
+def _length(net: Any) -> int:
+    return len(net.held)
+
+
+@law("module.edits", needs=NEEDS, holder=HOLDERS, x=PROGRAMS)
+def test_edits(fw: Recorder, x: Program) -> None:
+    editor = Editor(fw, x)
+    net, model = editor.net, editor.model
+    for is_accepted in editor.run():
+        label = "it ends as in Python" if is_accepted else "a refusal changes nothing"
+        with fw.expecting(label, refusal=True):
+            if isinstance(held := vars(model).get("held"), list | dict | set):
+                fw.check(label, equal(fw.observe(_length, net), len(children(held))))
+            tree.has_values(fw, label, net, model)
+        for name, listed, expected in tree.listings(fw, net, model, _listings(x)):
+            fw.check(f"it lists what it holds ({name})", tree.includes(listed, expected))
+
+
+@law("module.edits-release", needs=NEEDS, holder=HOLDERS, x=PROGRAMS)
+def test_edits_release(fw: Recorder, x: Program) -> None:
+    """This is what shows a `delete_member` that does nothing."""
+    editor = Editor(fw, x)
+    for _ in editor.run():
+        for name, listed, expected in tree.listings(fw, editor.net, editor.model, _listings(x)):
+            fw.check(f"it lists only what it holds ({name})", tree.has_only(listed, expected))
+        if fw.has("list_named"):
+            tree.names_are_paths(fw, editor.net, editor.model)
+
+
+def _edits(case: Case) -> list[str]:
+    return [program.label for program in single_edits(case)]
+
+
+@law("module.edit-allowed", needs=NEEDS, holder=HOLDERS, edit=_edits)
+def test_edit_allowed(fw: Recorder, edit: str) -> None:
+    editor = Editor(fw, next(x for x in single_edits(fw.case) if x.label == edit))
+    (is_accepted,) = editor.run()
+    tree.has_values(fw, "the other members stay", editor.net, Branch(w=vars(editor.model)["w"]))
+    fw.choose("accepted" if is_accepted else "refused")
+
+
+@law(
+    "module.registers",
+    needs=["branch"],
+    set_member=EACH,
+    mode=none_or_each("ambient"),
+    flag=flags,
+    x=ORDINARY,
+)
+def test_registers(fw: Recorder, mode: Route | str, flag: bool | None, x: Sample) -> None:
+    v = given.variable(fw, x.values / 3, flag=flag)
+    before = then.state(fw, v)
+    with when.under(fw, mode):
+        first, second = fw.branch({}), fw.branch({})
+        fw.set_member(first, "w", v)
+        fw.set_member(second, "w", fw.call(attribute, first, "w"))
+    held, tied = (fw.call(attribute, module, "w") for module in (first, second))
+    fw.check("assigning a member ties it", identical(fw.unwrap(tied), fw.unwrap(held)))
+    fw.check("it holds that very parameter", identical(fw.unwrap(held), fw.unwrap(v)))
+    then.unchanged(fw, "the parameter is what it was", v, before)
