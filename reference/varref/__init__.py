@@ -28,12 +28,14 @@ from ._modes import (
 )
 from ._module import Linear, Module
 from ._naming import name_scope
+from ._optimizer import SGD
 from ._placement import default_device, device_map
 from ._quantization import Quantization
 from ._stateless import call_with, split, stack
 from ._variable import Compatibility, Parameter, Variable
 
 __all__ = [
+    "SGD",
     "ArgumentError",
     "Buffer",
     "Compatibility",
@@ -82,6 +84,6 @@ __all__ = [
 ]
 
 # A pickle names the module of what it holds: keep the private layout out of stored files.
-for _stored in (Buffer, Linear, Module, Parameter, Quantization, Variable, device):
+for _stored in (SGD, Buffer, Linear, Module, Parameter, Quantization, Variable, device):
     _stored.__module__ = __name__
 del _stored
