@@ -9,7 +9,7 @@ import numpy as np
 from varspec.protocol.adapter import FLOATS
 from varspec.protocol.operations import Shape, Values
 from varspec.protocol.routes import Route
-from varspec.testing import Lambda, Recorder, Ref, equal
+from varspec.testing import Lambda, Recorder, Ref, Unsupported, equal
 
 from .axes import is_shapeless
 
@@ -76,7 +76,25 @@ def holding(
         settable = flag is False or (flag and fw.has("set_requires_grad"))
         if "requires_grad" not in maker.options and settable:
             v = fw.set_requires_grad(v, flag)
+        elif wanted and _starts_frozen(fw):
+            if fw.has("set_requires_grad"):
+                v = fw.set_requires_grad(v, True)
+            elif flag or any("backward" in need or "gradients" in need for need in fw.case.needs):
+                raise Unsupported(f"{maker.id} makes only frozen variables")
     return v
+
+
+def _starts_frozen(fw: Recorder) -> bool:
+    """Whether the case's kind of variable is made with no option, and then wants no gradient."""
+    maker = fw.case.maker
+    if "requires_grad" in maker.options or not fw.has("requires_grad"):
+        return False
+    if (key := (_starts_frozen, maker)) not in fw.memo:
+        trial = fw.aside()
+        with trial.setup():
+            v = trial.via(maker, array(trial, np.ones((2, 3), "float32"), "float32"))
+            fw.memo[key] = not trial.requires_grad(v).value
+    return bool(fw.memo[key])
 
 
 def arrays(fw: Recorder, **values: Values) -> dict[str, Ref]:
@@ -131,7 +149,7 @@ def cleared(fw: Recorder, v: Ref) -> Ref:
 
 def trained(fw: Recorder, v: Ref, function: Lambda = SQUARE) -> Ref:
     """With a stored gradient, by default twice its value, where the framework stores any."""
-    if not fw.has(*STORED):
+    if not fw.has(*STORED) or (_starts_frozen(fw) and not fw.has("set_requires_grad")):
         return v
     v = cleared(fw, v)
     with fw.setup():

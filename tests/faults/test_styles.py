@@ -34,6 +34,17 @@ class Earlier(Transforming):
     differentiate = None
 
 
+class StartsFrozen(Reference):
+    parameter = None
+
+    def variable(self, array):
+        return varref.Variable(array)
+
+
+class AlwaysFrozen(StartsFrozen):
+    set_requires_grad = None
+
+
 def verdicts(clause, adapter):
     return {result.verdict for result in results([clause], adapter)}
 
@@ -53,6 +64,14 @@ def test_a_sound_framework_is_never_accused(adapter, unsupported):
     unjudged = set(CLAUSES) - {r.clause for r in found if r.verdict is Verdict.PASS}
     assert unsupported <= unjudged
     assert bool(unjudged) == bool(unsupported)
+
+
+@pytest.mark.parametrize(
+    ("adapter", "verdict"), [(StartsFrozen, Verdict.PASS), (AlwaysFrozen, Verdict.UNSUPPORTED)]
+)
+@pytest.mark.parametrize("clause", ["grad.per-variable", "grad.second-backward", "clone.trains"])
+def test_a_variable_that_is_made_frozen_owes_no_gradient(clause, adapter, verdict):
+    assert verdicts(clause, adapter) == {verdict}
 
 
 @pytest.mark.parametrize("base", [Functional, Transforming])

@@ -29,7 +29,11 @@ def array(fw: Recorder) -> Any:
 
 
 def variable(fw: Recorder) -> Any:
-    return fw.via(fw.case.maker, array(fw))
+    v = fw.via(fw.case.maker, array(fw))
+    is_left_open = "requires_grad" not in fw.case.maker.options
+    if is_left_open and fw.has("requires_grad", "set_requires_grad"):
+        v = v if fw.requires_grad(v).value else fw.set_requires_grad(v, True)
+    return v
 
 
 def frozen(fw: Recorder) -> Any:
