@@ -4,6 +4,7 @@ from . import initializers
 from ._buffer import Buffer
 from ._checkpoint import load, save
 from ._compiled import compile, repeat
+from ._computed import Computed
 from ._deferred import Deferred, defer, placeholder
 from ._devices import Device, device, device_of, devices, to_numpy, unavailable_devices
 from ._errors import (
@@ -32,6 +33,7 @@ from ._optimizer import SGD
 from ._placement import default_device, device_map
 from ._quantization import Quantization
 from ._stateless import call_with, split, stack
+from ._updates import HookHandle, add_at, after_gradient, assign_at, on_gradient, on_write
 from ._variable import Compatibility, Parameter, Variable
 
 __all__ = [
@@ -39,12 +41,14 @@ __all__ = [
     "ArgumentError",
     "Buffer",
     "Compatibility",
+    "Computed",
     "DTypeError",
     "Deferred",
     "Device",
     "DeviceError",
     "FormatError",
     "GradientError",
+    "HookHandle",
     "InitializerError",
     "Linear",
     "Module",
@@ -55,6 +59,9 @@ __all__ = [
     "TraceError",
     "Variable",
     "VarrefError",
+    "add_at",
+    "after_gradient",
+    "assign_at",
     "call_with",
     "compile",
     "constant",
@@ -73,6 +80,8 @@ __all__ = [
     "load",
     "name_scope",
     "no_grad",
+    "on_gradient",
+    "on_write",
     "operation_count",
     "placeholder",
     "repeat",

@@ -87,7 +87,7 @@ def write_adopts_the_dtype(real, state, source, device):
 @variant(Variable.array.fset, {"write.aliasing": "aliases"})
 def array_setter_keeps_the_array(real, self, source):
     real(self, source)
-    given = read(source)
+    given = self._value() if self._state.hooks else read(source)
     if (given.shape, given.dtype, given.device) == (self.shape, self.dtype, self.device):
         change(self, content=given)
 
