@@ -9,7 +9,7 @@ from ._hooks import Hook, due
 from ._placement import placement
 from ._state import State
 from ._types import as_dtype
-from ._values import Layout, Value, pack, unpack
+from ._values import Layout, Value, is_column_major, ordered, pack, unpack
 
 VERSION = 1
 
@@ -23,6 +23,7 @@ def encode(state: State) -> dict[str, Any]:
         "device": None if content.device is None else str(content.device),
         "array": pack(content) if isinstance(content, Value) else None,
         "grad": None if state.grad is None else pack(state.grad),
+        "column_major": is_column_major(content),
         "requires_grad": state.requires_grad,
         "initializer": state.initializer,
         "grad_initializer": state.grad_initializer,
@@ -44,6 +45,8 @@ def decode(record: dict[str, Any]) -> State:
     value, grad = (
         unpack(record[key], device) if device and record[key] else None for key in ("array", "grad")
     )
+    if record.get("column_major"):  # Older pickles do not say.
+        value, grad = (each and ordered(each, column_major=True) for each in (value, grad))
     return State(
         content=value or Layout(record["shape"], dtype, device),
         requires_grad=record["requires_grad"],

@@ -63,6 +63,18 @@ def copied(value: Value, device: Device | None = None, dtype: DType | None = Non
     return Value(device._copy_from(value.array, value.dtype, value.device, dtype), dtype, device)
 
 
+def is_column_major(content: Layout | Value) -> bool:
+    """Whether there is an array, and its first axis rather than its last is contiguous."""
+    return isinstance(content, Value) and content.device is CPU and content.array.flags.fnc
+
+
+def ordered(value: Value, *, column_major: bool) -> Value:
+    """`value` in this order, or itself if it is so already. Only `cpu` has a choice of orders."""
+    if value.device is not CPU or is_column_major(value) == column_major:
+        return value
+    return value._replace(array=np.asarray(value.array, order="F" if column_major else "C"))
+
+
 def added(left: Value, right: Value) -> Value:
     with left.device.current():
         total = left.device._convert(left.array + right.array, left.dtype)
