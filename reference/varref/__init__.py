@@ -30,6 +30,7 @@ from ._modes import (
 from ._module import Linear, Module
 from ._naming import name_scope
 from ._optimizer import SGD
+from ._order import column_major
 from ._placement import default_device, device_map
 from ._quantization import Quantization
 from ._stateless import call_with, split, stack
@@ -63,6 +64,7 @@ __all__ = [
     "after_gradient",
     "assign_at",
     "call_with",
+    "column_major",
     "compile",
     "constant",
     "default_device",

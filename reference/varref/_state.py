@@ -23,6 +23,8 @@ from ._values import (
     check_fit,
     check_same_device,
     copied,
+    is_column_major,
+    ordered,
     read,
 )
 from .initializers import FromArray, Initializer
@@ -159,6 +161,7 @@ def written(state: State, source: Value, device: Device | None) -> State:
     value = passed(copied(source, device), state.hooks, "write")
     if isinstance(state.content, Layout):
         return state._replace(content=value, grad=first_grad(state, value))
+    value = ordered(value, column_major=is_column_major(state.content))
     return state._replace(content=value, grad=_carried(state.grad, value))
 
 
