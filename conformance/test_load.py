@@ -13,6 +13,7 @@ from varspec.testing import (
     Case,
     Recorder,
     Ref,
+    Since,
     close,
     either,
     equal,
@@ -25,6 +26,7 @@ from varspec.testing import (
 
 from .support import given, mismatches, then
 from .support.axes import also_frozen, flags
+from .support.checkpoints import attempt_restore
 from .support.examples import ORDINARY, SHAPES, VALUES, Sample
 from .support.given import MODULES
 from .support.mismatches import DTYPE, NONE, PAST_FLOAT32, SHAPE, Mismatch
@@ -40,9 +42,33 @@ def test_stores(fw: Recorder, x: Sample) -> None:
     then.members_are(fw, "each parameter holds its own entry", module, a=x.values, b=x.other)
 
 
+def _loads(case: Case) -> list[Route | Since]:
+    """Each way to load a mapping, and each way to load a file."""
+    restores = case.routes("restore") if case.has("save") else []
+    return [*case.backend.routes.get("load", ()), *(Since("1.1", route) for route in restores)]
+
+
+def _outcome_of_file(
+    fw: Recorder, restore: Route, module: Ref, mismatch: Mismatch, x: Sample
+) -> str:
+    entry = given.variable(fw, mismatch.source_values(x), dtype=mismatch.source_dtype, name="w")
+    with fw.setup():
+        saved = fw.module({"w": entry})
+    is_accepted = attempt_restore(fw, restore, saved, module)
+    values = fw.read(fw.member(module, "w"))
+    if not is_accepted:
+        fw.check("what is not loaded stays", same(values, mismatch.target_values(x)))
+        return "refused"
+    if fw.sees(same(values, mismatch.target_values(x))):
+        return "skipped"
+    return mismatch.reading_of(fw, values, x)
+
+
 def _outcome(fw: Recorder, load: Route, mismatch: Mismatch, x: Sample) -> str:
     with fw.setup():
         module = fw.module({"w": mismatch.target(fw, x)})
+    if load.operation.name == "restore":
+        return _outcome_of_file(fw, load, module, mismatch, x)
     reported = fw.attempt.load(module, {"w": mismatch.source(fw, load, x)})
     values = fw.read(fw.member(module, "w"))
     if reported is None or fw.sees(holds("'w' in {0}", reported)):
@@ -51,13 +77,13 @@ def _outcome(fw: Recorder, load: Route, mismatch: Mismatch, x: Sample) -> str:
     return mismatch.reading_of(fw, values, x)
 
 
-@law("load.other-shape", needs=MODULES, load=EACH, mismatch=mismatches.among(*SHAPE), x=ORDINARY)
+@law("load.other-shape", needs=MODULES, load=_loads, mismatch=mismatches.among(*SHAPE), x=ORDINARY)
 def test_other_shape(fw: Recorder, load: Route, mismatch: Mismatch, x: Sample) -> None:
     if option := _outcome(fw, load, mismatch, x):
         fw.choose(option)
 
 
-@law("load.other-dtype", needs=MODULES, load=EACH, mismatch=mismatches.among(*DTYPE), x=ORDINARY)
+@law("load.other-dtype", needs=MODULES, load=_loads, mismatch=mismatches.among(*DTYPE), x=ORDINARY)
 def test_other_dtype(fw: Recorder, load: Route, mismatch: Mismatch, x: Sample) -> None:
     if option := _outcome(fw, load, mismatch, x):
         fw.choose(option)
@@ -66,7 +92,7 @@ def test_other_dtype(fw: Recorder, load: Route, mismatch: Mismatch, x: Sample) -
 @law(
     "load.loses-nothing",
     needs=MODULES,
-    load=EACH,
+    load=_loads,
     mismatch=mismatches.among(*SHAPE, *DTYPE, PAST_FLOAT32),
     x=ORDINARY,
 )

@@ -3,50 +3,21 @@
 from __future__ import annotations
 
 import pathlib
-import tempfile
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
 from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Recorder, Ref, equal, law, same
+from varspec.testing import EACH, Case, Recorder, Unsupported, equal, law, same
 
 from .support import given, then
 from .support.axes import also_frozen, is_plain
+from .support.checkpoints import FILES, attempt_restore, media, temporary_folder, transfer
 from .support.examples import ORDINARY, VALUES, Sample
 from .support.given import MODULES
 from .support.values import ramp
-
-
-def _temporary_folder() -> Any:
-    return tempfile.TemporaryDirectory()
-
-
-def _path(folder: Any) -> Any:
-    return folder.name
-
-
-def _folder(fw: Recorder) -> tuple[AbstractContextManager[None], Ref]:
-    folder = fw.call(_temporary_folder)
-    return fw.inside(folder), fw.call(_path, folder)
-
-
-def _media(case: Case) -> list[str]:
-    offered = {"mapping": ("state", "load"), "file": ("save", "restore")}
-    return [medium for medium, needs in offered.items() if all(map(case.has, needs))]
-
-
-def _transfer(fw: Recorder, through: str, saved: Ref, fresh: Ref) -> None:
-    if through == "mapping":
-        fw.load(fresh, fw.state(saved))
-    else:
-        lifetime, folder = _folder(fw)
-        with lifetime:
-            fw.save(saved, folder)
-            fw.restore(fresh, folder)
 
 
 def _updates(case: Case) -> list[Route | None]:
@@ -58,22 +29,33 @@ def _updates(case: Case) -> list[Route | None]:
     "load.round-trip",
     needs=MODULES,
     device=EACH,
-    through=_media,
+    through=media,
     dtype=EACH,
     flag=also_frozen,
     updated=_updates,
     x=VALUES,
 )
 def test_round_trip(fw: Recorder, through: str, updated: Route | None, x: Sample) -> None:
+    case = fw.case
+    is_further_format = through == "file" and case.route("save") is not case.routes("save")[0]
+    is_varied = updated or "flag" in case.axes or case.device != case.backend.devices[0]
+    if is_varied and case.substitute and case.substitute.operation.name in FILES:
+        raise Unsupported("files are slow, so further routes meet each dtype and example once")
     fresh = given.module(fw, a=x.other, b=x.values)
     if updated is None:
         saved = given.module(fw, a=x.values, b=x.other)
     else:
         saved = given.module(fw, a=x.other, b=x.values)
         with fw.setup():
-            _transfer(fw, through, saved, fresh)
+            transfer(fw, through, saved, fresh)
             fw.via(updated, saved, given.arrays(fw, a=x.values, b=x.other))
-    _transfer(fw, through, saved, fresh)
+    if is_further_format:
+        with temporary_folder(fw) as folder:
+            if fw.attempt.save(saved, folder) is None:  # `load.format` records that.
+                return
+            fw.restore(fresh, folder)
+    else:
+        transfer(fw, through, saved, fresh)
     then.members_are(fw, "the values come back bit for bit", fresh, a=x.values, b=x.other)
     then.members_are(fw, "saving changes nothing", saved, a=x.values)
 
@@ -84,11 +66,10 @@ def _truncate(folder: str) -> None:
             file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
 
 
-@law("load.truncated-file", needs=["save", "restore", *MODULES], x=ORDINARY)
+@law("load.truncated-file", needs=[*FILES, *MODULES], x=ORDINARY)
 def test_truncated_file(fw: Recorder, x: Sample) -> None:
     module = given.module(fw, a=x.other, b=x.other)
-    lifetime, folder = _folder(fw)
-    with lifetime:
+    with temporary_folder(fw) as folder:
         with fw.setup():
             fw.save(given.module(fw, a=x.values, b=x.values), folder)
             fw.call(_truncate, folder)
@@ -121,8 +102,8 @@ def _damaged_restores(fw: Recorder, places: Iterable[int]) -> int | None:
     with fw.setup():
         values, other = (fw.observe(_counting, shape, start) for start in (1, 2))
         module = given.module(fw, w=other)
-        lifetime, folder = _folder(fw)
-    with fw.setup(), lifetime:  # What may be refused is attempted; nothing else is judged here.
+    # What may be refused is attempted; nothing else is judged here.
+    with fw.setup(), temporary_folder(fw) as folder:
         fw.save(given.module(fw, w=values), folder)
         for back in places:
             hit_values = fw.observe(_flip, folder, values, back)
@@ -141,7 +122,7 @@ def _damaged_restores(fw: Recorder, places: Iterable[int]) -> int | None:
     return None
 
 
-@law("load.damaged-file", needs=["save", "restore", *MODULES])
+@law("load.damaged-file", needs=[*FILES, *MODULES])
 def test_damaged_file(fw: Recorder) -> None:
     # The values come first, so a format with no checksum is never given a damaged header. The
     # search is made aside, to keep the reproducer to one flip.
@@ -159,7 +140,7 @@ SIMILAR_NAMES = {
 
 @law(
     "load.similar-names",
-    needs=["save", "restore", *MODULES],
+    needs=[*FILES, *MODULES],
     names=tuple(SIMILAR_NAMES),
     x=ORDINARY,
 )
@@ -169,8 +150,105 @@ def test_similar_names(fw: Recorder, names: str, x: Sample) -> None:
     if saved is None:
         return
     fresh = given.module(fw, **dict.fromkeys(members, ramp(x.shape, start=40)))
-    lifetime, folder = _folder(fw)
-    with lifetime:
+    with temporary_folder(fw) as folder:
         if fw.attempt.save(saved, folder) is None or fw.attempt.restore(fresh, folder) is None:
             return
     then.members_are(fw, "each parameter gets its own values back", fresh, **members)
+
+
+@law(
+    "load.file-keys",
+    needs=["save", *MODULES],
+    restore=EACH,
+    key=("missing", "unexpected"),
+    x=ORDINARY,
+)
+def test_file_keys(fw: Recorder, restore: Route, key: str, x: Sample) -> None:
+    entries, members = ("a", "ab") if key == "missing" else ("ab", "a")
+    saved = given.module(fw, **dict.fromkeys(entries, x.values))
+    module = given.module(fw, **dict.fromkeys(members, x.other))
+    is_accepted = attempt_restore(fw, restore, saved, module)
+    if key == "missing":
+        then.members_are(fw, "a parameter with no entry stays", module, b=x.other)
+    if not is_accepted:
+        fw.choose("refused")
+    elif fw.sees(same(fw.read(fw.member(module, "a")), x.other)):
+        fw.choose("nothing")
+    else:
+        then.members_are(fw, "the keys that match are loaded", module, a=x.values)
+        fw.choose("partial")
+
+
+@law(
+    "load.save-again",
+    needs=["restore", *MODULES],
+    save=EACH,
+    second=("same-keys", "fewer-keys", "just-restored"),
+    x=ORDINARY,
+)
+def test_save_again(fw: Recorder, second: str, x: Sample) -> None:
+    blank = ramp(x.shape, start=40)
+    old = {"a": x.values, "b": x.other}
+    new = {
+        "same-keys": {"a": x.other, "b": x.values},
+        "fewer-keys": {"a": x.other},
+        "just-restored": old,
+    }[second]
+    with temporary_folder(fw) as folder:
+        with fw.setup():
+            fw.save(given.module(fw, **old), folder)
+            if second == "just-restored":  # A lazy reader has yet to read what it now overwrites.
+                fw.restore(module := given.module(fw, a=blank, b=blank), folder)
+            else:
+                module = given.module(fw, **new)
+        is_accepted = fw.attempt.save(module, folder) is not None
+        held = new if is_accepted else old
+        fw.restore(fresh := given.module(fw, **dict.fromkeys(held, blank)), folder)
+        then.members_are(fw, "the files hold the last save that was accepted", fresh, **held)
+        then.members_are(fw, "saving changes nothing", module, **new)
+    fw.choose("replaced" if is_accepted else "refused")
+
+
+def _contents(folder: str) -> dict[str, bytes]:
+    files = filter(pathlib.Path.is_file, pathlib.Path(folder).rglob("*"))
+    return {str(file): file.read_bytes() for file in files}
+
+
+def _have_changed(folder: str, contents: dict[str, bytes]) -> bool:
+    return _contents(folder) != contents
+
+
+@law("load.leaves-files", needs=["save", *MODULES], restore=EACH, x=ORDINARY)
+def test_leaves_files(fw: Recorder, x: Sample) -> None:
+    module = given.module(fw, w=x.other)
+    with temporary_folder(fw) as folder:
+        with fw.setup():
+            fw.save(given.module(fw, w=x.values), folder)
+            before = fw.call(_contents, folder)
+            fw.restore(module, folder)
+            if fw.has("write"):
+                fw.read(fw.write(fw.member(module, "w"), given.array(fw, x.other)))
+        has_changed = fw.observe(_have_changed, folder, before)
+    fw.check("the files stay as they were", equal(has_changed, False))
+
+
+def _zero(folder: str) -> None:
+    for file in filter(pathlib.Path.is_file, pathlib.Path(folder).rglob("*")):
+        with file.open("r+b") as stream:  # In place, as `cp` would, and with no change of size.
+            stream.write(bytes(file.stat().st_size))
+
+
+@law("load.outlives-files", needs=["save", *MODULES], restore=EACH)
+def test_outlives_files(fw: Recorder) -> None:
+    shape = (2, 3) if fw.case.backend.shapes else (64, 64)  # Larger than a reader's buffer.
+    with fw.setup():
+        values, other = (fw.observe(_counting, shape, start) for start in (1, 2))
+        module = given.module(fw, w=other)
+    with temporary_folder(fw) as folder:
+        with fw.setup():
+            fw.save(given.module(fw, w=values), folder)
+            fw.restore(module, folder)
+            fw.call(_zero, folder)
+        loaded = then.value(fw, fw.member(module, "w"))
+        if loaded is None or not fw.sees(same(loaded, values)):  # It may be any memory at all.
+            fw.fail("the values outlive the files", "lost", "the saved values", "other values")

@@ -1,13 +1,17 @@
 """Saving and loading."""
 
 import pathlib
+from importlib import util
 
 import flax
+import jax
 from flax import nnx
 
+from varspec.protocol.adapter import since
 from varspec.protocol.operations import (
     Array,
     Module,
+    Opaque,
 )
 
 from .variables import Variables
@@ -36,3 +40,48 @@ class Checkpoints(Variables):
         def restore(self, module: Module, folder: str) -> None:
             data = pathlib.Path(folder, "model.msgpack").read_bytes()
             nnx.update(module, flax.serialization.msgpack_restore(data))
+
+        @since("1.1")
+        def state__variables(self, module: Module) -> Opaque:
+            return nnx.state(module)
+
+        @since("1.1")
+        def load__variables(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+            nnx.update(module, nnx.merge_state(nnx.state(module), nnx.State(mapping)))
+            return []
+
+        # The module is item 0 of a list, and the file has that key as text.
+        @since("1.1")
+        def save__to_bytes(self, module: Module, folder: str) -> None:
+            data = flax.serialization.to_bytes(nnx.to_pure_dict(nnx.state([module])))
+            pathlib.Path(folder, "model.msgpack").write_bytes(data)
+
+        @since("1.1")
+        def restore__to_bytes(self, module: Module, folder: str) -> None:
+            data = pathlib.Path(folder, "model.msgpack").read_bytes()
+            target = nnx.to_pure_dict(nnx.state([module]))
+            nnx.update([module], flax.serialization.from_bytes(target, data))
+
+    if hasattr(nnx, "restore_int_paths"):
+
+        @since("1.1")
+        def save__int_paths(self, module: Module, folder: str) -> None:
+            self.save__to_bytes(module, folder)
+
+        @since("1.1")
+        def restore__int_paths(self, module: Module, folder: str) -> None:
+            data = pathlib.Path(folder, "model.msgpack").read_bytes()
+            nnx.update([module], nnx.restore_int_paths(flax.serialization.msgpack_restore(data)))
+
+    if util.find_spec("orbax"):
+
+        @since("1.1")
+        def rebuild__orbax(self, module: Module, folder: str) -> Module:
+            from orbax.checkpoint import StandardCheckpointer
+
+            graph, state = nnx.split(module)
+            blank = jax.tree.map(jax.numpy.zeros_like, state)
+            with StandardCheckpointer() as checkpointer:
+                checkpointer.save(f"{folder}/state", state)
+                checkpointer.wait_until_finished()
+                return nnx.merge(graph, checkpointer.restore(f"{folder}/state", blank))

@@ -1,7 +1,52 @@
 """Sharding and memory formats."""
 
+import keras
+from keras import distribution
+
+from varspec import only
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Opaque, Variable
+
 from .variables import Variables
 
 
 class Layout(Variables):
-    pass
+    if keras.backend.backend() == "jax":
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out__sharded(self, v: Variable) -> Variable:
+            layout = distribution.TensorLayout(("rows", None), mesh())
+            return keras.Variable(v.numpy(), None, v.dtype, v.trainable, layout=layout)
+
+        @since("1.1")
+        def has_layout__sharded(self, v: Variable) -> bool:
+            return [shard.data.shape for shard in v.value.addressable_shards] == [(1, 3), (1, 3)]
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out__layout_map(self, v: Variable) -> Variable:
+            layouts = distribution.LayoutMap(mesh())
+            layouts["block/kernel"] = ("rows", None)
+            with distribution.ModelParallel(layout_map=layouts).scope():
+                return keras.Layer(name="block").add_weight(
+                    shape=v.shape,
+                    initializer=keras.initializers.Constant(v.numpy()),
+                    dtype=v.dtype,
+                    trainable=v.trainable,
+                    name="kernel",
+                )
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out__replicated(self, v: Variable) -> Variable:
+            with distribution.DataParallel(mesh()).scope():
+                return keras.Variable(v.numpy(), None, v.dtype, v.trainable)
+
+        @since("1.1")
+        def has_layout__replicated(self, v: Variable) -> bool:
+            return [shard.data.shape for shard in v.value.addressable_shards] == [(2, 3), (2, 3)]
+
+
+def mesh() -> Opaque:
+    return distribution.DeviceMesh((2,), ["rows"], distribution.list_devices("cpu")[:2])

@@ -2,6 +2,7 @@
 
 import paddle
 
+from varspec.protocol.adapter import since
 from varspec.protocol.operations import (
     Array,
     Module,
@@ -23,3 +24,11 @@ class Checkpoints(Variables):
 
     def restore(self, module: Module, folder: str) -> None:
         module.set_state_dict(paddle.load(f"{folder}/model.pdparams"))
+
+    @since("1.1")
+    def restore__numpy(self, module: Module, folder: str) -> None:
+        module.set_state_dict(paddle.load(f"{folder}/model.pdparams", return_numpy=True))
+
+    @since("1.1")
+    def load_matching(self, module: Module, source: Module) -> None:
+        module.set_state_dict(source.state_dict())

@@ -1,7 +1,20 @@
 """Sharding and memory formats."""
 
+import varref
+from varspec import only
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Variable
+
 from .variables import Variables
 
 
 class Layout(Variables):
-    pass
+    @since("1.1")
+    @only(devices=("cpu",))
+    def lay_out(self, v: Variable) -> Variable:
+        return varref.column_major(v)
+
+    @since("1.1")
+    @only(devices=("cpu",))
+    def has_layout(self, v: Variable) -> bool:
+        return bool(v.array.flags.f_contiguous)

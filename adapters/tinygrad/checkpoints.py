@@ -2,6 +2,7 @@
 
 from tinygrad.nn import state
 
+from varspec.protocol.adapter import since
 from varspec.protocol.operations import (
     Array,
     Module,
@@ -27,3 +28,7 @@ class Checkpoints(Variables):
 
     def restore(self, module: Module, folder: str) -> None:
         state.load_state_dict(module, state.safe_load(f"{folder}/model.safetensors"), verbose=False)
+
+    @since("1.1")
+    def load_matching(self, module: Module, source: Module) -> None:
+        state.load_state_dict(module, state.get_state_dict(source), strict=False, verbose=False)

@@ -1,8 +1,12 @@
 """Saving and loading."""
 
+import copy
+from importlib import util
+
 import torch
 
 from varspec import only
+from varspec.protocol.adapter import since
 from varspec.protocol.operations import (
     Array,
     Module,
@@ -14,6 +18,10 @@ from .variables import Variables
 class Checkpoints(Variables):
     def state(self, module: Module) -> dict[str, Array]:
         return module.state_dict()
+
+    @since("1.1")
+    def state__keep_vars(self, module: Module) -> dict[str, Array]:
+        return module.state_dict(keep_vars=True)
 
     def load__strict(self, module: Module, mapping: dict[str, Array]) -> list[str]:
         module.load_state_dict(mapping)
@@ -37,3 +45,59 @@ class Checkpoints(Variables):
 
     def restore(self, module: Module, folder: str) -> None:
         module.load_state_dict(torch.load(f"{folder}/model.pt"))
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def restore__mmap(self, module: Module, folder: str) -> None:
+        module.load_state_dict(torch.load(f"{folder}/model.pt", mmap=True), strict=False)
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def save__legacy(self, module: Module, folder: str) -> None:
+        state = module.state_dict(keep_vars=True)
+        torch.save(state, f"{folder}/model.pt", _use_new_zipfile_serialization=False)
+
+    @since("1.1")
+    def restore__legacy(self, module: Module, folder: str) -> None:
+        module.load_state_dict(torch.load(f"{folder}/model.pt", weights_only=True))
+
+    if util.find_spec("safetensors"):
+
+        @since("1.1")
+        @only(devices=("cpu", "cuda"))
+        def save__safetensors(self, module: Module, folder: str) -> None:
+            from safetensors.torch import save_model
+
+            save_model(module, f"{folder}/model.safetensors")
+
+        @since("1.1")
+        def restore__safetensors(self, module: Module, folder: str) -> None:
+            from safetensors.torch import load_model
+
+            load_model(module, f"{folder}/model.safetensors")
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def rebuild__pickle(self, module: Module, folder: str) -> Module:
+        torch.save(module, f"{folder}/model.pt")
+        return torch.load(f"{folder}/model.pt", weights_only=False)
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def rebuild__weights_only(self, module: Module, folder: str) -> Module:
+        torch.save(module.state_dict(keep_vars=True), f"{folder}/model.pt")
+        return torch.nn.ParameterDict(torch.load(f"{folder}/model.pt", weights_only=True))
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def rebuild__distributed(self, module: Module, folder: str) -> Module:
+        from torch.distributed import checkpoint
+
+        checkpoint.save(module.state_dict(), checkpoint_id=folder)
+        rebuilt = copy.deepcopy(module).to_empty(device=next(module.parameters()).device)
+        checkpoint.load(rebuilt.state_dict(), checkpoint_id=folder)
+        return rebuilt
+
+    @since("1.1")
+    def load_matching(self, module: Module, source: Module) -> None:
+        module.load_state_dict(source.state_dict(), strict=False)

@@ -1,7 +1,45 @@
 """Sharding and memory formats."""
 
-from .variables import Variables
+import torch
+
+from varspec import only
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Module, Variable
+
+from .variables import Variables, buffering, holding
 
 
 class Layout(Variables):
-    pass
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def lay_out__channels_last(self, v: Variable) -> Variable:
+        return enclosing(v).to(memory_format=torch.channels_last)[0].w
+
+    @since("1.1")
+    def has_layout__channels_last(self, v: Variable) -> bool:
+        return v.is_contiguous(memory_format=torch.channels_last)
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def lay_out__transposed(self, v: Variable) -> Variable:
+        data = v.detach().mT.contiguous().mT
+        if isinstance(v, torch.nn.Parameter):
+            return torch.nn.Parameter(data, v.requires_grad)
+        return data.requires_grad_(v.requires_grad)
+
+    @since("1.1")
+    def has_layout__transposed(self, v: Variable) -> bool:
+        return v.mT.is_contiguous()
+
+    @since("1.1")
+    @only(devices=("cpu",))
+    def lay_out__shared_memory(self, v: Variable) -> Variable:
+        return enclosing(v).share_memory()[0].w
+
+    @since("1.1")
+    def has_layout__shared_memory(self, v: Variable) -> bool:
+        return v.is_shared()
+
+
+def enclosing(v: Variable) -> Module:
+    return torch.nn.Sequential(holding(v) if isinstance(v, torch.nn.Parameter) else buffering(v))

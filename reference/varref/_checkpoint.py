@@ -32,15 +32,30 @@ def save(module: Module, path: str | os.PathLike[str]) -> None:
         ) from error
 
 
-def load(module: Module, path: str | os.PathLike[str]) -> None:
-    """Load what `save` wrote, as `load_state_dict` does: each parameter stays on its device."""
+def load(module: Module, path: str | os.PathLike[str], *, strict: bool = True) -> list[str]:
+    """Load what `save` wrote, as `load_state_dict` does: each parameter stays on its device.
+
+    Unless it is `strict`, it skips the names that only one side has, and returns them.
+    """
     _check_arguments(module, path)
     entries = _read(os.fspath(path), _declared_bytes(module))
     _check_version(os.fspath(path), entries.pop(_VERSION_KEY, None))
     values = {key.removeprefix(_PREFIX): array for key, array in entries.items()}
     if len(values) != len(entries):
         raise FormatError(f"path={os.fspath(path)!r} names a parameter twice; save it again.")
-    module.load_state_dict(values)
+    if strict:
+        module.load_state_dict(values)
+        return []
+    return _load_matching(module, values)
+
+
+def _load_matching(module: Module, values: dict[str, HostArray]) -> list[str]:
+    slots = module._slots()
+    matching = {name: array for name, array in values.items() if name in slots}
+    part = Module()
+    vars(part).update({name: slots[name] for name in matching})
+    part.load_state_dict(matching)
+    return sorted(slots.keys() ^ values.keys())
 
 
 def _check_arguments(module: object, path: object) -> None:

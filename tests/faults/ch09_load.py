@@ -2,23 +2,29 @@
 
 import contextlib
 import copy
+import os
+import pathlib
+import weakref
 
 import numpy as np
 
 import varref
 from varref import (
+    ArgumentError,
     Compatibility,
     FormatError,
     Module,
     Variable,
     _archive,
+    _checkpoint,
     _module,
+    _pickling,
     _state,
     to_numpy,
 )
 from varref._values import Layout, read
 
-from .patching import fault, variant
+from .patching import fault, patch, variant
 from .shortcuts import change
 
 LOAD = Module.load_state_dict
@@ -34,13 +40,19 @@ def _shared_keys(module, mapping):
     return [key for key in module._slots() if key in mapping]
 
 
-@variant(LOAD, {"load.keys": "ignored"})
+@variant(LOAD, {"load.keys": "ignored", "load.file-keys": "partial"})
 def load_ignores_other_keys(real, self, mapping):
     _load_only(real, self, mapping, _shared_keys(self, mapping))
 
 
 @variant(
-    LOAD, {"load.keys": "reported", "load.other-shape": "skipped", "load.other-dtype": "skipped"}
+    LOAD,
+    {
+        "load.keys": "reported",
+        "load.file-keys": "partial",
+        "load.other-shape": "skipped",
+        "load.other-dtype": "skipped",
+    },
 )
 def load_reports_what_it_leaves_out(real, self, mapping):
     slots = self._slots()
@@ -51,7 +63,13 @@ def load_reports_what_it_leaves_out(real, self, mapping):
     return sorted({*slots, *mapping}.difference(fitting))
 
 
-@variant(LOAD, {"load.same-object": "no"})
+@patch(_checkpoint._load_matching)
+def lenient_load_writes_in_place(real, module, values):
+    for key in _shared_keys(module, values):
+        module._slots()[key].assign(values[key])
+
+
+@variant(LOAD, {"load.same-object": "no"}, on=[lenient_load_writes_in_place])
 def load_replaces_the_parameters(real, self, mapping):
     twin = copy.deepcopy(self)
     reported = real(twin, mapping)
@@ -214,3 +232,142 @@ def checksum_is_compared_only_if_numpy_reads_to_the_end(real, path, expected_byt
 def checksum_is_ignored(real, archive, member):
     member.CRC = None
     return real(archive, member)
+
+
+@fault("load.many", _archive.read)
+def entries_are_read_in_the_order_of_their_names(real, path, expected_bytes):
+    version, *names = entries = real(path, expected_bytes)
+    return {version: entries[version]} | dict(
+        zip(names, map(entries.get, sorted(names)), strict=True)
+    )
+
+
+@fault("load.many", varref.load)
+def load_unfreezes(real, module, path):
+    real(module, path)
+    for parameter in module.parameters():
+        parameter.requires_grad = True
+
+
+@variant(varref.save, {"load.format": "refused"})
+def tie_cannot_be_saved(real, module, path):
+    if len(set(module._slots().values())) < len(module._slots()):
+        raise FormatError("the format has one entry for each array")
+    real(module, path)
+
+
+@fault("load.format", _archive.write)
+def memory_is_written_as_it_lies(real, path, entries):
+    real(path, {key: a.ravel("K").reshape(a.shape) for key, a in entries.items()})
+
+
+@fault("load.rebuilt", _pickling.decode)
+def stored_parameter_comes_back_frozen(real, record):
+    return real(record)._replace(requires_grad=False)
+
+
+@fault("load.rebuilt-ties", (Module, "__setstate__"))
+def each_name_is_rebuilt_by_itself(real, self, attributes):
+    vars(self).update({k: v.to() if isinstance(v, Variable) else v for k, v in attributes.items()})
+
+
+@fault("load.partial", LOAD)
+def missing_entry_is_taken_from_a_longer_name(real, self, mapping):
+    found = {key: [a for k, a in mapping.items() if k.startswith(key)] for key in self._slots()}
+    entries = {key: arrays[0] for key, arrays in found.items() if arrays} | mapping
+    _load_only(real, self, entries, _shared_keys(self, entries))
+
+
+@variant(varref.load, {"load.file-keys": "nothing"})
+def file_with_other_keys_is_skipped(real, module, path, **options):
+    with contextlib.suppress(ArgumentError):
+        real(module, path, **options)
+
+
+@fault("load.file-keys", LOAD)
+def parameter_with_no_entry_is_cleared(real, self, mapping):
+    real(self, {key: mapping.get(key, p.numpy() * 0) for key, p in self._slots().items()})
+
+
+@fault("load.leaves-mapping", LOAD)
+def load_frees_each_entry_once_it_is_copied(real, self, mapping):
+    real(self, mapping)
+    mapping.update({key: array * 0 for key, array in mapping.items()})
+
+
+def _can_keep(parameter, entry):
+    is_own = isinstance(entry, np.ndarray) and entry.flags.writeable
+    is_alike = is_own and (entry.shape, entry.dtype) == (parameter.shape, parameter.dtype)
+    return is_alike and str(parameter.device) == "cpu" and not parameter._state.hooks
+
+
+@variant(LOAD, {"load.entry-aliasing": "aliases"})
+def parameter_keeps_its_entry(real, self, mapping):
+    real(self, mapping)
+    for key, parameter in self._slots().items():
+        if _can_keep(parameter, mapping[key]):
+            change(parameter, content=read(mapping[key]))
+
+
+@fault("load.entry-aliasing", LOAD)
+def entry_is_copied_backwards(real, self, mapping):
+    real(self, {key: array[::-1] for key, array in mapping.items()})
+
+
+class _LiveState(dict):
+    """Looks each value up in its module when it is asked for."""
+
+    def __init__(self, module, values):
+        super().__init__(values)
+        self._module = module
+
+    def __getitem__(self, key):
+        return self._module._slots()[key].array
+
+
+@variant(Module.state_dict, {"load.state-aliasing": "follows"})
+def state_is_a_view_of_the_module(real, self):
+    return _LiveState(self, real(self))
+
+
+@fault("load.state-aliasing", Module.state_dict)
+def state_holds_storage_that_the_next_write_frees(real, self):
+    state = real(self)
+    for key, parameter in self._slots().items():
+        weakref.finalize(parameter.array, state[key].fill, 0)
+    return state
+
+
+@fault("load.leaves-files", varref.load)
+def load_tidies_the_checkpoint_away(real, module, path):
+    real(module, path)
+    os.unlink(path)
+
+
+@fault("load.outlives-files", varref.load)
+def values_stay_mapped_onto_the_file(real, module, path):
+    real(module, path)
+    for parameter in module.parameters():
+        start = pathlib.Path(path).read_bytes().index(parameter.numpy().tobytes())
+        mapped = np.memmap(path, parameter.dtype, "r", start, parameter.shape)
+        change(parameter, content=parameter._value()._replace(array=np.asarray(mapped)))
+
+
+@variant(varref.save, {"load.save-again": "refused"})
+def checkpoint_is_never_overwritten(real, module, path):
+    if os.path.exists(path):
+        raise FormatError("the file exists")
+    real(module, path)
+
+
+@fault("load.save-again", varref.save)
+def save_does_nothing_if_the_file_exists(real, module, path):
+    if not os.path.exists(path):
+        real(module, path)
+
+
+@fault("load.lenient", _checkpoint._load_matching)
+def surplus_item_of_a_list_is_refused(real, module, values):
+    if any(".2." in name for name in values.keys() - module._slots().keys()):
+        raise ArgumentError("the list has no such item")
+    return real(module, values)

@@ -166,3 +166,22 @@ def test_a_name_that_an_archive_cannot_hold_is_refused(path, name):
     with pytest.raises(varref.FormatError):
         varref.save(holding(layers={name: Parameter(1.0)}), path)
     assert not os.listdir(path.parent)
+
+
+def with_numbers(**numbers):
+    return holding(**{name: Parameter(number) for name, number in numbers.items()})
+
+
+def test_a_lenient_load_returns_the_names_that_it_skips(tmp_path):
+    varref.save(with_numbers(body=1.0, old_head=2.0), tmp_path / "model.npz")
+    module = with_numbers(body=3.0, new_head=4.0)
+    assert varref.load(module, tmp_path / "model.npz", strict=False) == ["new_head", "old_head"]
+    assert (module.body.item(), module.new_head.item()) == (1.0, 4.0)
+
+
+def test_a_lenient_load_still_refuses_an_entry_that_does_not_fit(tmp_path):
+    varref.save(with_numbers(a=1.0, b=[2.0, 2.0]), tmp_path / "model.npz")
+    module = with_numbers(a=3.0, b=4.0, c=5.0)
+    with pytest.raises(varref.ShapeError, match="parameter='b'"):
+        varref.load(module, tmp_path / "model.npz", strict=False)
+    assert module.a.item() == 3.0

@@ -37,7 +37,7 @@ class Checkpoints(Protocol):
 
     @Declaration(changes="files", pairs_with="module")
     def save(self, module: Module, folder: str, /) -> None:
-        """Write a checkpoint into an empty folder."""
+        """Write a checkpoint into a folder that is empty, or holds an earlier one."""
 
     @Declaration(
         changes="value",
@@ -46,6 +46,21 @@ class Checkpoints(Protocol):
     )
     def restore(self, module: Module, folder: str, /) -> None:
         """Load in place what `save` wrote into the folder."""
+
+    @Declaration(changes="files", pairs_with="module", result_name="rebuilt")
+    def rebuild(self, module: Module, folder: str, /) -> Module:
+        """Write the module into an empty folder, and make a new module from the files.
+
+        Few examples call it, so it also suits a format that is slow.
+        """
+
+    @Declaration(
+        changes="value",
+        pairs_with="branch",
+        valid=lambda fw: [fw.branch({"w": plain.variable(fw)}) for _ in range(2)],
+    )
+    def load_matching(self, module: Module, source: Module, /) -> None:
+        """Load in place what the two have in common, by a load that promises to skip the rest."""
 
 
 GROUPS = (Checkpoints,)

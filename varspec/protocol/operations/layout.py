@@ -4,9 +4,41 @@ from __future__ import annotations
 
 from typing import Protocol
 
+import numpy as np
+
+from varspec.protocol import arguments as plain
+from varspec.protocol.declaration import Declaration, Gives
+from varspec.protocol.operations.types import Shape, Variable
+
+
+def shape_to_lay_out(shapes: tuple[Shape, ...]) -> Shape:
+    """For an adapter with these `shapes`. Two devices can divide its first axis."""
+    return plain.SHAPE if shapes else (2, 3, 2, 2)
+
+
+def _variable(fw: plain.Recorder) -> Variable:
+    values = np.ones(shape_to_lay_out(fw.case.backend.shapes), "float32")
+    return fw.via(fw.case.maker, fw.array(values))
+
 
 class Layout(Protocol):
-    """Sharding and memory formats."""
+    """How a value lies in memory. Each pair of routes of one name is a layout."""
+
+    @Declaration(
+        changes="device",
+        gives=Gives.CONVERTED,
+        valid=lambda fw: [_variable(fw)],
+        result_name="laid_out",
+    )
+    def lay_out(self, v: Variable, /) -> Variable:
+        """Shard the variable, reorder its memory or share it, in place or as a new variable.
+
+        It has the shape (2, 3, 2, 2), or (2, 3) if the adapter lists `shapes`.
+        """
+
+    @Declaration(reads="value", pairs_with="lay_out", valid=lambda fw: [fw.lay_out(_variable(fw))])
+    def has_layout(self, v: Variable, /) -> bool:
+        """Whether the stored array lies as `lay_out` asks, whatever the variable declares."""
 
 
 GROUPS = (Layout,)
