@@ -11,6 +11,7 @@ from varspec.testing import Recorder, Ref
 
 from ..support import given, when
 from ..support.axes import other_float
+from ..support.updates import ROW
 from ..support.values import ORDINARY_SHAPE, ramp
 from .programs import Start, Step, other_shape
 
@@ -72,7 +73,8 @@ class Interpreter:
         shape, dtype, device = prepared.layout
         if {"array", "source"}.intersection(step.operation.positional):
             self._count += 1
-            prepared.values = ramp(shape, dtype, start=12 + self._count)
+            size = shape[1:] if step.is_partial else shape
+            prepared.values = ramp(size, dtype, start=12 + self._count)
         if prepared.values is not None and "array" in step.operation.positional:
             prepared.array = given.array(fw, prepared.values, dtype, device)
         elif prepared.values is not None:
@@ -127,6 +129,7 @@ class Interpreter:
             prepared.step.route,
             prepared.target.handle,
             array=prepared.array,
+            index=ROW.index,
             source=prepared.source and prepared.source.handle,
             flag=prepared.step.argument == UNFREEZE,
             **prepared.layout._asdict(),

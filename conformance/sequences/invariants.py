@@ -12,6 +12,7 @@ from varspec.protocol.operations import Values
 from varspec.testing import Condition, Lambda, Recorder, Ref, close, either, equal, present, same
 
 from ..support import given
+from ..support.updates import ROW, updated
 from ..support.values import carrier
 from .interpreter import Prepared
 from .runs import Run
@@ -55,6 +56,9 @@ def value_follows(run: Run, prepared: Prepared) -> Breaches:
         from_nothing = prepared.source is not None and not run.before[prepared.source].has_value
         if not from_nothing and operation.name != "gradients":
             yield from _unchanged("it still has a value", before, after, ["read"])
+    elif prepared.step.is_update:
+        if before.has_value and not run.holds_garbage and not before.metadata_misfits:
+            yield "it ends as in NumPy", _follows_numpy(before, after, prepared)
     elif operation.changes == "value":
         if after.has_value and (written := _plainly_written(run, prepared)) is not None:
             # A variable with no value may have a dtype in mind that it does not report.
@@ -66,6 +70,15 @@ def value_follows(run: Run, prepared: Prepared) -> Breaches:
             yield "a cast converts the value", close(after.seen["read"], converted)
         else:
             yield from _unchanged("the value stays", before, after, ["read"])
+
+
+def _follows_numpy(before: Snapshot, after: Snapshot, prepared: Prepared) -> Condition:
+    assert prepared.values is not None
+    index = ROW.index if prepared.step.is_partial else ...
+    expected = updated(before["read"], prepared.step.route, index, prepared.values)
+    if prepared.layout.dtype == "bfloat16":  # NumPy has added in float32.
+        return close(after.seen["read"], expected, 2.0**-7)
+    return same(after.seen["read"], expected)
 
 
 def _plainly_written(run: Run, prepared: Prepared) -> Values | None:

@@ -24,6 +24,7 @@ from varspec.protocol.signatures import OPERATIONS, Operation
 from varspec.testing import Case
 from varspec.versions import FIRST
 
+from ..support import updates
 from ..support.axes import can_freeze, other_devices, other_float
 from ..support.given import STORED
 from ..support.values import ORDINARY_SHAPE
@@ -63,6 +64,15 @@ class Step(NamedTuple):
     @property
     def crosses_dtypes(self) -> bool:
         return self.operation.changes == "dtype" or self.argument == OTHER_DTYPE
+
+    @property
+    def is_update(self) -> bool:
+        """Whether it is a write whose result depends on the value before it."""
+        return self.operation.name in updates.OPERATIONS
+
+    @property
+    def is_partial(self) -> bool:
+        return "index" in self.operation.positional
 
     def __str__(self) -> str:
         notes = ", ".join(filter(None, [self.argument, f"{self.back} back" if self.back else ""]))

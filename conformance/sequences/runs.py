@@ -90,7 +90,8 @@ class Run:
         operation = prepared.step.operation
         initializes = operation.name == "initialize" and result is not None
         writes = operation.changes == "value"
-        fills = writes and result is not None and not prepared.step.argument
+        is_plain = not prepared.step.argument and not prepared.step.is_update
+        fills = writes and result is not None and is_plain
         if (initializes or not (subject.has_value or fills)) and not self._has_constant(prepared):
             self.holds_garbage = True
         relatives = (

@@ -1,0 +1,283 @@
+"""Chapter 13, third part: weights that are computed from other variables."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from varspec.protocol.routes import Route
+from varspec.testing import (
+    EACH,
+    Case,
+    Condition,
+    Lambda,
+    Recorder,
+    Ref,
+    Seen,
+    close,
+    either,
+    equal,
+    holds,
+    identical,
+    law,
+    same,
+)
+
+from .support import computed, given, then, updates, when
+from .support.axes import flags, none_or_each, routes
+from .support.computed import INVERSES, START, Form, forms, plain_forms
+from .support.updates import FIRST, Part, any_write, plain_part, updated
+from .support.values import ORDINARY_SHAPE, ramp
+
+SOURCES = ["sources", "write"]
+REMOVALS = routes("bake", "revert")
+
+
+def _weight(fw: Recorder, holder: Ref) -> Seen:
+    values: Seen = fw.read(fw.weight_of(holder))
+    return values
+
+
+def _differs(values: Seen, other: Seen) -> Condition:
+    return holds("not np.allclose({0}, {1})", values, other, expected="other values")
+
+
+@law(
+    "update.computed-value",
+    needs=["parametrize|derive|factorize", "weight_of"],
+    kind=EACH,
+    form=forms,
+)
+def test_computed_value(fw: Recorder, form: Form) -> None:
+    holder = form.make(fw, given.variable(fw, START))
+    for _ in range(2):
+        fw.check("the weight is as declared", close(_weight(fw, holder), form.first_weight))
+
+
+@law("update.computed-follows", needs=SOURCES, form=forms)
+def test_computed_follows(fw: Recorder, form: Form) -> None:
+    holder, unread = form.given(fw), form.given(fw)
+    _weight(fw, holder)
+    for each in (holder, unread):
+        computed.rewrite_all(fw, each)
+    before = _weight(fw, holder)
+    fw.check("an earlier read leaves no trace", close(before, _weight(fw, unread)))
+    for source in computed.sources(fw, holder):
+        written, after = computed.rewrite(fw, source, start=9), _weight(fw, holder)
+        fw.check("the weight follows each source", _differs(after, before))
+        if form.has_formula:
+            fw.check(
+                "the weight is the function of its source", close(after, form.weight_for(written))
+            )
+        before = after
+
+
+def _forms_with_formula(case: Case) -> list[Form]:
+    return [form for form in forms(case) if form.has_formula]
+
+
+@law("update.computed-trains", needs=["sources", *given.STORED], form=_forms_with_formula)
+def test_computed_trains(fw: Recorder, form: Form) -> None:
+    holder = form.given(fw)
+    source = given.cleared(fw, computed.sources(fw, holder)[0])
+    given.backpropagate(fw, given.TRIPLE, [fw.weight_of(holder)])
+    slope = form.weight_for(START + 1) - form.weight_for(START)
+    then.gradient_is(fw, "the source gets the gradient", source, slope * 3)
+
+
+_ASSIGNED = {
+    "none": ramp(ORDINARY_SHAPE),
+    "float64": ramp(ORDINARY_SHAPE, "float64"),
+    "larger": ramp((3, 3)),
+}
+
+
+def _mismatches(case: Case) -> list[str]:
+    return [name for name, values in _ASSIGNED.items() if values.dtype.name in case.dtypes]
+
+
+@law("update.computed-assignment", needs=["assign_weight"], form=forms, mismatch=_mismatches)
+def test_computed_assignment(fw: Recorder, form: Form, mismatch: str) -> None:
+    holder, new = form.given(fw), _ASSIGNED[mismatch]
+    if fw.has(*SOURCES):
+        computed.rewrite_all(fw, holder, start=3)
+    before = _weight(fw, holder)
+    if fw.attempt.assign_weight(holder, given.array(fw, new, new.dtype.name)) is None:
+        fw.check("a refused assignment changes nothing", same(_weight(fw, holder), before))
+        fw.choose("refused")
+    else:
+        fw.check("it reads as it was assigned", close(_weight(fw, holder), new))
+        fw.choose("read-back")
+
+
+def _writes_to_any_variable(case: Case) -> list[Route]:
+    """A route for one kind of variable may put another object in a module of its own."""
+    return [route for route in any_write(case) if route.kind is None]
+
+
+def _first_form(case: Case) -> list[Form]:
+    return [form for form in plain_forms(case) if form.maker.operation.name != "derive"][:1]
+
+
+@law("update.computed-in-place", form=_first_form, update=_writes_to_any_variable, part=plain_part)
+def test_computed_in_place(fw: Recorder, form: Form, update: Route, part: Part) -> None:
+    holder, new = form.given(fw), part.source()
+    source = when.source_for(fw, update, new)
+    if updates.perform(fw, fw.attempt, update, fw.weight_of(holder), part, source) is None:
+        fw.check("a refused write changes nothing", close(_weight(fw, holder), START))
+    else:
+        expected = updated(START, update, part.index, new)
+        fw.check("it reads as it was written", close(_weight(fw, holder), expected))
+
+
+class _Misfit(NamedTuple):
+    """A function and an inverse, of which one gives what does not fit the weight."""
+
+    name: str
+    function: Lambda = FIRST
+    inverse: Lambda = INVERSES[FIRST]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+_SUM, _SIGN, _NOTHING = (Lambda(f"lambda a: {body}") for body in ("a.sum()", "a > 0", "None"))
+_MISFITS = [
+    _Misfit("shape", function=_SUM),
+    _Misfit("dtype", function=_SIGN),
+    _Misfit("nothing", function=_NOTHING),
+    _Misfit("inverse-shape", inverse=_SUM),
+    _Misfit("inverse-dtype", inverse=_SIGN),
+    _Misfit("inverse-nothing", inverse=_NOTHING),
+    _Misfit("inverse-with-a-gap", inverse=Lambda("lambda a: (a, None)")),
+]
+
+
+@law(
+    "update.computed-misfit",
+    needs=["parametrize", "weight_of"],
+    step=routes("parametrize", "compose"),
+    misfit=_MISFITS,
+)
+def test_computed_misfit(fw: Recorder, step: Route, misfit: _Misfit) -> None:
+    is_first = step.operation.name == "parametrize"
+    taker = (
+        given.variable(fw, START) if is_first else Form(fw.case.require("parametrize")).given(fw)
+    )
+    if fw.attempt.via(step, taker, misfit.function, misfit.inverse) is not None:
+        fw.choose("accepted")
+    else:
+        values = fw.read(taker) if is_first else _weight(fw, taker)
+        fw.check("a refused function changes nothing", same(values, START))
+        fw.choose("refused")
+
+
+@law("update.computed-cache", needs=[*SOURCES, "caching"], form=plain_forms)
+def test_computed_cache(fw: Recorder, form: Form) -> None:
+    holder, other = form.given(fw), form.given(fw)
+    computed.rewrite_all(fw, other)
+    new = _weight(fw, other)
+    with fw.inside(fw.caching(holder)), fw.inside(fw.caching(other)):
+        with fw.inside(fw.caching(holder)):
+            first = fw.weight_of(holder)
+            fw.check("each holder has its own weight", close(fw.read(first), form.first_weight))
+            fw.check("each holder has its own weight", close(_weight(fw, other), new))
+        fw.check("the weight is computed once", identical(fw.weight_of(holder), first))
+    computed.rewrite_all(fw, holder)
+    fw.check("the cache ends with its block", close(_weight(fw, holder), new))
+    with fw.inside(fw.caching(holder)):
+        fw.check("a later block starts afresh", close(_weight(fw, holder), new))
+
+
+@law("update.computed-removal", needs=SOURCES, removal=REMOVALS, kind=EACH, form=forms)
+def test_computed_removal(fw: Recorder, removal: Route, form: Form) -> None:
+    holder = form.given(fw)
+    computed.rewrite_all(fw, holder)
+    weight, source = _weight(fw, holder), fw.read(computed.sources(fw, holder)[0])
+    if (v := fw.attempt.via(removal, holder)) is None:
+        fw.check("a refused removal changes nothing", same(_weight(fw, holder), weight))
+        fw.choose("refused")
+        return
+    left = weight if removal.operation.name == "bake" else source
+    fw.check("it has the value that was asked for", close(fw.read(v), left))
+    fw.attempt.via(removal, holder)
+    fw.check("a second removal changes nothing", close(fw.read(v), left))
+    written = computed.rewrite(fw, v, start=9)
+    fw.check("it is an ordinary variable", same(_weight(fw, holder), written))
+    fw.choose("removed")
+
+
+def _stages(case: Case) -> list[Route | str]:
+    return ["made", *case.routes("bake"), *case.routes("revert")]
+
+
+def _variables_at(fw: Recorder, stage: Route | str, holder: Ref) -> list[Ref]:
+    """The holder's sources, or the variable that a removal leaves. Empty if that is refused."""
+    if not isinstance(stage, Route):
+        return computed.sources(fw, holder)
+    return list(filter(None, [fw.attempt.via(stage, holder)]))
+
+
+@law(
+    "update.computed-flag",
+    needs=["sources", "requires_grad"],
+    form=plain_forms,
+    stage=_stages,
+    flag=flags,
+    mode=lambda case: none_or_each("no_grad")(case)[:2],
+)
+def test_computed_flag(
+    fw: Recorder, form: Form, stage: Route | str, flag: bool | None, mode: Route | str
+) -> None:
+    v = given.variable(fw, START, flag=flag)
+    was_live = fw.requires_grad(v)
+    with when.under(fw, mode):
+        with fw.setup():
+            holder = form.make(fw, v)
+        variables = _variables_at(fw, stage, holder)
+    # LoRA trains some sources and freezes the rest.
+    agreeing = [equal(fw.requires_grad(each), was_live) for each in variables]
+    if agreeing:
+        fw.check("the flag carries over", either(*agreeing))
+
+
+@law("update.computed-references", needs=SOURCES, form=plain_forms, stage=_stages)
+def test_computed_references(fw: Recorder, form: Form, stage: Route | str) -> None:
+    v = given.variable(fw, START)
+    with fw.setup():
+        holder = form.make(fw, v)
+    variables = _variables_at(fw, stage, holder) or computed.sources(fw, holder)
+    if not any(fw.sees(identical(fw.unwrap(each), fw.unwrap(v))) for each in variables):
+        fw.choose("stale")
+        return
+    before = _weight(fw, holder)
+    computed.rewrite(fw, v, start=9)
+    fw.check("the weight follows the old reference", _differs(_weight(fw, holder), before))
+    fw.choose("live")
+
+
+@law("update.computed-duplicate", needs=SOURCES, duplicate=EACH, form=forms)
+def test_computed_duplicate(fw: Recorder, form: Form) -> None:
+    holder = form.given(fw)
+    computed.rewrite_all(fw, holder)
+    weight, twin = _weight(fw, holder), fw.duplicate(holder)
+    fw.check("the duplicate has the weight", close(_weight(fw, twin), weight))
+    fw.check("the original keeps the weight", same(_weight(fw, holder), weight))
+    computed.rewrite_all(fw, twin, start=9)
+    new, original = _weight(fw, twin), _weight(fw, holder)
+    fw.check("the duplicate follows its sources", _differs(new, weight))
+    if fw.sees(same(original, weight)):
+        fw.choose("independent")
+    else:
+        fw.check("they share all sources or none", close(original, new))
+        fw.choose("shared")
+
+
+@law("update.computed-bystander", needs=["sources", "bake"], duplicate=EACH, form=plain_forms)
+def test_computed_bystander(fw: Recorder, form: Form) -> None:
+    holder = form.given(fw)
+    with fw.setup():
+        twin = fw.duplicate(holder)
+    ours, theirs = (fw.unwrap(computed.sources(fw, each)[0]) for each in (holder, twin))
+    if not fw.sees(identical(ours, theirs)) and fw.attempt.bake(twin) is not None:
+        with fw.expecting("the original keeps its weight", refusal=True):
+            fw.check("the original keeps its weight", close(_weight(fw, holder), form.first_weight))

@@ -1,0 +1,158 @@
+"""Chapter 13, second part: the functions that a variable carries."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from varspec.protocol.routes import Route
+from varspec.testing import EACH, Case, Lambda, Recorder, Ref, close, either, law, same
+
+from .support import given, then, updates, when
+from .support.axes import can_freeze, devices_of_step, other_float, routes, target_of_step
+from .support.examples import ORDINARY, Sample
+from .support.updates import FIRST, SECOND, Part, any_write, plain_part, through, updated
+from .support.values import ORDINARY_SHAPE, ramp
+
+_START = ramp(ORDINARY_SHAPE, start=20)
+
+
+def _hooked(fw: Recorder, *functions: Lambda) -> Ref:
+    with fw.setup():
+        v: Ref = fw.hooked(given.array(fw, _START), list(functions))
+    return v
+
+
+@law("update.hook", needs=["write"], hooked=EACH, hooks=[1, 2])
+def test_hook(fw: Recorder, hooks: int) -> None:
+    functions = [FIRST, SECOND][:hooks]
+    v = _hooked(fw, *functions)
+    for values in (ramp(ORDINARY_SHAPE), ramp(ORDINARY_SHAPE, start=7)):
+        v = fw.via(updates.usual_write(fw), v, given.array(fw, values))
+        fw.check("it holds what the hooks gave", same(fw.read(v), through(functions, values)))
+
+
+@law("update.hook-on-every-write", needs=["hooked"], update=any_write, part=plain_part)
+def test_hook_on_every_write(fw: Recorder, update: Route, part: Part) -> None:
+    v, new = _hooked(fw, FIRST), part.source()
+    old = fw.read(v).value
+    changed = updates.perform(fw, fw.attempt, update, v, part, when.source_for(fw, update, new))
+    if changed is None:
+        return
+    all_passed = through([FIRST], updated(old, update, part.index, new))
+    part_passed = np.array(old)
+    part_passed[part.index] = all_passed[part.index]
+    values = fw.read(changed)
+    fw.check("the hook saw the write", either(same(values, part_passed), same(values, all_passed)))
+
+
+def _earlier_steps(case: Case) -> list[Route]:
+    return routes("write", "copydata", "move", "cast", "clone")(case)
+
+
+@law(
+    "update.hook-lasts",
+    needs=["hooked", "write"],
+    step=_earlier_steps,
+    device=devices_of_step,
+    other=target_of_step,
+    x=ORDINARY,
+)
+def test_hook_lasts(fw: Recorder, step: Route, x: Sample) -> None:
+    v = when.step(fw, fw.attempt, step, _hooked(fw, FIRST), x)
+    if v is None:
+        return
+    dtype = other_float(fw.case) if step.operation.name == "cast" else x.dtype
+    values = ramp(x.shape, dtype)
+    array = given.array(fw, values, dtype, fw.case.devices[-1])
+    # A conversion may give a recorded result, which takes no write.
+    if (v := fw.attempt.via(updates.usual_write(fw), v, array)) is not None:
+        fw.check("the hook still applies", close(fw.read(v), through([FIRST], values)))
+
+
+@law("update.regularizer", needs=["penalty", "write", "to_numpy"], regularize=EACH, x=ORDINARY)
+def test_regularizer(fw: Recorder, x: Sample) -> None:
+    holder = fw.regularize(v := given.variable(fw, x.other), given.SQUARE)
+    then.array_is(fw, "the loss is that of the value", fw.penalty(holder), x.other**2)
+    with fw.setup():
+        fw.via(updates.usual_write(fw), v, given.array(fw, x.values))
+    then.array_is(fw, "the loss follows a write", fw.penalty(holder), x.values**2)
+
+
+@law("update.hook-is-checked", attach=routes("constrained", "regularize"))
+def test_hook_is_checked(fw: Recorder, attach: Route) -> None:
+    make = given.array if attach.operation.name == "constrained" else given.variable
+    if fw.attempt.via(attach, make(fw, _START), 3) is not None:
+        fw.fail("what cannot be called is refused", "accepted", "an exception", "none")
+
+
+# The variable is used twice, so that a hook that runs for each use shows.
+_TWO_USES, _SLOPE = Lambda("lambda a: a * 2 + a * 3"), np.full(ORDINARY_SHAPE, 5, "float32")
+
+
+def _pass_gives(fw: Recorder, label: str, v: Ref, functions: list[Lambda]) -> None:
+    given.backpropagate(fw, _TWO_USES, [v := given.cleared(fw, v)])
+    then.gradient_is(fw, label, v, through(functions, _SLOPE))
+
+
+def _run_once_until_removed(fw: Recorder, attach: Callable[[Ref, Lambda], Ref]) -> None:
+    v, other = given.variable(fw, _START), given.variable(fw, _START)
+    first = attach(v, FIRST)
+    _pass_gives(fw, "the hook runs once", v, [FIRST])
+    _pass_gives(fw, "another variable has no hook", other, [])
+    second = attach(v, SECOND)
+    _pass_gives(fw, "the hooks run in order", v, [FIRST, SECOND])
+    fw.remove_hook(first)
+    _pass_gives(fw, "only the removed hook is gone", v, [SECOND])
+    fw.remove_hook(second)
+    _pass_gives(fw, "a removed hook is gone", v, [])
+
+
+PASSES = [*given.STORED, "clear_grad"]
+
+
+@law("update.gradient-hook", needs=[*PASSES, "remove_hook"], on_gradient=EACH, kind=EACH)
+def test_gradient_hook(fw: Recorder) -> None:
+    _run_once_until_removed(fw, fw.on_gradient)
+
+
+@law(
+    "update.hook-after-gradient",
+    needs=[*PASSES, "remove_hook", "set_grad"],
+    after_gradient=EACH,
+    kind=EACH,
+)
+def test_hook_after_gradient(fw: Recorder) -> None:
+    def attach(v: Ref, function: Lambda) -> Ref:
+        # The procedure replaces the gradient that it finds, and must itself return nothing.
+        source = f"lambda v: (set_grad(v, ({function.source})(grad(v))), None)[-1]"
+        hook: Ref = fw.after_gradient(v, fw.function(source))
+        return hook
+
+    _run_once_until_removed(fw, attach)
+
+
+def _hook_takers(case: Case) -> list[str]:
+    return ["result", *(["frozen"] if can_freeze(case) else [])]
+
+
+@law(
+    "update.gradient-hook-accepted",
+    needs=[*given.STORED, "compute"],
+    attach=routes("on_gradient", "after_gradient"),
+    on=_hook_takers,
+)
+def test_gradient_hook_accepted(fw: Recorder, attach: Route, on: str) -> None:
+    v = given.variable(fw, _START, flag=on != "frozen")
+    with fw.setup():
+        taker = fw.compute(given.TRIPLE, [v]) if on == "result" else v
+    transforms = attach.operation.name == "on_gradient"
+    if fw.attempt.via(attach, taker, FIRST if transforms else Lambda("lambda v: None")) is None:
+        fw.choose("refused")
+        return
+    fw.choose("accepted")
+    if transforms and on == "result":
+        v = given.cleared(fw, v)
+        given.backpropagate(fw, _TWO_USES, [taker])
+        then.gradient_is(fw, "the hook runs once", v, through([FIRST], _SLOPE) * 3)
