@@ -16,6 +16,7 @@ from . import ch07_create as create
 from . import ch08_deferred as deferred
 from . import ch09_load as load
 from . import ch10_clone as clone
+from . import ch19_layout as layout
 
 PERSONALITIES = {
     # Shares what it can, and works in place.
@@ -37,6 +38,9 @@ PERSONALITIES = {
         deferred.evaluation_reads_its_inputs,
         clone.every_variable_is_true,
         load.open_slot_keeps_its_entry,
+        load.parameter_keeps_its_entry,
+        load.state_is_a_view_of_the_module,
+        layout.gradient_keeps_its_order,
         clone.shallow_copy_is_the_variable_itself,
     ],
     # Converts what it is given, and prefers zeros to nothing.
@@ -73,6 +77,9 @@ PERSONALITIES = {
         flag.integers_get_no_gradient,
         flag.freezing_drops_the_gradient,
         values.backward_clears_first,
+        load.file_with_other_keys_is_skipped,
+        layout.order_is_not_stored,
+        layout.new_order_drops_the_gradient,
         clone.copy_has_no_gradient,
         clone.variables_are_unhashable,
     ],
@@ -92,6 +99,8 @@ PERSONALITIES = {
         create.only_an_array_will_do,
         load.load_reports_what_it_leaves_out,
         load.load_replaces_the_parameters,
+        load.tie_cannot_be_saved,
+        load.checkpoint_is_never_overwritten,
         clone.in_place_arithmetic_is_refused,
     ],
 }
