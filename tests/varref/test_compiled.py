@@ -97,3 +97,26 @@ def test_only_functions_of_variables_and_arrays_are_compiled():
         varref.compile(lambda x: x)("text")
     with pytest.raises(ArgumentError):
         varref.compile(lambda x: x.assign(x))(ONES)
+
+
+def test_a_module_is_an_argument_and_is_restored_after_a_refusal():
+    layer = varref.Linear(2)
+    add = varref.compile(lambda net, a, b: net.bias.assign(a).assign(net.bias + b))
+    assert add(layer, ONES, ONES * 2).numpy().tolist() == [3, 3]
+    with pytest.raises(ShapeError):
+        add(layer, ONES, np.ones((2, 2), "float32"))
+    assert layer.bias.numpy().tolist() == [3, 3]
+
+
+@pytest.mark.parametrize("body", [lambda w: w.shape, lambda w: w.item()])
+def test_what_a_tracer_does_not_offer_is_refused(body):
+    with pytest.raises(TraceError):
+        varref.compile(body)(Parameter(ONES))
+
+
+def test_a_loop_carries_its_last_argument_and_changes_the_others():
+    total = varref.Variable(ONES * 0)
+    result = varref.repeat(lambda v, x: (v.assign(v + x), x * 2)[1], 3)(total, ONES)
+    assert (total.numpy().tolist(), result.tolist()) == ([7, 7], [8, 8])
+    with pytest.raises(ArgumentError):
+        varref.repeat(lambda x: x, -1)
