@@ -5,7 +5,7 @@ import copy
 
 import numpy as np
 
-from varref import (
+from varref import ArgumentError, (
     Computed,
     HookHandle,
     Variable,
