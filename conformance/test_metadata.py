@@ -17,6 +17,7 @@ from varspec.testing import (
     equal,
     holds,
     law,
+    pairing,
     same,
 )
 
@@ -27,8 +28,12 @@ from .support.examples import ORDINARY, Sample
 NONSENSE = "no/such value"
 
 
+def _delete_attribute(v: Any) -> None:
+    del v.priority
+
+
 def _has_entries(fw: Recorder, v: Ref, entries: dict[str, Any], others: Seen) -> None:
-    for key in ("note", "rank"):
+    for key in ("note", "priority"):
         fw.check("it has what was last set", traits.entry_is(fw, v, key, entries.get(key)))
     listed = holds(
         "sorted({0}) == sorted({1} + {2})", fw.metadata_keys(v), others, list(entries), expected=""
@@ -41,16 +46,26 @@ def test_entries(fw: Recorder, x: Sample) -> None:
     v, bystander = given.variable(fw, x.values), given.variable(fw, x.values)
     others, entries = fw.metadata_keys(v), dict[str, Any]()
     # An entry of 0 is there, though it is false.
-    for key, value in (("note", "first"), ("rank", 0), ("note", "second")):
+    for key, value in (("note", "first"), ("priority", 0), ("note", "second")):
         v, entries[key] = fw.set_metadata(v, key, value), value
         _has_entries(fw, v, entries, others)
     fw.check("another variable has none", absent(fw.get_metadata(bystander, "note")))
     if fw.has("delete_metadata"):
-        _has_entries(fw, fw.delete_metadata(v, "note"), {"rank": 0}, others)
+        v = fw.delete_metadata(v, "note")
+        del entries["note"]
+        _has_entries(fw, v, entries, others)
+    if fw.attempt.call(_delete_attribute, fw.unwrap(v)) is not None:
+        del entries["priority"]
+    _has_entries(fw, v, entries, others)
     fw.check("the value stays", same(fw.read(v), x.values))
 
 
-@law("metadata.setting", setting=EACH, kind=traits.kinds, x=ORDINARY)
+def _ways_to_configure(case: Case) -> list[Route]:
+    setting = case.axes["setting"]
+    return [way for way in routes("configured")(case) if pairing.fits(case.backend, way, setting)]
+
+
+@law("metadata.setting", setting=EACH, configured=_ways_to_configure, kind=traits.kinds, x=ORDINARY)
 def test_setting(fw: Recorder, setting: Route, x: Sample) -> None:
     values = fw.setting()
     for index in range(len(values.value)):
@@ -105,7 +120,7 @@ def test_invalid_setting(fw: Recorder, setting: Route, moment: str, x: Sample) -
 INVALID_SHAPES = {"negative": (-2, 3), "fractional": (2.5, 3), "unknown": (None, 3), "none": None}
 
 
-@law("metadata.invalid-shape", needs=["setting"], sized=EACH, shape=tuple(INVALID_SHAPES))
+@law("metadata.invalid-shape", sized=EACH, shape=tuple(INVALID_SHAPES))
 def test_invalid_shape(fw: Recorder, shape: str) -> None:
     v = fw.attempt.sized(INVALID_SHAPES[shape])
     if v is not None and then.value(fw, v) is not None:
@@ -115,12 +130,20 @@ def test_invalid_shape(fw: Recorder, shape: str) -> None:
 
 @law("metadata.subclass", subclassed=EACH, x=ORDINARY)
 def test_subclass(fw: Recorder, x: Sample) -> None:
-    v, usual = fw.subclassed(given.array(fw, x.values)), given.variable(fw, x.values)
+    v, usual = fw.subclassed(given.array(fw, x.values)), given.variable(fw, x.other)
     classes = then.class_of(fw, v), then.class_of(fw, usual)
     fw.check("it has its own class", holds("{0} != {1}", *classes, expected="another class"))
     fw.check("it holds its value", same(fw.read(v), x.values))
     then.attribute_is(fw, "it is a parameter", v, "is_parameter", True)
-    then.attribute_is(fw, "it is live", v, "requires_grad", True)
+    then.attribute_is(fw, "it has the flag", v, "requires_grad", True)
+    if fw.has("subclassed(requires_grad)"):
+        frozen = fw.subclassed(given.array(fw, x.values), requires_grad=False)
+        then.attribute_is(fw, "it has the flag", frozen, "requires_grad", False)
+    if (copydata := fw.case.route("copydata")) is not None:
+        copied = when.write(fw, fw.attempt, copydata, usual, v)
+        expected = x.other if copied is None else x.values
+        fw.check("a copy from it is whole or refused", same(fw.read(usual), expected))
+        fw.check("a copy from it changes no class", equal(then.class_of(fw, usual), classes[1]))
     if fw.has("module", "keys"):
         fw.check("a module registers it", holds("len({0}) == 1", fw.keys(fw.module({"w": v}))))
     if (write := fw.case.route("write")) is not None:
@@ -187,7 +210,7 @@ def _prints(fw: Recorder, v: Ref) -> None:
             fw.check("it can be displayed", holds("{0} != ''", fw.display(v), expected="a text"))
 
 
-@law("metadata.repr", needs=["convert"], trait=_states, kind=traits.kinds, x=ORDINARY)
+@law("metadata.repr", trait=_states, kind=traits.kinds, x=ORDINARY)
 def test_repr(fw: Recorder, trait: str, x: Sample) -> None:
     if trait in ("slot", "freed"):
         with fw.setup():

@@ -103,12 +103,21 @@ class Metadata(Variables):
         return [True]
 
     @since("1.1")
+    def setting__sharding_names(self) -> list[Opaque]:
+        return [("rows", None)]
+
+    @since("1.1")
     def configured__keyword(self, array: Array, key: str, value: Opaque) -> Variable:
         return nnx.Param(array, **{key: value})
 
     @since("1.1")
     def configured__with_metadata(self, array: Array, key: str, value: Opaque) -> Variable:
         return nnx.Param(nnx.with_metadata(lambda: array, **{key: value})())
+
+    @since("1.1")
+    def configured__sharding_names(self, array: Array, key: str, value: Opaque) -> Variable:
+        # Without eager sharding, the names need no mesh.
+        return nnx.Param(array, sharding_names=value, eager_sharding=False)
 
     @since("1.1")
     def get_setting(self, v: Variable, key: str) -> Opaque | None:

@@ -90,8 +90,8 @@ class Metadata(Variables):
         get_setting__synchronization = get_setting__aggregation
 
     @since("1.1")
-    def subclassed(self, array: Array) -> Variable:
-        return Adapted(array)
+    def subclassed(self, array: Array, requires_grad: bool) -> Variable:
+        return Adapted(array, trainable=requires_grad)
 
     @since("1.1")
     def name_scope(self, name: str) -> Context:

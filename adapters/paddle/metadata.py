@@ -52,8 +52,8 @@ class Metadata(Variables):
         return getattr(v, key, None)
 
     @since("1.1")
-    def subclassed(self, array: Array) -> Variable:
-        return Adapted.from_tensor(array)
+    def subclassed(self, array: Array, requires_grad: bool) -> Variable:
+        return Adapted.from_tensor(array, trainable=requires_grad)
 
     @since("1.1")
     def path_of(self, v: Variable) -> str:

@@ -59,8 +59,8 @@ class Metadata(Variables):
         return getattr(v, key, None)
 
     @since("1.1")
-    def subclassed(self, array: Array) -> Variable:
-        return Adapted(array)
+    def subclassed(self, array: Array, requires_grad: bool) -> Variable:
+        return Adapted(array, requires_grad=requires_grad)
 
     @since("1.1")
     def name_scope(self, name: str) -> Context:

@@ -13,6 +13,10 @@ class Adapted(torch.nn.Parameter):  # type: ignore[misc]
     pass
 
 
+class LazyAdapted(torch.nn.UninitializedParameter):  # type: ignore[misc]
+    cls_to_become = Adapted
+
+
 class Tagged(torch.Tensor):  # type: ignore[misc]
     def new_empty(self, *size: Opaque, **options: Opaque) -> Array:
         return super().new_empty(*size, **options).as_subclass(Tagged)  # for `deepcopy`
@@ -46,20 +50,47 @@ class Metadata(Variables):
 
         @since("1.1")
         @only(kind="variable")
-        def configured(self, array: Array, key: str, value: Opaque) -> Variable:
+        def configured__buffer(self, array: Array, key: str, value: Opaque) -> Variable:
             return torch.nn.Buffer(array, **{key: value})
+
+        @since("1.1")
+        @only(kind="variable")
+        def configured__without_data(self, array: Array, key: str, value: Opaque) -> Variable:
+            buffer = torch.nn.Buffer(**{key: value})
+            buffer.data = array
+            return buffer
+
+        @since("1.1")
+        @only(kind="variable")
+        def configured__lazy(self, array: Array, key: str, value: Opaque) -> Variable:
+            buffer = torch.nn.UninitializedBuffer(**{key: value})
+            buffer.materialize(array.shape, array.device, array.dtype)
+            return buffer.copy_(array)
 
         @since("1.1")
         def get_setting(self, v: Variable, key: str) -> Opaque | None:
             return getattr(v, key, None)
 
     @since("1.1")
-    def subclassed__parameter(self, array: Array) -> Variable:
-        return Adapted(array)
+    def subclassed__parameter(self, array: Array, requires_grad: bool) -> Variable:
+        return Adapted(array, requires_grad)
 
     @since("1.1")
-    def subclassed__tensor(self, array: Array) -> Variable:
-        return torch.nn.Parameter(array.as_subclass(Tagged))
+    def subclassed__without_data(self, array: Array, requires_grad: bool) -> Variable:
+        p = Adapted(requires_grad=requires_grad)
+        p.data = array
+        return p
+
+    @since("1.1")
+    def subclassed__lazy(self, array: Array, requires_grad: bool) -> Variable:
+        p = LazyAdapted(requires_grad)
+        p.materialize(array.shape, array.device, array.dtype)
+        p.data.copy_(array)
+        return p
+
+    @since("1.1")
+    def subclassed__tensor(self, array: Array, requires_grad: bool) -> Variable:
+        return torch.nn.Parameter(array.as_subclass(Tagged), requires_grad)
 
     @since("1.1")
     def nested_paths(self, names: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from varref._modes import ambient
 from varref._operand import Operand
 
 from .patching import fault, variant
-from .shortcuts import spoil
+from .shortcuts import change, mapped
 
 HALF = np.dtype("float16")
 
@@ -107,10 +107,10 @@ def integers_are_cast_too(real, self):
     return real(self).astype(HALF) if ambient.dtype == HALF else real(self)
 
 
-@fault("value.precision-ends", Variable.numpy)
+@fault("value.precision-ends", Variable._value)
 def read_rounds_the_stored_value(real, self):
     if _is_cast(self):
-        spoil(self, lambda values: values.astype(HALF).astype("float32"))
+        change(self, content=mapped(lambda a: a.astype(HALF).astype(a.dtype), real(self)))
     return real(self)
 
 

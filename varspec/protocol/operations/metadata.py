@@ -71,7 +71,7 @@ class Naming(Protocol):
     """Classes, paths and printing."""
 
     @Declaration(result_name="v")
-    def subclassed(self, array: Array, /) -> Variable:
+    def subclassed(self, array: Array, /, *, requires_grad: bool) -> Variable:
         """A parameter of a user's subclass. Define that at the top of a module, for pickle."""
 
     @Declaration(valid=lambda fw: ["outer"], result_name="scope")
