@@ -6,7 +6,7 @@ from varref import Variable, _modes, _rules
 from varref._modes import ambient
 from varref._operand import Operand
 
-from .patching import fault, variant
+from .patching import fault, patch, variant
 from .shortcuts import change, mapped
 
 HALF = np.dtype("float16")
@@ -87,7 +87,7 @@ def _is_cast(v):
     return ambient.dtype == HALF and v._state.content.dtype == np.dtype("float32")
 
 
-@variant(Variable.dtype.fget)
+@patch(Variable.dtype.fget)
 def reported_dtype_follows_the_mode(real, self):
     return HALF if _is_cast(self) else real(self)
 
