@@ -5,7 +5,8 @@ import copy
 
 import numpy as np
 
-from varref import ArgumentError, (
+from varref import (
+    ArgumentError,
     Computed,
     HookHandle,
     Variable,
