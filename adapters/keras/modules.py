@@ -1,15 +1,16 @@
-"""Modules, and those that are built without data."""
+"""Flat modules of parameters."""
 
 from varspec.protocol.operations import (
     Module,
     Variable,
 )
 
+from .abstract import Abstract
 from .trees import Trees
 from .variables import holding
 
 
-class Modules(Trees):
+class Modules(Abstract, Trees):
     def module(self, parameters: dict[str, Variable]) -> Module:
         return holding(**parameters)
 

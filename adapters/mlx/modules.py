@@ -1,4 +1,4 @@
-"""Modules, and those that are built without data."""
+"""Flat modules of parameters."""
 
 from mlx import nn
 

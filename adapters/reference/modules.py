@@ -1,4 +1,4 @@
-"""Modules, and those that are built without data."""
+"""Flat modules of parameters."""
 
 import varref
 from varspec.protocol.operations import (
@@ -7,11 +7,12 @@ from varspec.protocol.operations import (
     Variable,
 )
 
+from .abstract import Abstract
 from .trees import Trees
 from .variables import holding
 
 
-class Modules(Trees):
+class Modules(Abstract, Trees):
     def module(self, parameters: dict[str, Variable]) -> Module:
         return holding(parameters)
 

@@ -90,8 +90,10 @@ class Trees(Variables):
 
     @since("1.1")
     def list_non_trainable(self, module: Module) -> list[Values]:
-        trainable = set(module.trainable_parameters())
-        return [v.numpy() for v in (*module.parameters(), *module.buffers()) if v not in trainable]
+        trainable = set(map(id, module.trainable_parameters()))
+        return [
+            v.numpy() for v in (*module.parameters(), *module.buffers()) if id(v) not in trainable
+        ]
 
     @since("1.1")
     def list_saved(self, module: Module) -> list[Values]:

@@ -1,4 +1,4 @@
-"""Modules, and those that are built without data."""
+"""Flat modules of parameters."""
 
 import torch
 
@@ -8,11 +8,12 @@ from varspec.protocol.operations import (
     Variable,
 )
 
+from .abstract import Abstract
 from .trees import Trees
 from .variables import CAN_SWAP, future
 
 
-class Modules(Trees):
+class Modules(Abstract, Trees):
     def module(self, parameters: dict[str, Variable]) -> Module:
         return torch.nn.ParameterDict(parameters)
 

@@ -77,6 +77,7 @@ LIVE = Trees(
     NESTED,
     Tree("lists", Branch(blocks=[layer(1), [layer(2), layer(3)]])),
     Tree("dicts", Branch(heads={"b": layer(1), "a": [layer(2)]}, blocks=[{"c": layer(3)}])),
+    Tree("keys of digits", Branch(heads={"10": layer(1), "2": layer(2)})),
     Tree("list of variables", Branch(inner=Branch(biases=[Leaf(1), Leaf(2)]))),
     Tree("dict of variables", Branch(inner=Branch(table={"b": Leaf(1), "a": Leaf(2)}))),
     # Of one, since two sets that are built alike need not have one order.
@@ -86,6 +87,12 @@ LIVE = Trees(
 )
 """Those that hold no frozen parameter and no tie."""
 UNTIED = LIVE + Trees(Tree("frozen", _both_levels(Role.FROZEN)))
+ASSORTED = (
+    NESTED,
+    Tree("containers", Branch(w=Leaf(1), blocks=[layer(2), {"a": layer(3)}])),
+    *(Tree(role.value, _both_levels(role)) for role in Role if role is not Role.PARAMETER),
+)
+"""A few that have each role between them."""
 LONG = Trees(Tree("long list", Branch(blocks=[layer(n) for n in range(1, 12)])))
 """Its index 10 comes before 2, if they are sorted as text."""
 TIED = Trees(

@@ -14,5 +14,5 @@ class Buffer(Variable):
     __slots__ = ()
 
     def __init__(self, value: Any = None, *, persistent: bool = True, **options: Any) -> None:
-        super().__init__(value, **options)
+        super().__init__(value, requires_grad=False, **options)
         self.persistent = persistent

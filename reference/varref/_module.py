@@ -1,10 +1,11 @@
 """Modules: trees of parameters that move, cast and load all together or not at all."""
 
-from collections.abc import Callable, Iterator, Mapping
+import copy
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from . import _devices, _ownership, _state
+from . import _abstract, _devices, _ownership, _state
 from ._buffer import Buffer
 from ._creation import as_flag
 from ._devices import DeviceLike
@@ -93,15 +94,37 @@ class Module(_ownership.Owner):
         self._change(lambda s: s if _is_not_floating(s) else _state.converted(s, None, target))
         return self
 
+    def abstract(self: Self) -> Self:
+        """A copy whose variables lack only their values, until a load or an initializer."""
+        described = {id(v): _without_value(v) for v in self._members().values()}
+        return copy.deepcopy(self, described)  # As its memo, so that no value is copied.
+
+    def allocate(self: Self, device: DeviceLike, *, recurse: bool = True) -> Self:
+        """Move the variables, and give zeros to those with no value.
+
+        Without `recurse`, those that submodules hold are left alone.
+        """
+        target = _devices.device(device)
+        below = [] if recurse else self.modules()[1:]
+        spared = {id(v) for module in below for v in module._members().values()}
+        self._change(lambda state: _abstract.allocated(state, target), spared)
+        return self
+
+    def materialize(self: Self) -> Self:
+        """Run the initializer of each lazy variable whose shape is known."""
+        self._change(_state.materialized)
+        return self
+
     def clear_grads(self) -> None:
         self._change(_state.without_grad)
 
     @exclusive
-    def _change(self, step: Callable[[State], State]) -> None:
+    def _change(self, step: Callable[[State], State], spared: Container[int] = ()) -> None:
         updates: dict[Variable, State] = {}
         for name, member in (*self.named_parameters(), *self.named_buffers()):
-            with _blaming(name):
-                updates[member] = step(member._state)
+            if id(member) not in spared:
+                with _blaming(name):
+                    updates[member] = step(member._state)
         commit(updates)
 
     def _members(self) -> dict[str, Variable]:
@@ -118,6 +141,12 @@ class Module(_ownership.Owner):
         """What is saved and loaded, under every name that it has."""
         members = self._members().items()
         return {name: v for name, v in members if not isinstance(v, Buffer) or v.persistent}
+
+
+def _without_value(v: Member) -> Member:
+    new = object.__new__(type(v))
+    vars(new).update(vars(v))
+    return new._start(_abstract.described(v._state), None, v.name, v.quantization)
 
 
 def _is_not_floating(state: State) -> bool:

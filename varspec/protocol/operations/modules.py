@@ -163,4 +163,42 @@ class Listings(Protocol):
         """The entries of the state that a checkpoint would hold."""
 
 
-GROUPS = (Modules, Trees, Listings)
+def _abstract(fw: plain.Recorder) -> Any:
+    return fw.branch({"w": fw.abstract(plain.SHAPE)})
+
+
+class Abstracting(Protocol):
+    """Modules that are built without data."""
+
+    @Declaration(gives=Gives.NO_VALUE)
+    def abstract(
+        self, shape: Shape, /, *, fill: float, dtype: str, requires_grad: bool
+    ) -> Variable:
+        """A parameter that is made with no data. With `fill`, that is its postponed initializer."""
+
+    @Declaration(pairs_with="branch", valid=_alone, result_name="abstract")
+    def abstract_module(self, module: Module, /) -> Module:
+        """Another module like this one, whose variables have no data."""
+
+    @Declaration(reads="shape")
+    def is_abstract(self, v: Variable, /) -> bool:
+        """Whether the variable has no data. This must not give it any."""
+
+    @Declaration(
+        changes="device", pairs_with="branch", valid=lambda fw: [_abstract(fw), fw.case.device]
+    )
+    def allocate(self, module: Module, device: str, /) -> None:
+        """Give each variable that the module holds storage on the device, with any content."""
+
+    @Declaration(
+        changes="device", pairs_with="branch", valid=lambda fw: [_abstract(fw), fw.case.device]
+    )
+    def allocate_own(self, module: Module, device: str, /) -> None:
+        """As `allocate`, without its submodules."""
+
+    @Declaration(changes="value", pairs_with="branch", valid=lambda fw: [_abstract(fw)])
+    def run_initializers(self, module: Module, /) -> None:
+        """Run the initializers that the module's abstract parameters have postponed."""
+
+
+GROUPS = (Modules, Trees, Listings, Abstracting)

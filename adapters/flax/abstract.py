@@ -1,0 +1,28 @@
+"""Modules that are built without data."""
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Module, Shape, Variable
+
+from .variables import Variables
+
+
+class Abstract(Variables):
+    @since("1.1")
+    def abstract(self, shape: Shape, dtype: str) -> Variable:
+        return nnx.eval_shape(lambda: nnx.Dict(w=nnx.Param(jnp.ones(shape, dtype)))).w
+
+    @since("1.1")
+    def abstract_module(self, module: Module) -> Module:
+        return nnx.eval_shape(lambda: nnx.clone(module))
+
+    @since("1.1")
+    def abstract_module__argument(self, module: Module) -> Module:
+        return nnx.eval_shape(lambda m: m, module)
+
+    @since("1.1")
+    def is_abstract(self, v: Variable) -> bool:
+        return isinstance(v.get_raw_value(), jax.ShapeDtypeStruct)
