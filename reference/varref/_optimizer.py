@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from . import _state
+from . import _hooks, _state
 from ._errors import ArgumentError
 from ._lock import exclusive
 from ._modes import ambient
@@ -114,6 +114,7 @@ def _stepped(entry: _Entry, grad: Value, momentum: float) -> dict[Variable, Stat
     else:
         velocity = copied(grad)
     value = added(_state.value_of(state), _scaled(velocity, -entry.rate))
+    value = _hooks.passed(value, state.hooks, "write")
     return {entry.parameter: state._replace(content=value), entry.velocity: State(velocity)}
 
 

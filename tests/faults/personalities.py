@@ -16,6 +16,7 @@ from . import ch07_create as create
 from . import ch08_deferred as deferred
 from . import ch09_load as load
 from . import ch10_clone as clone
+from . import ch13_update as update
 from . import ch19_layout as layout
 
 PERSONALITIES = {
@@ -28,6 +29,7 @@ PERSONALITIES = {
         write.array_setter_keeps_the_array,
         write.assign_leaves_earlier_graphs,
         write.copydata_overwrites_the_storage,
+        update.update_works_in_place,
         copydata.copy_of_nothing_runs_backwards,
         flag.variables_are_live_by_default,
         flag.frozen_variable_gets_its_gradient,
@@ -50,6 +52,7 @@ PERSONALITIES = {
         write.write_casts,
         write.write_zeroes_the_gradient,
         write.backward_notices_a_write,
+        update.further_function_is_not_tried,
         move.conversion_zeroes_the_gradient,
         move.cast_drops_the_imaginary_part,
         copydata.copy_initialises_its_source,
@@ -70,6 +73,7 @@ PERSONALITIES = {
         write.write_adopts_the_dtype,
         write.write_drops_the_gradient,
         write.rebind_gives_a_new_variable,
+        update.update_adopts_the_dtype,
         move.conversion_drops_the_gradient,
         move.to_leaves_the_attributes,
         copydata.copy_of_nothing_does_nothing,
