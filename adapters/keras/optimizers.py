@@ -1,7 +1,239 @@
 """Optimizers and their slots."""
 
-from .variables import Variables
+import contextlib
+import copy
+
+import keras
+from keras import optimizers
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Context, Function, Module, Opaque
+
+from .variables import Variables, holding
+
+_BACKEND = keras.backend.backend()
+if _BACKEND == "jax":
+    import jax
+elif _BACKEND == "tensorflow":
+    import tensorflow as tf
+
+
+def _eagerly() -> Context:
+    """JAX would otherwise trace and compile each of a wrapper's branches, at every step."""
+    return jax.disable_jit() if _BACKEND == "jax" else contextlib.nullcontext()
+
+
+def _built(optimizer: Opaque, module: Module) -> Opaque:
+    optimizer.build(module.trainable_variables)
+    return optimizer
+
+
+def _members(module: Module) -> dict[str, Opaque]:
+    return {key: v for key, v in vars(module).items() if isinstance(v, keras.Variable)}
+
+
+def _in_order(module: Module, gradients: dict[str, Array]) -> list[Array | None]:
+    """One for each trainable variable."""
+    by_variable = {id(getattr(module, key)): gradient for key, gradient in gradients.items()}
+    return [by_variable.get(id(v)) for v in module.trainable_variables]
+
+
+def _scaled(optimizer: Opaque, gradients: dict[str, Array]) -> dict[str, Array]:
+    """Those of the scaled loss. Most optimizers give back the very arrays."""
+    return {key: optimizer.scale_loss(gradient) for key, gradient in gradients.items()}
+
+
+def _apply_stateless(apply: Function, optimizer: Opaque, module: Module, grads: Opaque) -> None:
+    variables = module.trainable_variables
+    values, state = apply(
+        [v.value for v in optimizer.variables], grads, [v.value for v in variables]
+    )
+    for v, value in zip([*variables, *optimizer.variables], [*values, *state], strict=True):
+        v.assign(value)
+
+
+def _compiled(module: Module, optimizer: Opaque) -> Module:
+    """A model's files hold the state of the optimizer that it is compiled with."""
+    module.compile(optimizer, jit_compile=False)
+    return module
 
 
 class Optimizers(Variables):
-    pass
+    @since("1.1")
+    def sgd(self, module: Module, rate: float, momentum: float) -> Opaque:
+        return _built(optimizers.SGD(rate, momentum), module)
+
+    @since("1.1")
+    def sgd__loss_scale(self, module: Module, rate: float, momentum: float) -> Opaque:
+        inner = optimizers.SGD(rate, momentum)
+        return _built(optimizers.LossScaleOptimizer(inner, 8.0, dynamic_growth_steps=2), module)
+
+    @since("1.1")
+    def adam(self, module: Module, rate: float) -> Opaque:
+        return _built(optimizers.Adam(rate), module)
+
+    @since("1.1")
+    def optimizer__adamw(self, module: Module, rate: float) -> Opaque:
+        schedule = optimizers.schedules.InverseTimeDecay(rate, 1, 0.5)
+        return _built(optimizers.AdamW(schedule, weight_decay=0.125, amsgrad=True), module)
+
+    @since("1.1")
+    def optimizer__accumulating(self, module: Module, rate: float) -> Opaque:
+        optimizer = optimizers.SGD(rate, 0.5, gradient_accumulation_steps=2, loss_scale_factor=4.0)
+        return _built(optimizer, module)
+
+    @since("1.1")
+    def optimizer__ema(self, module: Module, rate: float) -> Opaque:
+        optimizer = optimizers.SGD(rate, use_ema=True, ema_momentum=0.5, ema_overwrite_frequency=4)
+        return _built(optimizer, module)
+
+    if hasattr(optimizers, "MultiOptimizer"):
+
+        @since("1.1")
+        def optimizer__multi(self, module: Module, rate: float) -> Opaque:
+            rules = optimizers.OptimizerMap(
+                optimizers.SGD(rate, 0.5), {"a": optimizers.SGD(rate, 0.5)}
+            )
+            return _built(optimizers.MultiOptimizer(rules), module)
+
+    @since("1.1")
+    def set_rate(self, optimizer: Opaque, rate: float) -> None:
+        optimizer.learning_rate = rate
+
+    @since("1.1")
+    def apply_gradients(
+        self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
+    ) -> None:
+        scaled = _scaled(optimizer, gradients)
+        with _eagerly():
+            optimizer.apply_gradients([(g, getattr(module, key)) for key, g in scaled.items()])
+
+    @since("1.1")
+    def apply_gradients__apply(
+        self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
+    ) -> None:
+        optimizer.apply(_in_order(module, _scaled(optimizer, gradients)))
+
+    if _BACKEND != "tensorflow":  # It refuses a stateless step on purpose.
+
+        @since("1.1")
+        def apply_gradients__stateless(
+            self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
+        ) -> None:
+            grads = _in_order(module, _scaled(optimizer, gradients))
+            with _eagerly():
+                _apply_stateless(optimizer.stateless_apply, optimizer, module, grads)
+
+    if _BACKEND in ("jax", "tensorflow"):
+
+        @since("1.1")
+        def minimize(
+            self, optimizer: Opaque, module: Module, function: Function, keys: list[str]
+        ) -> None:
+            grads = self.gradients(
+                lambda *members: optimizer.scale_loss(function(*members)),
+                [getattr(module, key) for key in keys],
+                module.trainable_variables,
+            )
+            with _eagerly():
+                optimizer.apply(grads, module.trainable_variables)
+
+    elif _BACKEND == "torch":
+
+        @since("1.1")
+        def minimize(
+            self, optimizer: Opaque, module: Module, function: Function, keys: list[str]
+        ) -> None:
+            module.zero_grad()
+            optimizer.scale_loss(function(*[getattr(module, key) for key in keys]).sum()).backward()
+            variables = module.trainable_variables
+            optimizer.apply([v.value.grad for v in variables], variables)
+
+    @since("1.1")
+    def accumulate(self, module: Module, rate: float, batches: list[dict[str, Array]]) -> None:
+        optimizer = optimizers.SGD(rate, gradient_accumulation_steps=2)
+        with _eagerly():
+            for batch in batches:
+                optimizer.apply(_in_order(module, batch), module.trainable_variables)
+
+    if _BACKEND == "jax":
+
+        @since("1.1")
+        def compile_step(self, optimizer: Opaque, module: Module) -> Opaque:
+            apply = jax.jit(optimizer.stateless_apply)
+            return lambda grads: _apply_stateless(
+                apply, optimizer, module, _in_order(module, grads)
+            )
+
+    elif _BACKEND == "tensorflow":
+
+        @since("1.1")
+        def compile_step(self, optimizer: Opaque, module: Module) -> Opaque:
+            return tf.function(
+                lambda gradients: optimizer.apply(_in_order(module, gradients)), autograph=False
+            )
+
+    @since("1.1")
+    def optimizer_arrays(self, optimizer: Opaque) -> list[Array]:
+        return [v.value for v in optimizer.variables]
+
+    @since("1.1")
+    def step_count(self, optimizer: Opaque) -> int:
+        return int(keras.ops.convert_to_numpy(optimizer.iterations))
+
+    @since("1.1")
+    def save_optimizer__own_variables(
+        self, optimizer: Opaque, module: Module, folder: str
+    ) -> Opaque:
+        store: dict[str, Array] = {}
+        optimizer.save_own_variables(store)
+        return store
+
+    @since("1.1")
+    def restore_optimizer__own_variables(
+        self, optimizer: Opaque, module: Module, saved: Opaque
+    ) -> None:
+        optimizer.load_own_variables(saved)
+
+    @since("1.1")
+    def save_optimizer__set_weights(self, optimizer: Opaque, module: Module, folder: str) -> Opaque:
+        return [v.numpy() for v in optimizer.variables]
+
+    @since("1.1")
+    def restore_optimizer__set_weights(
+        self, optimizer: Opaque, module: Module, saved: Opaque
+    ) -> None:
+        optimizer.set_weights(saved)
+
+    @since("1.1")
+    def save_optimizer__weights_file(
+        self, optimizer: Opaque, module: Module, folder: str
+    ) -> Opaque:
+        _compiled(module, optimizer).save_weights(f"{folder}/model.weights.h5")
+        return f"{folder}/model.weights.h5"
+
+    @since("1.1")
+    def restore_optimizer__weights_file(
+        self, optimizer: Opaque, module: Module, saved: Opaque
+    ) -> None:
+        _compiled(module, optimizer).load_weights(saved)
+
+    @since("1.1")
+    def save_optimizer__keras_file(self, optimizer: Opaque, module: Module, folder: str) -> Opaque:
+        _compiled(module, optimizer).save(f"{folder}/model.keras")
+        return f"{folder}/model.keras"
+
+    @since("1.1")
+    def restore_optimizer__keras_file(
+        self, optimizer: Opaque, module: Module, saved: Opaque
+    ) -> None:
+        _compiled(module, optimizer).load_weights(saved)
+
+    @since("1.1")
+    def clone_optimizer__config(self, optimizer: Opaque, module: Module) -> list[Opaque]:
+        # As `load_model` does, which cannot itself rebuild a model that has no class of its own.
+        twin = holding(**copy.deepcopy(_members(module)))
+        twin.compile_from_config(_compiled(module, optimizer).get_compile_config())
+        for ours, theirs in zip(twin.optimizer.variables, optimizer.variables, strict=True):
+            ours.assign(theirs)
+        return [twin.optimizer, twin]

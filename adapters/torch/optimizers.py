@@ -1,7 +1,181 @@
 """Optimizers and their slots."""
 
+import copy
+import pickle
+
+import torch
+from torch import optim
+
+from varspec import only
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Function, Module, Opaque
+
 from .variables import Variables
 
 
+def _grouped(module: Module) -> list[dict[str, Opaque]]:
+    return [{"params": [parameter]} for parameter in module.parameters()]
+
+
+def _hand(module: Module, gradients: dict[str, Array]) -> None:
+    for key, gradient in gradients.items():
+        getattr(module, key).grad = gradient
+
+
 class Optimizers(Variables):
-    pass
+    @since("1.1")
+    def sgd(self, module: Module, rate: float, momentum: float) -> Opaque:
+        return optim.SGD(module.parameters(), rate, momentum)
+
+    @since("1.1")
+    def sgd__foreach(self, module: Module, rate: float, momentum: float) -> Opaque:
+        return optim.SGD(module.parameters(), rate, momentum, foreach=True)
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def sgd__fused(self, module: Module, rate: float, momentum: float) -> Opaque:
+        return optim.SGD(module.parameters(), rate, momentum, fused=True)
+
+    @since("1.1")
+    def sgd__groups(self, module: Module, rate: float, momentum: float) -> Opaque:
+        return optim.SGD(_grouped(module), rate, momentum)
+
+    @since("1.1")
+    def sgd__tensor_rate(self, module: Module, rate: float, momentum: float) -> Opaque:
+        return optim.SGD(module.named_parameters(), torch.tensor(rate), momentum)
+
+    @since("1.1")
+    def adam(self, module: Module, rate: float) -> Opaque:
+        return optim.Adam(module.parameters(), rate)
+
+    @since("1.1")
+    def adam__foreach(self, module: Module, rate: float) -> Opaque:
+        return optim.Adam(module.parameters(), rate, foreach=True)
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def adam__fused(self, module: Module, rate: float) -> Opaque:
+        return optim.Adam(module.parameters(), rate, fused=True)
+
+    @since("1.1")
+    def adam__groups(self, module: Module, rate: float) -> Opaque:
+        return optim.Adam(_grouped(module), rate)
+
+    @since("1.1")
+    def optimizer__adamw(self, module: Module, rate: float) -> Opaque:
+        return optim.AdamW(module.parameters(), rate, amsgrad=True)
+
+    @since("1.1")
+    def optimizer__decayed(self, module: Module, rate: float) -> Opaque:
+        return optim.SGD(module.parameters(), rate, 0.5, weight_decay=0.125, nesterov=True)
+
+    @since("1.1")
+    def optimizer__nesterov_foreach(self, module: Module, rate: float) -> Opaque:
+        return optim.SGD(module.parameters(), rate, 0.5, nesterov=True, foreach=True)
+
+    @since("1.1")
+    def optimizer__adagrad(self, module: Module, rate: float) -> Opaque:
+        return optim.Adagrad(module.parameters(), rate, lr_decay=0.5)
+
+    @since("1.1")
+    def optimizer__rmsprop(self, module: Module, rate: float) -> Opaque:
+        return optim.RMSprop(module.parameters(), rate, momentum=0.5, centered=True)
+
+    @since("1.1")
+    def optimizer__nadam(self, module: Module, rate: float) -> Opaque:
+        return optim.NAdam(module.parameters(), rate)
+
+    @since("1.1")
+    def set_rate(self, optimizer: Opaque, rate: float) -> None:
+        for group in optimizer.param_groups:
+            group["lr"] = rate
+
+    @since("1.1")
+    def add_parameters(self, optimizer: Opaque, module: Module, rate: float) -> None:
+        optimizer.add_param_group({"params": module.parameters(), "lr": rate})
+
+    @since("1.1")
+    def apply_gradients(
+        self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
+    ) -> None:
+        optimizer.zero_grad()
+        _hand(module, gradients)
+        optimizer.step()
+
+    @since("1.1")
+    def apply_gradients__closure(
+        self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
+    ) -> None:
+        optimizer.zero_grad()
+        optimizer.step(lambda: _hand(module, gradients))
+
+    @since("1.1")
+    def minimize(
+        self, optimizer: Opaque, module: Module, function: Function, keys: list[str]
+    ) -> None:
+        optimizer.zero_grad()
+        function(*[getattr(module, key) for key in keys]).sum().backward()
+        optimizer.step()
+
+    @since("1.1")
+    def minimize__closure(
+        self, optimizer: Opaque, module: Module, function: Function, keys: list[str]
+    ) -> None:
+        optimizer.zero_grad()
+        optimizer.step(lambda: function(*[getattr(module, key) for key in keys]).sum().backward())
+
+    @since("1.1")
+    def accumulate(self, module: Module, rate: float, batches: list[dict[str, Array]]) -> None:
+        optimizer = optim.SGD(module.parameters(), rate, foreach=True)
+        for n in range(0, len(batches), 2):
+            optimizer.zero_grad(set_to_none=False)
+            for batch in batches[n : n + 2]:
+                for key, gradient in batch.items():
+                    getattr(module, key).backward(gradient / 2)
+            optimizer.step()
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def compile_step(self, optimizer: Opaque, module: Module) -> Opaque:
+        # A step breaks the graph on purpose, so `fullgraph` would refuse it.
+        compiled = torch.compile(optimizer.step, backend="eager")
+
+        def step(gradients: dict[str, Array]) -> None:
+            _hand(module, gradients)
+            compiled()
+
+        return step
+
+    @since("1.1")
+    def optimizer_arrays(self, optimizer: Opaque) -> list[Array]:
+        state = optimizer.state_dict()["state"]
+        return [state[n][name] for n in sorted(state) for name in sorted(state[n])]
+
+    @since("1.1")
+    def save_optimizer__state_dict(self, optimizer: Opaque, module: Module, folder: str) -> Opaque:
+        return optimizer.state_dict()
+
+    @since("1.1")
+    def restore_optimizer__state_dict(
+        self, optimizer: Opaque, module: Module, saved: Opaque
+    ) -> None:
+        optimizer.load_state_dict(saved)
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def save_optimizer__file(self, optimizer: Opaque, module: Module, folder: str) -> Opaque:
+        torch.save(optimizer.state_dict(), f"{folder}/optimizer.pt")
+        return f"{folder}/optimizer.pt"
+
+    @since("1.1")
+    def restore_optimizer__file(self, optimizer: Opaque, module: Module, saved: Opaque) -> None:
+        optimizer.load_state_dict(torch.load(saved))
+
+    @since("1.1")
+    def clone_optimizer__deepcopy(self, optimizer: Opaque, module: Module) -> list[Opaque]:
+        return copy.deepcopy([optimizer, module])
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def clone_optimizer__pickle(self, optimizer: Opaque, module: Module) -> list[Opaque]:
+        return pickle.loads(pickle.dumps([optimizer, module]))

@@ -1,0 +1,225 @@
+"""Chapter 15: an optimizer's state through conversions, copies, saves and loads."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from varspec.protocol.routes import Route
+from varspec.testing import EACH, Case, Recorder, equal, holds, law
+from varspec.testing.cases import Axis
+
+from .sequences.training import PROGRAMS, Program, actions, judge
+from .support.axes import other_devices, routes
+from .support.training import (
+    COARSE,
+    RATE,
+    RULES,
+    Model,
+    Training,
+    first,
+    gradients,
+    other_dtype,
+    start,
+    trains,
+)
+
+MAIN_RULES = first("sgd", "adam")
+USUAL_STEP: dict[str, Any] = {"apply_gradients": first("apply_gradients")}
+"""The other routes of a step are left to the laws of steps."""
+OBSERVED = ("optimizer_arrays", "to_numpy")
+GOES_ON = "it goes on as the saved one would have"
+
+
+def _saves(*needs: str, rule: Axis | None = None) -> dict[str, Any]:
+    """As `trains`, with a case for each format and rule. By default that is SGD alone."""
+    return (
+        trains("save_optimizer", "restore_optimizer", *needs)
+        | USUAL_STEP
+        | {
+            "save_optimizer": EACH,
+            "rule": rule or first("sgd"),
+        }
+    )
+
+
+def _changes(case: Case) -> list[str]:
+    return ["dtype"] * bool(other_dtype(case)) + ["device"] * bool(other_devices(case))
+
+
+def _elsewhere(case: Case, change: str) -> dict[str, Any]:
+    """The options of `Training.of` for another dtype or device."""
+    return {change: other_dtype(case) if change == "dtype" else other_devices(case)[0]}
+
+
+def _check_layouts(fw: Recorder, label: str, training: Training, twin: Training) -> None:
+    if fw.has(*OBSERVED):
+        fw.check(label, equal(training.layouts(), twin.layouts()))
+
+
+@law(
+    "optimizer.slots-fit",
+    **trains(*OBSERVED),
+    rule=MAIN_RULES,
+    change=lambda case: [None, *_changes(case)],
+    **USUAL_STEP,
+)
+def test_slots_fit(fw: Recorder, change: str | None) -> None:
+    training = Training.of(fw, **(_elsewhere(fw.case, change) if change else {})).after(0)
+    layouts, slots = training.layouts(), f"for s, dtype, device in {{0}} if s == {training.shape}"
+    fw.check("it has a slot", holds(f"any(True {slots})", layouts, difference="absent"))
+    fits = f"all(dtype in {{1}} {slots})"
+    dtypes = (training.dtype, "float32")
+    fw.check("a slot fits its parameter", holds(fits, layouts, dtypes, difference="dtype"))
+    if fw.has("array_device"):
+        fits, device = f"all(device == {{1}} {slots})", training.device or fw.case.device
+        fw.check("a slot fits its parameter", holds(fits, layouts, device, difference="device"))
+
+
+def _conversions(case: Case) -> list[Route]:
+    operations = {"dtype": "cast_module", "device": "move_module"}
+    return first(*(operations[change] for change in _changes(case)))(case)
+
+
+@law("optimizer.follows-conversion", **trains(), rule=MAIN_RULES, by=_conversions, **USUAL_STEP)
+def test_follows_conversion(fw: Recorder, by: Route) -> None:
+    elsewhere = _elsewhere(fw.case, change := str(by.operation.changes))
+    training, twin = Training.of(fw).after(0), Training.of(fw, **elsewhere).after(0, 1)
+    with fw.setup():
+        training.module = fw.via(by, training.module, elsewhere[change])
+    training.dtype, training.device = twin.dtype, twin.device
+    with fw.expecting(label := "it goes on as it would have", refusal=True):
+        training.step(1).check(label, twin.values(), COARSE)
+        _check_layouts(fw, "its slots follow their parameters", training, twin)
+
+
+@law(
+    "optimizer.copy",
+    **trains("clone_optimizer"),
+    rule=RULES,
+    clone_optimizer=EACH,
+    **USUAL_STEP,
+)
+def test_copy(fw: Recorder) -> None:
+    original = Training.of(fw).after(0, 1, 2)
+    copy = original.copied(fw.clone_optimizer(original.optimizer, original.module))
+    before = original.values()
+    copy.step(4, 5)
+    original.check("a step of the copy leaves the original", before)
+    expected = copy.values()
+    original.step(4, 5).check("the copy goes on as the original does", expected)
+    copy.check("a step of the original leaves the copy", expected)
+    copy.check_state("the copy ends with the original's state", original)
+
+
+def _rules_for_format(case: Case) -> list[Route]:
+    """Every rule for the first format, and the forms of SGD and Adam for the others."""
+    is_first = case.axes["save_optimizer"] in first("save_optimizer")(case)
+    return RULES(case) if is_first else routes("sgd", "adam")(case)
+
+
+@law("optimizer.resumes", **_saves(rule=_rules_for_format), slow=True)
+def test_resumes(fw: Recorder) -> None:
+    # An odd number of steps, so that a wrapper that acts on every other one is halfway.
+    source, twin = Training.of(fw).after(0, 1, 2), Training.of(fw).after(0, 1, 2, 4, 5)
+    resumed = Training.of(fw, source.values()).restore(source.save()).step(4, 5)
+    resumed.check(GOES_ON, twin.values())
+    resumed.check_state("it ends with the same state", twin)
+    if fw.has("step_count"):
+        counts = fw.step_count(resumed.optimizer), fw.step_count(twin.optimizer)
+        fw.check("it has the same count", equal(*counts))
+
+
+@law("optimizer.rolls-back", **_saves("write"), write=first("write"), saved_after=(0, 2))
+def test_rolls_back(fw: Recorder, saved_after: int) -> None:
+    turns = range(saved_after)
+    saved, model = Training.of(fw).after(*turns).save(), Model().steps(*turns)
+    training = Training.of(fw).after(2, 1, 0)
+    with fw.setup():
+        for key, array in training.arrays(model.values).items():
+            fw.write(training.member(key), array)
+    with fw.expecting(GOES_ON, refusal=True):
+        training.restore(saved).step(4).check(GOES_ON, model.steps(4).values)
+
+
+@law("optimizer.load-keeps-argument", **_saves())
+def test_load_keeps_argument(fw: Recorder) -> None:
+    model = Model().steps(0, 1)
+    with fw.setup():
+        saved = Training.of(fw).step(0, 1).save()
+        Training.of(fw, model.values).restore(saved)
+    Training.of(fw, model.values).restore(saved).step(2).check(GOES_ON, model.steps(2).values)
+
+
+@law("optimizer.load-copies", **_saves())
+def test_load_copies(fw: Recorder) -> None:
+    source, model = Training.of(fw).after(0), Model().steps(0)
+    with fw.setup():
+        Training.of(fw, model.values).restore(source.save()).step(1)
+    source.step(2).check("the saved optimizer goes on undisturbed", model.steps(2).values)
+
+
+@law("optimizer.loaded-state-fits", **_saves(rule=MAIN_RULES), change=_changes)
+def test_loaded_state_fits(fw: Recorder, change: str) -> None:
+    elsewhere = _elsewhere(fw.case, change)
+    source, twin = Training.of(fw).after(0), Training.of(fw, **elsewhere).after(0, 1)
+    with fw.setup():
+        saved = source.save()
+    with fw.expecting(GOES_ON, refusal=True):
+        resumed = Training.of(fw, source.values(), **elsewhere).restore(saved).step(1)
+        resumed.check(GOES_ON, twin.values(), COARSE)
+        _check_layouts(fw, "the state takes its parameter's dtype and device", resumed, twin)
+
+
+_MISMATCHED = {"more": start(keys="abc"), "fewer": start(keys="a"), "shape": start((3,))}
+
+
+@law("optimizer.mismatched-state", **_saves(), saved_for=tuple(_MISMATCHED))
+def test_mismatched_state(fw: Recorder, saved_for: str) -> None:
+    with fw.setup():
+        saved = Training.of(fw, _MISMATCHED[saved_for]).step(2).save()
+    training, model = Training.of(fw).after(0), Model().steps(0, 1)
+    if training.loads(saved):
+        # A kernel that is given a slot of another shape may write past its end.
+        can_step = saved_for != "shape"
+        is_ignored = can_step and training.accepts(gradients(1)) and training.has(model.values)
+        fw.fail("it is refused", "ignored" if is_ignored else "accepted", "an exception", "none")
+        return
+    with fw.expecting(label := "after a refusal it goes on as it would have", refusal=True):
+        training.step(1).check(label, model.values)
+
+
+@law("optimizer.saved-rate", **_saves())
+def test_saved_rate(fw: Recorder) -> None:
+    # Without momentum, since a velocity may or may not include the rates of earlier steps.
+    source, model = Training.of(fw, momentum=0.0).after(0), Model(momentum=0).steps(0)
+    with fw.setup():
+        resumed = Training.of(fw, model.values, rate=2 * RATE, momentum=0.0).restore(source.save())
+    if resumed.step(1).has(model.steps(1).values):
+        fw.choose("restored")
+    else:
+        own = model.step(gradients(1), 2 * RATE)
+        resumed.check("it has the saved rate or its own", own.values)
+        fw.choose("kept")
+
+
+@law("optimizer.saved-state", **_saves())
+def test_saved_state(fw: Recorder) -> None:
+    source, model = Training.of(fw).after(0), Model().steps(0)
+    with fw.setup():
+        saved = source.save()
+        source.step(1)
+        resumed = Training.of(fw, model.values).restore(saved)
+    later = model.steps(1)
+    # A view of a format that holds the parameters brings their later values too.
+    values = later.values if resumed.has(later.values) else model.values
+    if resumed.step(2).has(model.steps(2).values):
+        fw.choose("snapshot")
+    else:
+        viewed = later.holding(values).steps(2)
+        resumed.check("it has the slots as they were or as they are", viewed.values)
+        fw.choose("view")
+
+
+@law("optimizer.sequence", **trains(), last=actions, x=PROGRAMS)
+def test_sequence(fw: Recorder, x: Program) -> None:
+    judge(fw, x)
