@@ -12,7 +12,7 @@ from .variables import Variables
 class AsValues(Variables):
     @since("1.1")
     def result_values(self, result: Opaque) -> Values:
-        return varref.Variable(result).numpy()
+        return result.numpy() if isinstance(result, varref.Variable) else varref.to_numpy(result)
 
     @since("1.1")
     def convert__asarray(self, v: Variable, dtype: str | None) -> Opaque:

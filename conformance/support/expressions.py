@@ -88,8 +88,8 @@ class Expression(NamedTuple):
 
 _SCALAR = np.array(-2.75, "float32")
 
-# Python falls back on `len` for `bool`, and on iteration for `in`. Those that ask the type judge
-# only what a class forwards. Iteration is cut short, since it may not end.
+# Iteration is cut short, since it may not end. For the same reason `in` asks the type, where Python
+# would fall back on iterating. `identity.as-plain-data` judges `bool`.
 EXPRESSIONS = {
     "negative": Expression("-a", REALS.left),
     "positive": Expression("+a", REALS.left),
@@ -112,8 +112,6 @@ EXPRESSIONS = {
     "len": Expression("len(a)", REALS.left, is_plain=True),
     "ndim": Expression("int(a.ndim)", REALS.left[0], is_plain=True),
     "size": Expression("int(a.size)", REALS.left, is_plain=True),
-    "true": Expression("type(a).__bool__(a)", _SCALAR, is_plain=True),
-    "false": Expression("type(a).__bool__(a)", np.zeros((), "float32"), is_plain=True),
     "int": Expression("int(a)", _SCALAR, is_plain=True),
     "int-of-vector": Expression("int(a)", _SCALAR.reshape(1), is_plain=True),
     "float": Expression("float(a)", _SCALAR, is_plain=True),

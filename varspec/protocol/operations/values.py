@@ -13,7 +13,7 @@ class AsValues(Protocol):
     """A variable in the place of an array."""
 
     @Declaration(reads="value", valid=lambda fw: [plain.array(fw)], result_name="values")
-    def result_values(self, result: Opaque, /) -> Values:
+    def result_values(self, result: Array | Variable, /) -> Values:
         """The values of what an operator or `convert` gave, be it an array or a variable."""
 
     @Declaration(valid=lambda fw: [plain.frozen(fw)], result_name="converted")
