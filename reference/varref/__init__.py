@@ -36,6 +36,7 @@ from ._quantization import Quantization
 from ._stateless import call_with, split, stack
 from ._updates import HookHandle, add_at, after_gradient, assign_at, on_gradient, on_write
 from ._variable import Compatibility, Parameter, Variable
+from ._variants import replace
 
 __all__ = [
     "SGD",
@@ -87,6 +88,7 @@ __all__ = [
     "operation_count",
     "placeholder",
     "repeat",
+    "replace",
     "save",
     "split",
     "stack",

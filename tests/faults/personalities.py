@@ -17,7 +17,9 @@ from . import ch08_deferred as deferred
 from . import ch09_load as load
 from . import ch10_clone as clone
 from . import ch13_update as update
+from . import ch14_value as value
 from . import ch19_layout as layout
+from . import ch20_metadata as metadata
 
 PERSONALITIES = {
     # Shares what it can, and works in place.
@@ -64,6 +66,7 @@ PERSONALITIES = {
         load.open_slot_casts_its_entry,
         clone.tied_parameter_is_listed_twice,
         clone.copy_has_a_zero_gradient,
+        value.read_follows_the_mode,
     ],
     # Takes on what it is given, and drops what it had.
     "forgetful": [
@@ -86,6 +89,7 @@ PERSONALITIES = {
         layout.new_order_drops_the_gradient,
         clone.copy_has_no_gradient,
         clone.variables_are_unhashable,
+        metadata.copy_brings_the_entries,
     ],
     # Refuses wherever a clause lets it.
     "wary": [
