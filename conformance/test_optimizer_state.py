@@ -9,21 +9,23 @@ from varspec.testing import EACH, Case, Recorder, equal, holds, law
 from varspec.testing.cases import Axis
 
 from .sequences.training import PROGRAMS, Program, actions, judge
-from .support.axes import other_devices, routes
+from .support import given
+from .support.axes import routes
 from .support.training import (
     COARSE,
     RATE,
     RULES,
     Model,
     Training,
+    changes,
+    elsewhere,
     first,
     gradients,
-    other_dtype,
+    main_rules,
     start,
     trains,
 )
 
-MAIN_RULES = first("sgd", "adam")
 USUAL_STEP: dict[str, Any] = {"apply_gradients": first("apply_gradients")}
 """The other routes of a step are left to the laws of steps."""
 OBSERVED = ("optimizer_arrays", "to_numpy")
@@ -42,15 +44,6 @@ def _saves(*needs: str, rule: Axis | None = None) -> dict[str, Any]:
     )
 
 
-def _changes(case: Case) -> list[str]:
-    return ["dtype"] * bool(other_dtype(case)) + ["device"] * bool(other_devices(case))
-
-
-def _elsewhere(case: Case, change: str) -> dict[str, Any]:
-    """The options of `Training.of` for another dtype or device."""
-    return {change: other_dtype(case) if change == "dtype" else other_devices(case)[0]}
-
-
 def _check_layouts(fw: Recorder, label: str, training: Training, twin: Training) -> None:
     if fw.has(*OBSERVED):
         fw.check(label, equal(training.layouts(), twin.layouts()))
@@ -59,12 +52,12 @@ def _check_layouts(fw: Recorder, label: str, training: Training, twin: Training)
 @law(
     "optimizer.slots-fit",
     **trains(*OBSERVED),
-    rule=MAIN_RULES,
-    change=lambda case: [None, *_changes(case)],
+    rule=main_rules,
+    change=lambda case: [None, *changes(case)],
     **USUAL_STEP,
 )
 def test_slots_fit(fw: Recorder, change: str | None) -> None:
-    training = Training.of(fw, **(_elsewhere(fw.case, change) if change else {})).after(0)
+    training = Training.of(fw, **elsewhere(fw.case, change)).after(0)
     layouts, slots = training.layouts(), f"for s, dtype, device in {{0}} if s == {training.shape}"
     fw.check("it has a slot", holds(f"any(True {slots})", layouts, difference="absent"))
     fits = f"all(dtype in {{1}} {slots})"
@@ -77,15 +70,15 @@ def test_slots_fit(fw: Recorder, change: str | None) -> None:
 
 def _conversions(case: Case) -> list[Route]:
     operations = {"dtype": "cast_module", "device": "move_module"}
-    return first(*(operations[change] for change in _changes(case)))(case)
+    return first(*(operations[change] for change in changes(case)))(case)
 
 
-@law("optimizer.follows-conversion", **trains(), rule=MAIN_RULES, by=_conversions, **USUAL_STEP)
+@law("optimizer.follows-conversion", **trains(), rule=main_rules, by=_conversions, **USUAL_STEP)
 def test_follows_conversion(fw: Recorder, by: Route) -> None:
-    elsewhere = _elsewhere(fw.case, change := str(by.operation.changes))
-    training, twin = Training.of(fw).after(0), Training.of(fw, **elsewhere).after(0, 1)
+    target = elsewhere(fw.case, change := str(by.operation.changes))
+    training, twin = Training.of(fw).after(0), Training.of(fw, **target).after(0, 1)
     with fw.setup():
-        training.module = fw.via(by, training.module, elsewhere[change])
+        training.module = fw.via(by, training.module, target[change])
     training.dtype, training.device = twin.dtype, twin.device
     with fw.expecting(label := "it goes on as it would have", refusal=True):
         training.step(1).check(label, twin.values(), COARSE)
@@ -101,7 +94,11 @@ def test_follows_conversion(fw: Recorder, by: Route) -> None:
 )
 def test_copy(fw: Recorder) -> None:
     original = Training.of(fw).after(0, 1, 2)
-    copy = original.copied(fw.clone_optimizer(original.optimizer, original.module))
+    if (copies := fw.attempt.clone_optimizer(original.optimizer, original.module)) is None:
+        for key in original.keys:  # Whether a stored gradient can be copied is for another clause.
+            given.cleared(fw, original.member(key))
+        copies = fw.clone_optimizer(original.optimizer, original.module)
+    copy = original.copied(copies)
     before = original.values()
     copy.step(4, 5)
     original.check("a step of the copy leaves the original", before)
@@ -158,14 +155,14 @@ def test_load_copies(fw: Recorder) -> None:
     source.step(2).check("the saved optimizer goes on undisturbed", model.steps(2).values)
 
 
-@law("optimizer.loaded-state-fits", **_saves(rule=MAIN_RULES), change=_changes)
+@law("optimizer.loaded-state-fits", **_saves(rule=main_rules), change=changes)
 def test_loaded_state_fits(fw: Recorder, change: str) -> None:
-    elsewhere = _elsewhere(fw.case, change)
-    source, twin = Training.of(fw).after(0), Training.of(fw, **elsewhere).after(0, 1)
+    target = elsewhere(fw.case, change)
+    source, twin = Training.of(fw).after(0), Training.of(fw, **target).after(0, 1)
     with fw.setup():
         saved = source.save()
     with fw.expecting(GOES_ON, refusal=True):
-        resumed = Training.of(fw, source.values(), **elsewhere).restore(saved).step(1)
+        resumed = Training.of(fw, source.values(), **target).restore(saved).step(1)
         resumed.check(GOES_ON, twin.values(), COARSE)
         _check_layouts(fw, "the state takes its parameter's dtype and device", resumed, twin)
 

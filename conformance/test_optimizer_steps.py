@@ -21,10 +21,12 @@ from .support.training import (
     USES,
     Model,
     Training,
+    changes,
+    elsewhere,
     first,
     gradients,
+    main_rules,
     optimizer_for,
-    other_dtype,
     start,
     trains,
 )
@@ -37,11 +39,6 @@ HARMLESS = "a refused step changes no parameter"
 
 def _members(fw: Recorder) -> dict[str, Ref]:
     return {key: given.variable(fw, values, name=key) for key, values in start().items()}
-
-
-def _is_first(case: Case) -> bool:
-    """Whether the case's rule is the first form of SGD or Adam, on which to spend further axes."""
-    return case.axes["rule"] in first("sgd", "adam")(case)
 
 
 @law("optimizer.sgd", **trains(), rule=SGD, x=SHAPES)
@@ -59,11 +56,10 @@ def test_sgd(fw: Recorder, x: Sample) -> None:
     "optimizer.in-place",
     **trains(),
     rule=RULES,
-    dtype=lambda case: [None, *filter(None, [_is_first(case) and other_dtype(case)])],
-    device=lambda case: case.backend.devices[: 2 if _is_first(case) else 1],
+    change=lambda case: [None, *changes(case)] if case.axes["rule"] in main_rules(case) else [None],
 )
-def test_in_place(fw: Recorder) -> None:
-    training = Training.of(fw)
+def test_in_place(fw: Recorder, change: str | None) -> None:
+    training = Training.of(fw, **elsewhere(fw.case, change))
     held = {key: training.member(key) for key in KEYS}
     before = {key: then.state(fw, v) for key, v in held.items()}
     training.step(0, 1)
@@ -193,12 +189,13 @@ def test_forms_agree(fw: Recorder, rule: Route) -> None:
     training.check("it ends as the first form does", twin.values(), tolerance)
 
 
-@law(
-    "optimizer.routes-agree",
-    **trains(),
-    rule=RULES,
-    apply_gradients=lambda case: case.routes("apply_gradients")[0 if _is_first(case) else -1 :],
-)
+def _routes_for_rule(case: Case) -> list[Route]:
+    """Every route of a step for the first form of SGD, and the last route for each other rule."""
+    every = case.routes("apply_gradients")
+    return every if case.axes["rule"] in first("sgd")(case) else every[-1:]
+
+
+@law("optimizer.routes-agree", **trains(), rule=RULES, apply_gradients=_routes_for_rule)
 def test_routes_agree(fw: Recorder) -> None:
     training, twin = Training.of(fw), Training.of(fw)
     usual = fw.case.routes("apply_gradients")[0]

@@ -53,7 +53,9 @@ class Optimizers(Variables):
             module.clear_grads()
             for batch in batches[n : n + 2]:
                 for key, gradient in batch.items():
-                    (getattr(module, key) / 2).backward(gradient)
+                    half = varref.Parameter(gradient)
+                    half.grad = gradient / 2
+                    getattr(module, key).add_grad(half)
             optimizer.step()
 
     @since("1.1")

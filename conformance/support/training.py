@@ -14,7 +14,7 @@ from varspec.protocol.routes import Route
 from varspec.testing import Case, Condition, Recorder, Ref, Seen, close, holds
 
 from . import given, then
-from .axes import routes
+from .axes import other_devices, routes
 from .values import ORDINARY_SHAPE, carrier, ramp
 
 RATE, MOMENTUM = 0.25, 0.5
@@ -33,6 +33,23 @@ RULES = routes("sgd", "adam", "optimizer")
 def first(*operations: str) -> Callable[[Case], list[Route]]:
     """An axis: the first route of each of these. The others then are no substitutes either."""
     return lambda case: [route for name in operations for route in case.routes(name)[:1]]
+
+
+def main_rules(case: Case) -> list[Route]:
+    """An axis for laws that change dtype or device. Adam is left out where each costs a compile."""
+    return first("sgd")(case) if case.backend.shapes else first("sgd", "adam")(case)
+
+
+def changes(case: Case) -> list[str]:
+    """An axis: what the adapter has a second of."""
+    return ["dtype"] * bool(other_dtype(case)) + ["device"] * bool(other_devices(case))
+
+
+def elsewhere(case: Case, change: str | None) -> dict[str, Any]:
+    """The options of `Training.of` for that second dtype or device."""
+    if change is None:
+        return {}
+    return {change: other_dtype(case) if change == "dtype" else other_devices(case)[0]}
 
 
 def trains(*needs: str) -> dict[str, Any]:
