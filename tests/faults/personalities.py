@@ -18,6 +18,7 @@ from . import ch09_load as load
 from . import ch10_clone as clone
 from . import ch13_update as update
 from . import ch14_value as value
+from . import ch15_optimizer as optimizer
 from . import ch19_layout as layout
 from . import ch20_metadata as metadata
 
@@ -46,6 +47,9 @@ PERSONALITIES = {
         load.state_is_a_view_of_the_module,
         layout.gradient_keeps_its_order,
         clone.shallow_copy_is_the_variable_itself,
+        optimizer.step_overwrites_the_storage,
+        optimizer.step_does_not_look_at_the_flag,
+        optimizer.state_holds_the_slots_themselves,
     ],
     # Converts what it is given, and prefers zeros to nothing.
     "obliging": [
@@ -67,6 +71,8 @@ PERSONALITIES = {
         clone.tied_parameter_is_listed_twice,
         clone.copy_has_a_zero_gradient,
         value.read_follows_the_mode,
+        optimizer.missing_gradient_counts_as_zero,
+        optimizer.step_that_overflows_is_skipped,
     ],
     # Takes on what it is given, and drops what it had.
     "forgetful": [
@@ -90,6 +96,8 @@ PERSONALITIES = {
         clone.copy_has_no_gradient,
         clone.variables_are_unhashable,
         metadata.copy_brings_the_entries,
+        optimizer.optimizer_takes_only_live_parameters,
+        optimizer.load_keeps_the_rate,
     ],
     # Refuses wherever a clause lets it.
     "wary": [
@@ -110,6 +118,9 @@ PERSONALITIES = {
         load.tie_cannot_be_saved,
         load.checkpoint_is_never_overwritten,
         clone.in_place_arithmetic_is_refused,
+        optimizer.step_needs_every_gradient,
+        optimizer.frozen_parameter_must_have_no_gradient,
+        optimizer.optimizer_knows_only_live_parameters,
     ],
 }
 

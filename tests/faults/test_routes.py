@@ -227,7 +227,7 @@ def test_a_second_kind_of_module_is_given_only_to_its_own_routes():
 
         return like(route, on_the_content)
 
-    routes = {f"{name}__box": boxed(name) for name in relatives("module")}
+    routes = {f"{name}__box": boxed(name) for name in relatives("module") if name in ROUTES}
     boxes = with_routes(
         module__box=lambda self, parameters: {"content": self.module(parameters)}, **routes
     )
