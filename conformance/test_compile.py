@@ -16,12 +16,14 @@ from .support.compilers import (
     apply,
     ends_like,
     first,
+    first_updates,
     is_first,
     one_kind,
     rounds,
     survives_refusal,
     telling_writes,
     uneven,
+    updating,
     writes_by_compiler,
 )
 from .support.examples import ORDINARY, Sample
@@ -111,6 +113,20 @@ def _ends_as_eagerly(fw: Recorder, function: Lambda, starts: list[Values], x: Sa
 )
 def test_write(fw: Recorder, x: Sample) -> None:
     _ends_as_eagerly(fw, fw.function(WRITE_AND_ADD), [x.other, uneven(x)], x)
+
+
+@law(
+    "compile.update",
+    needs=COMPILED,
+    compile=first("compile", 2),
+    update=first_updates,
+    kind=one_kind,
+    x=ORDINARY,
+    **PLAIN_ROUTES,
+)
+def test_update(fw: Recorder, update: Route, x: Sample) -> None:
+    function = fw.function(f"lambda v, array: storage({updating(update, 'v')})")
+    _ends_as_eagerly(fw, function, [uneven(x)], x)
 
 
 def _accepts_write(fw: Recorder, x: Sample) -> bool:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from varspec.testing import EACH, Case, Recorder, Ref, law, same
+from typing import Any
+
+from varspec.testing import EACH, Case, Recorder, Ref, either, holds, law, same
 
 from .support import given, then
-from .support.compilers import COMPILED, PLAIN_ROUTES, apply, first, is_first, one_kind, rounds
+from .support.compilers import COMPILED, PLAIN_ROUTES, apply, first, first_routes, is_first, one_kind, rounds
 from .support.examples import ORDINARY, Sample
 from .support.given import MODULES
 
@@ -126,6 +128,55 @@ def test_captured(fw: Recorder, use: str, x: Sample) -> None:
             with fw.setup():
                 fw.write(a, given.array(fw, values))
                 held[a] = fw.read(a).value
+
+
+EDITS = {
+    "metadata": "(set_metadata(v, 'note', 7), storage(other) * array)[-1]",
+    "member": "(set_member(v, 'w', other), storage(other) * array)[-1]",
+}
+
+
+def _edits(case: Case) -> list[str]:
+    needs = {"metadata": ("set_metadata", "get_metadata"), "member": ("branch", "set_member")}
+    return [edit for edit in EDITS if all(map(case.has, needs[edit]))]
+
+
+def _member(module: Any) -> Any:
+    return module.w
+
+
+@law(
+    "compile.edit",
+    needs=COMPILED,
+    jit=EACH,
+    edit=_edits,
+    reach=lambda case: ["given", "captured"] if is_first(case, "jit") else ["given"],
+    kind=one_kind,
+    x=ORDINARY,
+    **PLAIN_ROUTES,
+    **first_routes("set_metadata", "get_metadata", "set_member"),
+)
+def test_edit(fw: Recorder, edit: str, reach: str, x: Sample) -> None:
+    v, other = given.variable(fw, x.other), given.variable(fw, x.values)
+    with fw.setup():
+        target = fw.branch({"w": v}) if edit == "member" else fw.set_metadata(v, "note", 3)
+        if reach == "given":
+            operands = [target, other]
+            compiled = fw.jit(fw.function(f"lambda v, other, array: {EDITS[edit]}"))
+        else:
+            operands, closure = [], fw.function(f"lambda v, other: lambda array: {EDITS[edit]}")
+            compiled = fw.jit(fw.call(apply, closure, target, other))
+    if fw.attempt.invoke(compiled, [*operands, given.array(fw, x.values)]) is None:
+        fw.choose("refused")
+        return
+    if edit == "member":
+        values = fw.read(fw.call(_member, target))
+        is_new, is_old = same(values, x.values), same(values, x.other)
+    else:
+        note = fw.get_metadata(target, "note")
+        is_new, is_old = holds("{0} == {1}", note, 7), holds("{0} == {1}", note, 3)
+    fw.check("it has the new one or the old", either(is_old, is_new))
+    fw.choose("applied" if fw.sees(is_new) else "ignored")
 
 
 def _places(case: Case) -> list[str]:

@@ -29,7 +29,7 @@ from varspec.testing.recorder import Caller
 
 from .support import given, then
 from .support.axes import can_freeze
-from .support.compilers import first, is_first, one_kind, uneven
+from .support.compilers import apply, first, first_updates, is_first, one_kind, uneven, updating
 from .support.examples import ORDINARY, Sample
 
 NETS = ("branch", "storage", "to_numpy")
@@ -96,9 +96,10 @@ def _tree(fw: Recorder, x: Sample, start: int = 0) -> _Net:
         return _Net(fw, fw.branch({"w": given.variable(fw, values[0]), "inner": inner}), paths)
 
 
-def _pair(fw: Recorder, x: Sample) -> _Net:
+def _pair(fw: Recorder, x: Sample, *, is_live: bool = False) -> _Net:
+    make = given.variable if is_live else _frozen
     with fw.setup():
-        module = fw.branch({"a": _frozen(fw, x.other), "b": _frozen(fw, uneven(x) * 2)})
+        module = fw.branch({"a": make(fw, x.other), "b": make(fw, uneven(x) * 2)})
     return _Net(fw, module, ["a", "b"])
 
 
@@ -128,6 +129,17 @@ def test_uses_given(fw: Recorder, use: str, x: Sample) -> None:
                 seen = (fw.read if use == "operand" else fw.to_numpy)(then.item(fw, results, n))
             fw.check("it has the given value", same(seen, expected))
         net.is_untouched()
+
+
+@law("stateless.ambient", needs=NETS, call_stateless=EACH, ambient=EACH, x=ORDINARY)
+def test_ambient(fw: Recorder, x: Sample) -> None:
+    net = _pair(fw, x)
+    values = net.others()
+    mapping, twin = given.arrays(fw, **values), _frozen(fw, values["a"])
+    with fw.inside(fw.ambient()):
+        outcome, expected = net.call(fw, mapping, "storage(net.a)"), fw.storage(twin)
+    seen = fw.to_numpy(then.item(fw, outcome, 0))
+    fw.check("it gives what it would outside a call", same(seen, fw.to_numpy(expected)))
 
 
 def _targets(case: Case) -> list[str]:
@@ -172,6 +184,41 @@ def _writes_in_place(fw: Recorder, x: Sample) -> bool:
         return fw.sees(same(fw.read(v), x.values))
 
 
+@law("stateless.updates", needs=NETS, call_stateless=EACH, update=first_updates, x=ORDINARY)
+def test_updates(fw: Recorder, update: Route, x: Sample) -> None:
+    net = _pair(fw, x)
+    values = net.others()
+    eager = fw.function(f"lambda v, array: storage({updating(update, 'v')})")
+    with fw.setup():
+        twin = _frozen(fw, values["a"])
+        expected = fw.to_numpy(fw.call(apply, eager, twin, given.array(fw, x.values)))
+    body = f"({updating(update, 'net.a')}, [storage(net.a)])[-1]"
+    outcome = net.call(fw, given.arrays(fw, **values), body, x.values)
+    fw.check("the call sees its update", same(_results(fw, outcome, 1)[0], expected))
+    then.array_is(fw, "the update comes out", fw.call(_reported, outcome, "a"), expected)
+    net.is_untouched()
+
+
+@law("stateless.replacement", needs=(*NETS, "set_member"), call_stateless=EACH, x=ORDINARY)
+def test_replacement(fw: Recorder, x: Sample) -> None:
+    net, new = _pair(fw, x), _frozen(fw, x.values)
+    values = net.others()
+    closure = fw.function("lambda new: lambda net: (set_member(net, 'a', new), storage(net.b))[-1]")
+    replace = fw.call(apply, closure, new)
+    outcome = fw.attempt.call_stateless(net.module, given.arrays(fw, **values), replace, [])
+    if outcome is not None and fw.sees(identical(fw.call(_at, net.module, "a"), new)):
+        fw.choose("applied")
+        return
+    net.is_untouched()
+    if outcome is None:
+        fw.choose("refused")
+    elif fw.sees(same(reported := fw.to_numpy(fw.call(_reported, outcome, "a")), x.values)):
+        fw.choose("reported")
+    else:
+        fw.check("it reports the new value or the given one", same(reported, values["a"]))
+        fw.choose("forgotten")
+
+
 @law(
     "stateless.write-reach",
     needs=NETS,
@@ -194,15 +241,15 @@ def test_write_reach(fw: Recorder, reach: str, x: Sample) -> None:
 
 
 def _flaws(case: Case) -> list[str]:
-    return ["missing", "extra", "shape", *(["dtype"] if "float16" in case.dtypes else [])]
+    return ["missing", "missing-live", "extra", "shape", *(["dtype"] if "float16" in case.dtypes else [])]
 
 
 @law("stateless.mapping", needs=NETS, call_stateless=EACH, flaw=_flaws, x=ORDINARY)
 def test_mapping(fw: Recorder, flaw: str, x: Sample) -> None:
-    net = _pair(fw, x)
+    net = _pair(fw, x, is_live=flaw == "missing-live")
     values = net.others()
     mapping = given.arrays(fw, **values)
-    if flaw == "missing":
+    if flaw.startswith("missing"):
         del mapping["a"]
         values["a"] = net.values["a"]
     elif flaw == "extra":

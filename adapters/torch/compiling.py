@@ -22,7 +22,7 @@ class Calling(torch.nn.Module):  # type: ignore[misc]
         super().__init__()
         self.child, self.procedure = child, procedure
 
-    def forward(self, *arrays: Array) -> Opaque:
+    def forward(self, arrays: list[Array]) -> Opaque:
         return self.procedure(self.child, *arrays)
 
 
@@ -83,7 +83,7 @@ class Compiling(Variables):
         self, module: Module, mapping: dict[str, Array], procedure: Procedure, arrays: list[Array]
     ) -> list[Opaque]:
         values = in_child(mapping)
-        result = torch.func.functional_call(Calling(module, procedure), values, tuple(arrays))
+        result = torch.func.functional_call(Calling(module, procedure), values, arrays)
         return [result, from_child(values)]
 
     @since("1.1")
@@ -91,7 +91,7 @@ class Compiling(Variables):
         self, module: Module, mapping: dict[str, Array], procedure: Procedure, arrays: list[Array]
     ) -> list[Opaque]:
         values, caller = in_child(mapping), Calling(module, procedure)
-        result = torch.func.functional_call(caller, values, tuple(arrays), strict=True)
+        result = torch.func.functional_call(caller, values, (arrays,), strict=True)
         return [result, from_child(values)]
 
     @since("1.1")
@@ -99,8 +99,8 @@ class Compiling(Variables):
         self, module: Module, mapping: dict[str, Array], procedure: Procedure, arrays: list[Array]
     ) -> list[Opaque]:
         dicts = [{key: array} for key, array in in_child(mapping).items()]
-        result = torch.func.functional_call(Calling(module, procedure), dicts, tuple(arrays))
-        return [result, mapping]
+        caller = Calling(module, procedure)
+        return [torch.func.functional_call(caller, dicts, kwargs={"arrays": arrays}), mapping]
 
     @since("1.1")
     def stack(self, modules: list[Module]) -> dict[str, Variable]:

@@ -43,16 +43,24 @@ def writes_by_compiler(case: Case) -> Sequence[Route]:
     return writes if rank == 0 else telling_writes(case) if rank == 1 else writes[:1]
 
 
+def first_updates(case: Case) -> list[Route]:
+    updates = ("add_to", "subtract_from", "write_part", "add_to_part")
+    return [route for operation in updates for route in first(operation)(case)]
+
+
 def one_kind(case: Case) -> Sequence[Route]:
     """The default kind of variable, unless one of the case's routes is not for it."""
     kinds = {route.kind for route in case.named_routes} - {None, case.kind}
     return first(str(kinds.pop()))(case) if kinds else [case.maker]
 
 
-PLAIN_ROUTES: dict[str, Any] = {
-    operation: first(operation) for operation in ("array", "read", "storage", "to_numpy")
-}
-"""Axes that keep substitutes away from what only makes and observes values."""
+def first_routes(*operations: str) -> dict[str, Any]:
+    """Axes that keep substitutes away from these operations, where the adapter has them."""
+    return {name: lambda case, name=name: first(name)(case) or [None] for name in operations}
+
+
+PLAIN_ROUTES = first_routes("array", "read", "storage", "to_numpy")
+"""For what only makes and observes values."""
 
 
 def rounds(values: Values) -> list[Values]:
@@ -63,6 +71,12 @@ def rounds(values: Values) -> list[Values]:
 def uneven(x: Sample) -> Values:
     """The example's other values, with a fraction that half precision cannot hold."""
     return x.other + 2.0**-9
+
+
+def updating(route: Route, v: str) -> str:
+    """The source of a call that updates a variable by `array`, or its first row by the second."""
+    operands = "0, array[1]" if "index" in route.operation.positional else "array"
+    return f"{route.operation.name}({v}, {operands})"
 
 
 def apply(function: Callable[..., Any], *arguments: Any) -> Any:

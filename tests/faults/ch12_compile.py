@@ -2,6 +2,7 @@
 
 from varref import Module, TraceError, Variable, _compiled
 from varref._modes import setting
+from varref._tracing import tracing
 from varref._values import copied, read
 from varref._variable import commit
 
@@ -143,3 +144,22 @@ def function_is_computed_again(real, function, count):
 @fault("compile.transformed-write-allowed", _compiled.repeat)
 def loop_gives_the_placeholder_of_its_result(real, function, count):
     return lambda *arguments: _compiled.Tracer([])
+
+
+@fault("compile.update", _compiled._replayed, on=REMEMBERING)
+def only_the_first_call_updates_variables(real, program, arguments):
+    return only_the_first_call_changes_variables.replacement(real, program, arguments)
+
+
+@fault("compile.edit", (Module, "__setattr__"))
+def member_that_is_set_in_a_trace_loses_its_value(real, self, name, member):
+    if tracing.tape is not None:
+        with setting("tape", None):
+            member = member.to().assign(member.array * 0)
+    real(self, name, member)
+
+
+@variant((_compiled.Tracer, "__setattr__"), {"compile.edit": "ignored"})
+def tracer_forgets_other_attributes(real, self, name, value):
+    if hasattr(_compiled.Tracer, name):
+        real(self, name, value)

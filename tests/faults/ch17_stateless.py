@@ -4,6 +4,7 @@ import copy
 from weakref import WeakKeyDictionary
 
 from varref import ArgumentError, Buffer, Variable, _stateless
+from varref._modes import ambient
 from varref._values import copied, read
 from varref._variable import commit
 
@@ -26,6 +27,58 @@ def write_also_reaches_the_variable(real, module, mapping, function, *arguments)
 @fault("stateless.writes", _stateless.call_with)
 def given_values_are_reported(real, module, mapping, function, *arguments):
     return real(module, mapping, function, *arguments)[0], dict(mapping)
+
+
+@fault("stateless.updates", _stateless._stand_in)
+def update_starts_from_the_variables_own_value(real, member, source):
+    return member.to()
+
+
+@fault("stateless.ambient", _stateless._stand_in)
+def given_array_takes_the_default_dtype(real, member, source):
+    return real(member, source).cast(ambient.dtype)
+
+
+def _replacing(real, module, mapping, function, arguments):
+    """The outcome of a call, and the members that it replaced."""
+    replaced = {}
+
+    def watched(twin, *arguments):
+        before = dict(vars(twin))
+        result = function(twin, *arguments)
+        replaced.update({name: v for name, v in vars(twin).items() if v is not before.get(name)})
+        return result
+
+    return real(module, mapping, watched, *arguments), replaced
+
+
+@fault("stateless.replacement", _stateless.call_with)
+def replacement_is_written_to_the_member(real, module, mapping, function, *arguments):
+    outcome, replaced = _replacing(real, module, mapping, function, arguments)
+    for name, v in replaced.items():
+        getattr(module, name).assign(v)
+    return outcome
+
+
+@variant(_stateless.call_with, {"stateless.replacement": "applied"})
+def replacement_reaches_the_module(real, module, mapping, function, *arguments):
+    outcome, replaced = _replacing(real, module, mapping, function, arguments)
+    vars(module).update(replaced)
+    return outcome
+
+
+@variant(_stateless.call_with, {"stateless.replacement": "forgotten"})
+def replacement_is_not_reported(real, module, mapping, function, *arguments):
+    (result, values), replaced = _replacing(real, module, mapping, function, arguments)
+    return result, values | {name: mapping[name] for name in replaced}
+
+
+@variant(_stateless.call_with, {"stateless.replacement": "refused"})
+def replacement_is_refused(real, module, mapping, function, *arguments):
+    outcome, replaced = _replacing(real, module, mapping, function, arguments)
+    if replaced:
+        raise ArgumentError(f"{replaced=}")
+    return outcome
 
 
 def _written_back(real, module, mapping, function, arguments, convert):
