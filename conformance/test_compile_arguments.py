@@ -7,7 +7,16 @@ from typing import Any
 from varspec.testing import EACH, Case, Recorder, Ref, either, holds, law, same
 
 from .support import given, then
-from .support.compilers import COMPILED, PLAIN_ROUTES, apply, first, first_routes, is_first, one_kind, rounds
+from .support.compilers import (
+    COMPILED,
+    PLAIN_ROUTES,
+    apply,
+    first,
+    first_routes,
+    is_first,
+    one_kind,
+    rounds,
+)
 from .support.examples import ORDINARY, Sample
 from .support.given import MODULES
 
@@ -131,8 +140,8 @@ def test_captured(fw: Recorder, use: str, x: Sample) -> None:
 
 
 EDITS = {
-    "metadata": "(set_metadata(v, 'note', 7), storage(other) * array)[-1]",
-    "member": "(set_member(v, 'w', other), storage(other) * array)[-1]",
+    "metadata": "(set_metadata(v, 'note', 7), array * 2)[-1]",
+    "member": "(set_member(v, 'w', other), array * 2)[-1]",
 }
 
 

@@ -241,7 +241,13 @@ def test_write_reach(fw: Recorder, reach: str, x: Sample) -> None:
 
 
 def _flaws(case: Case) -> list[str]:
-    return ["missing", "missing-live", "extra", "shape", *(["dtype"] if "float16" in case.dtypes else [])]
+    return [
+        "missing",
+        "missing-live",
+        "extra",
+        "shape",
+        *(["dtype"] if "float16" in case.dtypes else []),
+    ]
 
 
 @law("stateless.mapping", needs=NETS, call_stateless=EACH, flaw=_flaws, x=ORDINARY)
