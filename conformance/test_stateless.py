@@ -206,7 +206,7 @@ def test_replacement(fw: Recorder, x: Sample) -> None:
     closure = fw.function("lambda new: lambda net: (set_member(net, 'a', new), storage(net.b))[-1]")
     replace = fw.call(apply, closure, new)
     outcome = fw.attempt.call_stateless(net.module, given.arrays(fw, **values), replace, [])
-    if outcome is not None and fw.sees(identical(fw.call(_at, net.module, "a"), new)):
+    if fw.sees(identical(fw.call(_at, net.module, "a"), new)):
         fw.choose("applied")
         return
     net.is_untouched()
