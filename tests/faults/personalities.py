@@ -16,9 +16,11 @@ from . import ch07_create as create
 from . import ch08_deferred as deferred
 from . import ch09_load as load
 from . import ch10_clone as clone
+from . import ch12_compile as compiled
 from . import ch13_update as update
 from . import ch14_value as value
 from . import ch15_optimizer as optimizer
+from . import ch17_stateless as stateless
 from . import ch19_layout as layout
 from . import ch20_metadata as metadata
 
@@ -50,6 +52,7 @@ PERSONALITIES = {
         optimizer.step_overwrites_the_storage,
         optimizer.step_does_not_look_at_the_flag,
         optimizer.state_holds_the_slots_themselves,
+        stateless.write_reaches_the_given_array,
     ],
     # Converts what it is given, and prefers zeros to nothing.
     "obliging": [
@@ -73,6 +76,8 @@ PERSONALITIES = {
         value.read_follows_the_mode,
         optimizer.missing_gradient_counts_as_zero,
         optimizer.step_that_overflows_is_skipped,
+        stateless.given_array_is_cast,
+        stateless.replacement_reaches_the_module,
     ],
     # Takes on what it is given, and drops what it had.
     "forgetful": [
@@ -98,6 +103,8 @@ PERSONALITIES = {
         metadata.copy_brings_the_entries,
         optimizer.optimizer_takes_only_live_parameters,
         optimizer.load_keeps_the_rate,
+        compiled.tracer_forgets_other_attributes,
+        stateless.replacement_is_not_reported,
     ],
     # Refuses wherever a clause lets it.
     "wary": [
@@ -121,6 +128,9 @@ PERSONALITIES = {
         optimizer.step_needs_every_gradient,
         optimizer.frozen_parameter_must_have_no_gradient,
         optimizer.optimizer_knows_only_live_parameters,
+        compiled.repeated_argument_is_refused,
+        stateless.mapping_has_to_be_complete,
+        stateless.replacement_is_refused,
     ],
 }
 
