@@ -12,7 +12,9 @@ from .variables import Variables
 class AsValues(Variables):
     @since("1.1")
     def result_values(self, result: Opaque) -> Values:
-        return result.numpy() if isinstance(result, varref.Variable) else varref.to_numpy(result)
+        if isinstance(result, varref.Variable):
+            return result.numpy()
+        return np.asarray(result) if isinstance(result, np.generic) else varref.to_numpy(result)
 
     @since("1.1")
     def convert__asarray(self, v: Variable, dtype: str | None) -> Opaque:
