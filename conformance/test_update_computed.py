@@ -29,7 +29,6 @@ from .support.updates import FIRST, Part, any_write, plain_part, updated
 from .support.values import ORDINARY_SHAPE, ramp
 
 SOURCES = ["sources", "write"]
-REMOVALS = routes("bake", "revert")
 
 
 def _weight(fw: Recorder, holder: Ref) -> Seen:
@@ -188,7 +187,13 @@ def test_computed_cache(fw: Recorder, form: Form) -> None:
         fw.check("a later block starts afresh", close(_weight(fw, holder), new))
 
 
-@law("update.computed-removal", needs=SOURCES, removal=REMOVALS, kind=EACH, form=forms)
+@law(
+    "update.computed-removal",
+    needs=SOURCES,
+    removal=routes("bake", "revert"),
+    kind=EACH,
+    form=forms,
+)
 def test_computed_removal(fw: Recorder, removal: Route, form: Form) -> None:
     holder = form.given(fw)
     computed.rewrite_all(fw, holder)

@@ -9,7 +9,7 @@ import numpy as np
 from varspec.protocol.routes import Route
 from varspec.testing import EACH, Case, Lambda, Recorder, Ref, close, either, law, same
 
-from .support import given, then, updates, when
+from .support import computed, given, then, updates, when
 from .support.axes import can_freeze, devices_of_step, other_float, routes, target_of_step
 from .support.examples import ORDINARY, Sample
 from .support.updates import FIRST, SECOND, Part, any_write, plain_part, through, updated
@@ -71,19 +71,46 @@ def test_hook_lasts(fw: Recorder, step: Route, x: Sample) -> None:
         fw.check("the hook still applies", close(fw.read(v), through([FIRST], values)))
 
 
-@law("update.regularizer", needs=["penalty", "write", "to_numpy"], regularize=EACH, x=ORDINARY)
-def test_regularizer(fw: Recorder, x: Sample) -> None:
-    holder = fw.regularize(v := given.variable(fw, x.other), given.SQUARE)
-    then.array_is(fw, "the loss is that of the value", fw.penalty(holder), x.other**2)
+_RATE = 0.5
+
+
+def _first_module(case: Case) -> list[Route]:
+    """An optimizer takes the adapter's first kind of module."""
+    return case.routes("module")[:1]
+
+
+@law(
+    "update.constraint",
+    needs=["sgd", *given.MODULES],
+    constrained=EACH,
+    apply_gradients=EACH,
+    module=_first_module,
+)
+def test_constraint(fw: Recorder) -> None:
+    bound = fw.constrained(given.array(fw, _START), FIRST)
     with fw.setup():
-        fw.via(updates.usual_write(fw), v, given.array(fw, x.values))
-    then.array_is(fw, "the loss follows a write", fw.penalty(holder), x.values**2)
+        module = fw.module({"bound": bound, "free": given.variable(fw, _START)})
+        optimizer = fw.sgd(module, _RATE, 0.0)
+    bound_values, free_values, gradient = _START, _START, ramp(ORDINARY_SHAPE)
+    for _ in range(2):
+        fw.apply_gradients(optimizer, module, given.arrays(fw, bound=gradient, free=gradient))
+        bound_values = through([FIRST], bound_values - _RATE * gradient)
+        free_values = free_values - _RATE * gradient
+        then.members_are(fw, "the constraint follows the step", module, bound=bound_values)
+        then.members_are(fw, "another variable has no constraint", module, free=free_values)
 
 
-@law("update.hook-is-checked", attach=routes("constrained", "regularize"))
-def test_hook_is_checked(fw: Recorder, attach: Route) -> None:
-    make = given.array if attach.operation.name == "constrained" else given.variable
-    if fw.attempt.via(attach, make(fw, _START), 3) is not None:
+@law("update.regularizer", needs=["penalty", "sources", "write", "to_numpy"], regularized=EACH)
+def test_regularizer(fw: Recorder) -> None:
+    holder = fw.regularized(given.array(fw, _START), given.SQUARE)
+    then.array_is(fw, "the loss is that of the value", fw.penalty(holder), _START**2)
+    written = computed.rewrite(fw, computed.sources(fw, holder)[0], start=1)
+    then.array_is(fw, "the loss follows a write", fw.penalty(holder), written**2)
+
+
+@law("update.hook-is-checked", make=routes("constrained", "regularized"))
+def test_hook_is_checked(fw: Recorder, make: Route) -> None:
+    if fw.attempt.via(make, given.array(fw, _START), 3) is not None:
         fw.fail("what cannot be called is refused", "accepted", "an exception", "none")
 
 

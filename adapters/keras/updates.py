@@ -14,10 +14,14 @@ from varspec.protocol.operations import (
 from .variables import Variables, holding
 
 
+def built(layer: Module, matrix: Array) -> Module:
+    layer.build((None, matrix.shape[0]))
+    layer.set_weights([matrix])
+    return layer
+
+
 def with_lora(layer: Module, v: Variable) -> Module:
-    layer.build((None, v.shape[0]))
-    layer.set_weights([v])
-    layer.enable_lora(2, lora_alpha=3, a_initializer="ones")
+    built(layer, v).enable_lora(2, lora_alpha=3, a_initializer="ones")
     return layer
 
 
@@ -61,9 +65,20 @@ class Updates(Variables):
         return v
 
     @since("1.1")
-    def regularize(self, v: Variable, function: Function) -> Opaque:
+    def constrained__layer(self, array: Array, function: Function) -> Variable:
+        layer = keras.layers.Dense(array.shape[1], use_bias=False, kernel_constraint=function)
+        return built(layer, array).kernel
+
+    @since("1.1")
+    def regularized__attribute(self, array: Array, function: Function) -> Opaque:
+        v = keras.Variable(array)
         v.regularizer = function
         return holding(w=v)
+
+    @since("1.1")
+    def regularized__layer(self, array: Array, function: Function) -> Opaque:
+        layer = keras.layers.Dense(array.shape[1], use_bias=False, kernel_regularizer=function)
+        return keras.Sequential([built(layer, array)])
 
     @since("1.1")
     def penalty(self, holder: Opaque) -> Array:

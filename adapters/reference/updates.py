@@ -57,8 +57,8 @@ class Updates(Variables):
         return varref.on_write(varref.Parameter(array), function).variable
 
     @since("1.1")
-    def regularize(self, v: Variable, function: Function) -> Opaque:
-        return varref.Computed(v, function)
+    def regularized(self, array: Array, function: Function) -> Opaque:
+        return varref.Computed(varref.Parameter(array), function)
 
     @since("1.1")
     def penalty(self, holder: Opaque) -> Array:

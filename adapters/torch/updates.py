@@ -104,6 +104,17 @@ class Updates(Variables):
     def parametrize(self, v: Variable, function: Function, inverse: Function) -> Opaque:
         return parametrize.register_parametrization(owning(v), "w", Invertible(function, inverse))
 
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def parametrize__one_of_two(self, v: Variable, function: Function, inverse: Function) -> Opaque:
+        """The module's other weight is parametrized first, and removed afterwards."""
+        module = owning(v)
+        module.register_buffer("other", torch.zeros(1))
+        parametrize.register_parametrization(module, "other", torch.nn.Identity())
+        parametrize.register_parametrization(module, "w", Invertible(function, inverse))
+        del parametrize.remove_parametrizations(module, "other").other
+        return module
+
     if CAN_SWAP:
 
         @only(devices=("cpu", "cuda"))

@@ -89,7 +89,8 @@ _VIEWS = (
 _ROWS = (Part("one-row", _positions(1)), Part("both-rows", _positions(1, 0)))
 _GATHERED = (
     _ROWS[1],
-    Part("array-and-integer", (_positions(1), 0)),
+    # In a square, a write along the wrong axis fits, and so is not refused.
+    Part("array-and-integer", (_positions(1), 0), of=(2, 2)),
     Part("pairs", (_positions(1, 0), _positions(0, 2))),
     Part("mask", _MASK),
     Part("mask-from-a-number", _MASK, broadcast=()),

@@ -12,6 +12,7 @@ from varref import (
     Variable,
     _computed,
     _hooks,
+    _optimizer,
     _state,
     _updates,
 )
@@ -150,9 +151,14 @@ def conversion_drops_the_hooks(real, state, device, dtype):
     return real(state, device, dtype)._replace(hooks=())
 
 
-@fault("update.regularizer", Computed.__init__)
-def loss_is_that_of_a_copy(real, self, variable, function, inverse=None):
-    real(self, variable.to(), function, inverse)
+@fault("update.constraint", _optimizer._stepped)
+def step_drops_the_hooks_once_it_has_run_them(real, entry, *arguments):
+    return {v: state._replace(hooks=()) for v, state in real(entry, *arguments).items()}
+
+
+@fault("update.regularizer", Computed.weight.fget)
+def loss_is_that_of_the_first_value(real, self):
+    return vars(self).setdefault("_loss", real(self))
 
 
 @fault("update.hook-is-checked", _updates.check_function)

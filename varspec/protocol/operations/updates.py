@@ -89,11 +89,11 @@ class Hooks(Protocol):
     def constrained(self, array: Array, function: Function, /) -> Variable:
         """A live parameter that an optimizer passes through the function after each step."""
 
-    @Declaration(valid=_with_function, result_name="holder")
-    def regularize(self, v: Variable, function: Function, /) -> Opaque:
-        """Something that holds the variable, and counts `function(v)` among its losses."""
+    @Declaration(result_name="holder")
+    def regularized(self, array: Array, function: Function, /) -> Opaque:
+        """A holder of one parameter `v`, its source, that counts `function(v)` among its losses."""
 
-    @Declaration(pairs_with="regularize", valid=lambda fw: [fw.regularize(*_with_function(fw))])
+    @Declaration(valid=lambda fw: [fw.regularized(plain.array(fw), plain.DOUBLE)])
     def penalty(self, holder: Opaque, /) -> Array:
         """That loss, as it is now."""
 
