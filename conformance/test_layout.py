@@ -21,6 +21,7 @@ from varspec.testing import (
     equal,
     law,
     same,
+    same_shape,
     some,
 )
 
@@ -31,7 +32,7 @@ from .support.given import MODULES, STORED
 from .support.styles import GRADIENTS, style_of, styles
 from .support.values import carrier
 
-WRITES = ("write", "copydata", "load", "restore")
+WRITES = ("write", "copydata", "load", "restore", "add_to", "write_part")
 COPIES = ("clone", "shallow_copy", "detach", "cast")
 _NEEDS = {"load": MODULES, "restore": ("save", *MODULES)}
 
@@ -59,8 +60,21 @@ def _steps(*operations: str) -> Callable[[Case], list[Route]]:
 
 def _sides(case: Case) -> list[str | None]:
     """Which side of a write has the layout."""
-    is_write = case.axes["step"].operation.name in WRITES
-    return ["target", "source", "both"] if is_write else [None]
+    operation = case.axes["step"].operation.name
+    if operation == "write_part":  # A part has another shape, and so no such layout.
+        return ["target"]
+    return ["target", "source", "both"] if operation in WRITES else [None]
+
+
+def _target_sides(case: Case) -> list[str | None]:
+    return [side for side in _sides(case) if side != "source"]
+
+
+def _written(fw: Recorder, step: Route) -> Values:
+    """What the target of a write holds afterwards."""
+    target, source = _values(fw), _values(fw, start=40)
+    partial = {"add_to": target + source, "write_part": np.stack([target[0], source[1]])}
+    return partial.get(step.operation.name, source)
 
 
 def _write(fw: Recorder, step: Route, v: Ref, source: Ref) -> tuple[Ref, bool]:
@@ -72,6 +86,9 @@ def _write(fw: Recorder, step: Route, v: Ref, source: Ref) -> tuple[Ref, bool]:
             source = fw.module({"w": source})
         elif operation != "copydata":
             source = fw.storage(source)
+    if operation == "write_part":
+        written = fw.attempt.via(step, v, 1, given.array(fw, _values(fw, start=40)[1]))
+        return written or v, written is not None
     if module is None:
         written = when.write(fw, fw.attempt, step, v, source)
         return written or v, written is not None
@@ -125,7 +142,7 @@ def test_values(fw: Recorder, step: Route, side: str | None) -> None:
     v, source = _pair(fw, side)
     v, is_accepted = _write(fw, step, v, source)
     if is_accepted:
-        fw.check("every element arrives in its place", same(fw.read(v), _values(fw, start=40)))
+        fw.check("every element arrives in its place", same(fw.read(v), _written(fw, step)))
     else:
         fw.check("a refused write changes nothing", same(fw.read(v), _values(fw)))
     fw.check("the source has its value", same(fw.read(source), _values(fw, start=40)))
@@ -172,7 +189,7 @@ def _copied_by(case: Case) -> list[Route | None]:
     needs=["has_layout", "storage"],
     lay_out=EACH,
     step=_steps(*WRITES),
-    side=("target", "both"),
+    side=_target_sides,
     clone=_copied_by,
 )
 def test_survives_write(fw: Recorder, step: Route, side: str, clone: Route | None) -> None:
@@ -223,5 +240,28 @@ def test_of_gradient(fw: Recorder, trained: str) -> None:
         fw.choose("absent")
         return
     then.array_is(fw, "the gradient has its values", gradient, 2 * _values(fw))
-    follows = fw.has_layout(given.holding(fw, gradient))
-    fw.choose("follows" if fw.sees(equal(follows, True)) else "plain")
+    fw.choose("follows" if fw.sees(equal(fw.has_layout(gradient), True)) else "plain")
+
+
+@law(
+    "layout.of-slots",
+    needs=["has_layout", "sgd", "minimize", "optimizer_arrays", "to_numpy", *MODULES],
+    lay_out=EACH,
+)
+def test_of_slots(fw: Recorder) -> None:
+    v = _variable(fw, _values(fw), laid_out=True)
+    with fw.setup():
+        module = fw.module({"w": v})
+    optimizer = fw.attempt.sgd(module, 0.25, 0.5)
+    if optimizer is None or fw.attempt.minimize(optimizer, module, given.SQUARE, ["w"]) is None:
+        raise Unsupported("the optimizer refuses the layout")
+    v = fw.member(module, "w")
+    fw.check("the step is that of any variable", close(fw.read(v), _values(fw) / 2))
+    if not fw.sees(equal(fw.has_layout(v), True)):
+        fw.choose("dropped")
+        return
+    kept = fw.optimizer_arrays(optimizer)
+    arrays = (then.item(fw, kept, n) for n in range(len(kept.value)))
+    slots = [each for each in arrays if fw.sees(same_shape(fw.to_numpy(each), _values(fw)))]
+    follow = slots and all(fw.sees(equal(fw.has_layout(slot), True)) for slot in slots)
+    fw.choose("follow" if follow else "plain")

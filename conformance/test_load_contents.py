@@ -10,7 +10,7 @@ from varspec.protocol.adapter import FLOATS
 from varspec.protocol.operations import Values
 from varspec.testing import EACH, Case, Recorder, Ref, Unsupported, equal, holds, identical, law
 
-from .support import given, then
+from .support import given, labels, then
 from .support.checkpoints import media, temporary_folder, transfer
 from .support.examples import ORDINARY, SHAPES, Sample
 from .support.given import MODULES
@@ -114,6 +114,8 @@ def test_rebuilt(fw: Recorder) -> None:
         key: given.variable(fw, each, flag=False if flagged and key == "strided" else None)
         for key, each in values.items()
     }
+    # A format may store a parameter in another way if it has attributes.
+    fw.attempt.call(labels.set_note, fw.unwrap(members["ordinary"]))
     with fw.setup():
         module = fw.module(members)
     with temporary_folder(fw) as folder:

@@ -5,7 +5,7 @@ from keras import distribution
 
 from varspec import only
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Opaque, Variable
+from varspec.protocol.operations import Opaque, Shape, Variable
 
 from .variables import Variables
 
@@ -21,7 +21,7 @@ class Layout(Variables):
 
         @since("1.1")
         def has_layout__sharded(self, v: Variable) -> bool:
-            return [shard.data.shape for shard in v.value.addressable_shards] == [(1, 3), (1, 3)]
+            return shard_shapes(v) == [(1, 3), (1, 3)]
 
         @since("1.1")
         @only(devices=("cpu",))
@@ -45,8 +45,12 @@ class Layout(Variables):
 
         @since("1.1")
         def has_layout__replicated(self, v: Variable) -> bool:
-            return [shard.data.shape for shard in v.value.addressable_shards] == [(2, 3), (2, 3)]
+            return shard_shapes(v) == [(2, 3), (2, 3)]
 
 
 def mesh() -> Opaque:
     return distribution.DeviceMesh((2,), ["rows"], distribution.list_devices("cpu")[:2])
+
+
+def shard_shapes(v: Variable) -> list[Shape]:
+    return [shard.data.shape for shard in keras.ops.convert_to_tensor(v).addressable_shards]

@@ -17,4 +17,5 @@ class Layout(Variables):
     @since("1.1")
     @only(devices=("cpu",))
     def has_layout(self, v: Variable) -> bool:
-        return bool(v.array.flags.f_contiguous)
+        array = v.array if isinstance(v, varref.Variable) else v
+        return bool(array.flags.f_contiguous)

@@ -3,7 +3,7 @@
 import numpy as np
 
 import varref
-from varref import ArgumentError, Variable, _pickling, _state
+from varref import SGD, ArgumentError, Variable, _pickling, _state
 from varref._values import is_column_major, ordered, read
 
 from .patching import fault, variant
@@ -73,3 +73,26 @@ def new_order_drops_the_gradient(real, v):
 def gradient_takes_the_strides_alone(real, v):
     grad = v._state.grad
     return change(real(v), grad=grad and read(grad.array.ravel().reshape(grad.shape, order="F")))
+
+
+@variant(SGD.step, {"layout.of-slots": "plain"})
+def velocities_are_row_major(real, self):
+    real(self)
+    for velocity in (entry.velocity for entry in self._entries):
+        if is_column_major(velocity._state.content):
+            change(velocity, content=_row_major(velocity._value()))
+
+
+@variant(SGD.step, {"layout.of-slots": "dropped"})
+def step_makes_the_parameter_row_major(real, self):
+    real(self)
+    for entry in self._entries:
+        if is_column_major(entry.parameter._state.content):
+            change(entry.parameter, content=_row_major(entry.parameter._value()))
+
+
+@fault("layout.of-slots", SGD.step)
+def step_walks_both_arrays_in_the_order_of_memory(real, self):
+    for parameter in (entry.parameter for entry in self._entries):
+        parameter.grad = np.ravel(parameter.grad).reshape(parameter.shape, order="F")
+    real(self)

@@ -8,7 +8,7 @@ import numpy as np
 
 from varspec.protocol import arguments as plain
 from varspec.protocol.declaration import Declaration, Gives
-from varspec.protocol.operations.types import Shape, Variable
+from varspec.protocol.operations.types import Array, Shape, Variable
 
 
 def shape_to_lay_out(shapes: tuple[Shape, ...]) -> Shape:
@@ -37,8 +37,8 @@ class Layout(Protocol):
         """
 
     @Declaration(reads="value", pairs_with="lay_out", valid=lambda fw: [fw.lay_out(_variable(fw))])
-    def has_layout(self, v: Variable, /) -> bool:
-        """Whether the stored array lies as `lay_out` asks, whatever the variable declares."""
+    def has_layout(self, v: Variable | Array, /) -> bool:
+        """Whether an array, or the one that a variable stores, lies as `lay_out` asks."""
 
 
 GROUPS = (Layout,)
