@@ -79,8 +79,7 @@ class Optimizers(Variables):
 
     @since("1.1")
     def optimizer__accumulating(self, module: Module, rate: float) -> Opaque:
-        optimizer = optimizers.SGD(rate, 0.5, gradient_accumulation_steps=2, loss_scale_factor=4.0)
-        return _built(optimizer, module)
+        return _built(optimizers.SGD(rate, 0.5, gradient_accumulation_steps=2), module)
 
     @since("1.1")
     def optimizer__ema(self, module: Module, rate: float) -> Opaque:
@@ -151,10 +150,11 @@ class Optimizers(Variables):
 
     @since("1.1")
     def accumulate(self, module: Module, rate: float, batches: list[dict[str, Array]]) -> None:
-        optimizer = optimizers.SGD(rate, gradient_accumulation_steps=2)
+        optimizer = optimizers.SGD(rate, gradient_accumulation_steps=2, loss_scale_factor=4.0)
         with _eagerly():
             for batch in batches:
-                optimizer.apply(_in_order(module, batch), module.trainable_variables)
+                grads = _in_order(module, _scaled(optimizer, batch))
+                optimizer.apply(grads, module.trainable_variables)
 
     if _BACKEND == "jax":
 

@@ -115,7 +115,7 @@ class OptimizerState(Protocol):
     def restore_optimizer(self, optimizer: Opaque, module: Module, saved: Opaque, /) -> None:
         """Load in place what `save_optimizer` gave."""
 
-    @Declaration(valid=_stepped, result_name="copies")
+    @Declaration(valid=_new, result_name="copies")
     def clone_optimizer(self, optimizer: Opaque, module: Module, /) -> list[Opaque]:
         """A copy of the optimizer and one of its module, made together, in that order."""
 
