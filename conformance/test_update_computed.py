@@ -24,11 +24,11 @@ from varspec.testing import (
 
 from .support import computed, given, then, updates, when
 from .support.axes import flags, none_or_each, routes
-from .support.computed import INVERSES, START, Form, forms, plain_forms
-from .support.updates import FIRST, Part, any_write, plain_part, updated
+from .support.computed import INVERSES, MAKERS, START, Form, tops
+from .support.updates import FIRST, Part, any_write, plain_part, updated, usual_write
 from .support.values import ORDINARY_SHAPE, ramp
 
-SOURCES = ["sources", "write"]
+SOURCES = ["weight_of", "sources"]
 
 
 def _weight(fw: Recorder, holder: Ref) -> Seen:
@@ -44,16 +44,19 @@ def _differs(values: Seen, other: Seen) -> Condition:
     "update.computed-value",
     needs=["parametrize|derive|factorize", "weight_of"],
     kind=EACH,
-    form=forms,
+    maker=MAKERS,
+    top=tops,
 )
-def test_computed_value(fw: Recorder, form: Form) -> None:
+def test_computed_value(fw: Recorder) -> None:
+    form = Form.of(fw)
     holder = form.make(fw, given.variable(fw, START))
     for _ in range(2):
         fw.check("the weight is as declared", close(_weight(fw, holder), form.first_weight))
 
 
-@law("update.computed-follows", needs=SOURCES, form=forms)
-def test_computed_follows(fw: Recorder, form: Form) -> None:
+@law("update.computed-follows", needs=SOURCES, write=usual_write, maker=MAKERS, top=tops)
+def test_computed_follows(fw: Recorder) -> None:
+    form = Form.of(fw)
     holder, unread = form.given(fw), form.given(fw)
     _weight(fw, holder)
     for each in (holder, unread):
@@ -64,18 +67,18 @@ def test_computed_follows(fw: Recorder, form: Form) -> None:
         written, after = computed.rewrite(fw, source, start=9), _weight(fw, holder)
         fw.check("the weight follows each source", _differs(after, before))
         if form.has_formula:
-            fw.check(
-                "the weight is the function of its source", close(after, form.weight_for(written))
-            )
+            fw.check("it is the function of its source", close(after, form.weight_for(written)))
         before = after
 
 
-def _forms_with_formula(case: Case) -> list[Form]:
-    return [form for form in forms(case) if form.has_formula]
-
-
-@law("update.computed-trains", needs=["sources", *given.STORED], form=_forms_with_formula)
-def test_computed_trains(fw: Recorder, form: Form) -> None:
+@law(
+    "update.computed-trains",
+    needs=[*SOURCES, *given.STORED],
+    maker=routes("parametrize", "derive"),
+    top=tops,
+)
+def test_computed_trains(fw: Recorder) -> None:
+    form = Form.of(fw)
     holder = form.given(fw)
     source = given.cleared(fw, computed.sources(fw, holder)[0])
     given.backpropagate(fw, given.TRIPLE, [fw.weight_of(holder)])
@@ -94,8 +97,16 @@ def _mismatches(case: Case) -> list[str]:
     return [name for name, values in _ASSIGNED.items() if values.dtype.name in case.dtypes]
 
 
-@law("update.computed-assignment", needs=["assign_weight"], form=forms, mismatch=_mismatches)
-def test_computed_assignment(fw: Recorder, form: Form, mismatch: str) -> None:
+@law(
+    "update.computed-assignment",
+    needs=["weight_of", "assign_weight"],
+    write=usual_write,
+    maker=MAKERS,
+    top=tops,
+    mismatch=_mismatches,
+)
+def test_computed_assignment(fw: Recorder, mismatch: str) -> None:
+    form = Form.of(fw)
     holder, new = form.given(fw), _ASSIGNED[mismatch]
     if fw.has(*SOURCES):
         computed.rewrite_all(fw, holder, start=3)
@@ -113,12 +124,19 @@ def _writes_to_any_variable(case: Case) -> list[Route]:
     return [route for route in any_write(case) if route.kind is None]
 
 
-def _first_form(case: Case) -> list[Form]:
-    return [form for form in plain_forms(case) if form.maker.operation.name != "derive"][:1]
+def _first_maker(case: Case) -> list[Route]:
+    return routes("parametrize", "factorize")(case)[:1]
 
 
-@law("update.computed-in-place", form=_first_form, update=_writes_to_any_variable, part=plain_part)
-def test_computed_in_place(fw: Recorder, form: Form, update: Route, part: Part) -> None:
+@law(
+    "update.computed-in-place",
+    needs=["weight_of"],
+    maker=_first_maker,
+    update=_writes_to_any_variable,
+    part=plain_part,
+)
+def test_computed_in_place(fw: Recorder, update: Route, part: Part) -> None:
+    form = Form.of(fw)
     holder, new = form.given(fw), part.source()
     source = when.source_for(fw, update, new)
     if updates.perform(fw, fw.attempt, update, fw.weight_of(holder), part, source) is None:
@@ -159,9 +177,10 @@ _MISFITS = [
 )
 def test_computed_misfit(fw: Recorder, step: Route, misfit: _Misfit) -> None:
     is_first = step.operation.name == "parametrize"
-    taker = (
-        given.variable(fw, START) if is_first else Form(fw.case.require("parametrize")).given(fw)
-    )
+    if is_first:
+        taker = given.variable(fw, START)
+    else:
+        taker = Form(fw.case.require("parametrize")).given(fw)
     if fw.attempt.via(step, taker, misfit.function, misfit.inverse) is not None:
         fw.choose("accepted")
     else:
@@ -170,8 +189,9 @@ def test_computed_misfit(fw: Recorder, step: Route, misfit: _Misfit) -> None:
         fw.choose("refused")
 
 
-@law("update.computed-cache", needs=[*SOURCES, "caching"], form=plain_forms)
-def test_computed_cache(fw: Recorder, form: Form) -> None:
+@law("update.computed-cache", needs=[*SOURCES, "caching"], write=usual_write, maker=MAKERS)
+def test_computed_cache(fw: Recorder) -> None:
+    form = Form.of(fw)
     holder, other = form.given(fw), form.given(fw)
     computed.rewrite_all(fw, other)
     new = _weight(fw, other)
@@ -190,11 +210,14 @@ def test_computed_cache(fw: Recorder, form: Form) -> None:
 @law(
     "update.computed-removal",
     needs=SOURCES,
+    write=usual_write,
     removal=routes("bake", "revert"),
     kind=EACH,
-    form=forms,
+    maker=MAKERS,
+    top=tops,
 )
-def test_computed_removal(fw: Recorder, removal: Route, form: Form) -> None:
+def test_computed_removal(fw: Recorder, removal: Route) -> None:
+    form = Form.of(fw)
     holder = form.given(fw)
     computed.rewrite_all(fw, holder)
     weight, source = _weight(fw, holder), fw.read(computed.sources(fw, holder)[0])
@@ -225,14 +248,15 @@ def _variables_at(fw: Recorder, stage: Route | str, holder: Ref) -> list[Ref]:
 @law(
     "update.computed-flag",
     needs=["sources", "requires_grad"],
-    form=plain_forms,
+    maker=MAKERS,
     stage=_stages,
     flag=flags,
     mode=lambda case: none_or_each("no_grad")(case)[:2],
 )
 def test_computed_flag(
-    fw: Recorder, form: Form, stage: Route | str, flag: bool | None, mode: Route | str
+    fw: Recorder, stage: Route | str, flag: bool | None, mode: Route | str
 ) -> None:
+    form = Form.of(fw)
     v = given.variable(fw, START, flag=flag)
     was_live = fw.requires_grad(v)
     with when.under(fw, mode):
@@ -243,10 +267,14 @@ def test_computed_flag(
     agreeing = [equal(fw.requires_grad(each), was_live) for each in variables]
     if agreeing:
         fw.check("the flag carries over", either(*agreeing))
+    if flag is not False and fw.has("is_parameter"):
+        for each in variables:
+            fw.check("a live parameter stays one", equal(fw.is_parameter(each), fw.is_parameter(v)))
 
 
-@law("update.computed-references", needs=SOURCES, form=plain_forms, stage=_stages)
-def test_computed_references(fw: Recorder, form: Form, stage: Route | str) -> None:
+@law("update.computed-references", needs=SOURCES, write=usual_write, maker=MAKERS, stage=_stages)
+def test_computed_references(fw: Recorder, stage: Route | str) -> None:
+    form = Form.of(fw)
     v = given.variable(fw, START)
     with fw.setup():
         holder = form.make(fw, v)
@@ -260,8 +288,16 @@ def test_computed_references(fw: Recorder, form: Form, stage: Route | str) -> No
     fw.choose("live")
 
 
-@law("update.computed-duplicate", needs=SOURCES, duplicate=EACH, form=forms)
-def test_computed_duplicate(fw: Recorder, form: Form) -> None:
+@law(
+    "update.computed-duplicate",
+    needs=SOURCES,
+    write=usual_write,
+    duplicate=EACH,
+    maker=MAKERS,
+    top=tops,
+)
+def test_computed_duplicate(fw: Recorder) -> None:
+    form = Form.of(fw)
     holder = form.given(fw)
     computed.rewrite_all(fw, holder)
     weight, twin = _weight(fw, holder), fw.duplicate(holder)
@@ -277,8 +313,9 @@ def test_computed_duplicate(fw: Recorder, form: Form) -> None:
         fw.choose("shared")
 
 
-@law("update.computed-bystander", needs=["sources", "bake"], duplicate=EACH, form=plain_forms)
-def test_computed_bystander(fw: Recorder, form: Form) -> None:
+@law("update.computed-bystander", needs=[*SOURCES, "bake"], duplicate=EACH, maker=MAKERS)
+def test_computed_bystander(fw: Recorder) -> None:
+    form = Form.of(fw)
     holder = form.given(fw)
     with fw.setup():
         twin = fw.duplicate(holder)

@@ -12,7 +12,16 @@ from varspec.testing import EACH, Case, Lambda, Recorder, Ref, close, either, la
 from .support import computed, given, then, updates, when
 from .support.axes import can_freeze, devices_of_step, other_float, routes, target_of_step
 from .support.examples import ORDINARY, Sample
-from .support.updates import FIRST, SECOND, Part, any_write, plain_part, through, updated
+from .support.updates import (
+    FIRST,
+    SECOND,
+    Part,
+    any_write,
+    plain_part,
+    through,
+    updated,
+    usual_write,
+)
 from .support.values import ORDINARY_SHAPE, ramp
 
 _START = ramp(ORDINARY_SHAPE, start=20)
@@ -24,12 +33,12 @@ def _hooked(fw: Recorder, *functions: Lambda) -> Ref:
     return v
 
 
-@law("update.hook", needs=["write"], hooked=EACH, hooks=[1, 2])
+@law("update.hook", hooked=EACH, hooks=[1, 2], write=usual_write)
 def test_hook(fw: Recorder, hooks: int) -> None:
     functions = [FIRST, SECOND][:hooks]
     v = _hooked(fw, *functions)
     for values in (ramp(ORDINARY_SHAPE), ramp(ORDINARY_SHAPE, start=7)):
-        v = fw.via(updates.usual_write(fw), v, given.array(fw, values))
+        v = fw.write(v, given.array(fw, values))
         fw.check("it holds what the hooks gave", same(fw.read(v), through(functions, values)))
 
 
@@ -53,10 +62,11 @@ def _earlier_steps(case: Case) -> list[Route]:
 
 @law(
     "update.hook-lasts",
-    needs=["hooked", "write"],
+    needs=["hooked"],
     step=_earlier_steps,
     device=devices_of_step,
     other=target_of_step,
+    write=usual_write,
     x=ORDINARY,
 )
 def test_hook_lasts(fw: Recorder, step: Route, x: Sample) -> None:
@@ -67,7 +77,7 @@ def test_hook_lasts(fw: Recorder, step: Route, x: Sample) -> None:
     values = ramp(x.shape, dtype)
     array = given.array(fw, values, dtype, fw.case.devices[-1])
     # A conversion may give a recorded result, which takes no write.
-    if (v := fw.attempt.via(updates.usual_write(fw), v, array)) is not None:
+    if (v := fw.attempt.write(v, array)) is not None:
         fw.check("the hook still applies", close(fw.read(v), through([FIRST], values)))
 
 
@@ -100,7 +110,12 @@ def test_constraint(fw: Recorder) -> None:
         then.members_are(fw, "another variable has no constraint", module, free=free_values)
 
 
-@law("update.regularizer", needs=["penalty", "sources", "write", "to_numpy"], regularized=EACH)
+@law(
+    "update.regularizer",
+    needs=["penalty", "sources", "to_numpy"],
+    regularized=EACH,
+    write=usual_write,
+)
 def test_regularizer(fw: Recorder) -> None:
     holder = fw.regularized(given.array(fw, _START), given.SQUARE)
     then.array_is(fw, "the loss is that of the value", fw.penalty(holder), _START**2)

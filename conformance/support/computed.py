@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
-from varspec.testing import Case, Lambda, Recorder, Ref, Unsupported
+from varspec.testing import Case, Lambda, Recorder, Ref
 
 from . import given, then
-from .updates import FIRST, SECOND, through, usual_write
+from .axes import routes
+from .updates import FIRST, SECOND, through
 from .values import ORDINARY_SHAPE, ramp
 
 START = ramp(ORDINARY_SHAPE, start=20)
@@ -25,8 +26,10 @@ class Form:
     top: str = ""
     """`invertible` or `one-way`, if `SECOND` is composed with it."""
 
-    def __str__(self) -> str:
-        return "+".join(filter(None, [self.maker.id, self.top]))
+    @classmethod
+    def of(cls, fw: Recorder) -> Form:
+        """The one that the axes `maker` and `top` name."""
+        return cls(fw.case.axes["maker"], fw.case.axes.get("top", ""))
 
     @property
     def has_formula(self) -> bool:
@@ -56,20 +59,13 @@ class Form:
             return self.make(fw, given.variable(fw, START, flag=flag))
 
 
-def plain_forms(case: Case) -> list[Form]:
-    """An axis: each route that makes a computed weight."""
-    operations = ("parametrize", "derive", "factorize")
-    found = [Form(route) for operation in operations for route in case.routes(operation)]
-    if not found or not case.has("weight_of"):
-        raise Unsupported("the adapter has no computed weights")
-    return found
+MAKERS = routes("parametrize", "derive", "factorize")
 
 
-def forms(case: Case) -> list[Form]:
-    """An axis: those, and the first with a further function."""
-    plain = plain_forms(case)
-    tops = ("invertible", "one-way") if case.has("compose") else ()
-    return [*plain, *(Form(plain[0].maker, top) for top in tops)]
+def tops(case: Case) -> list[str | None]:
+    """An axis, after `maker`: nothing, and for the first maker each kind of further function."""
+    is_first = case.axes["maker"] is MAKERS(case)[0]
+    return [None, "invertible", "one-way"] if is_first and case.has("compose") else [None]
 
 
 def sources(fw: Recorder, holder: Ref) -> list[Ref]:
@@ -82,7 +78,7 @@ def rewrite(fw: Recorder, source: Ref, start: int) -> Values:
     """Give a source other values, in place."""
     with fw.setup():
         values = ramp(fw.read(source).value.shape, start=start)
-        fw.via(usual_write(fw), source, given.array(fw, values))
+        fw.write(source, given.array(fw, values))
     return values
 
 

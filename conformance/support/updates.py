@@ -159,6 +159,6 @@ def any_write(case: Case) -> list[Route]:
     return [route for route in routes("write", "copydata", *OPERATIONS)(case) if not route.raw]
 
 
-def usual_write(fw: Recorder) -> Route:
-    """The first route of `write`, for which no substitute stands in: another may skip a hook."""
-    return fw.case.backend.routes["write"][0]
+def usual_write(case: Case) -> list[Route]:
+    """An axis: the first route of `write`. The others may skip a hook, and are no substitutes."""
+    return case.routes("write")[:1]
