@@ -32,9 +32,7 @@ class Metadata(Variables):
 
     @since("1.1")
     def replace(self, v: Variable, array: Array, entries: dict[str, Opaque]) -> Variable:
-        variant = v.to().assign(array)
-        vars(variant).update(entries)
-        return variant
+        return varref.replace(v, array, **entries)
 
     @since("1.1")
     def setting__name(self) -> list[Opaque]:

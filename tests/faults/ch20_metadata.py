@@ -1,6 +1,6 @@
 """Chapter 20: class and metadata."""
 
-from varref import Module, Parameter, Variable, _naming
+from varref import Module, Parameter, Variable, _naming, _variants
 from varref._modes import setting
 
 from .patching import fault, variant
@@ -108,11 +108,10 @@ def copy_shares_the_entries(real, self, source):
     return real(self, source)
 
 
-@fault("metadata.derived", Variable.to)
-def variant_shares_the_entries(real, self, *arguments, **options):
-    variant = real(self, *arguments, **options)
-    variant.__dict__ = vars(self)
-    return variant
+@fault("metadata.derived", _variants.replace)
+def entries_are_set_on_the_original(real, v, value, **attributes):
+    vars(v).update(attributes)
+    return real(v, value)
 
 
 @fault("metadata.independent", Variable.__setstate__)
