@@ -60,6 +60,16 @@ def test_entries(fw: Recorder, x: Sample) -> None:
     fw.check("the value stays", same(fw.read(v), x.values))
 
 
+@law("metadata.structure", needs=["set_metadata"], structure=EACH, x=ORDINARY)
+def test_structure(fw: Recorder, x: Sample) -> None:
+    first = fw.structure(traits.annotated(fw, x.values, note="kept", role="weight"))
+    same_entries = fw.structure(traits.annotated(fw, x.other, role="weight", note="kept"))
+    other_entries = fw.structure(traits.annotated(fw, x.values, note="kept", role="bias"))
+    fw.check("the order of entries is no part of it", holds("{0} == {1}", same_entries, first))
+    differs = holds("{0} != {1}", other_entries, first, expected="another structure")
+    fw.check("their values are a part of it", differs)
+
+
 def _ways_to_configure(case: Case) -> list[Route]:
     setting = case.axes["setting"]
     return [way for way in routes("configured")(case) if pairing.fits(case.backend, way, setting)]

@@ -59,7 +59,21 @@ class Metadata(Variables):
         return list(v.get_metadata())
 
     @since("1.1")
-    def replace__replace(self, v: Variable, array: Array, entries: dict[str, Opaque]) -> Variable:
+    def structure__tree(self, v: Variable) -> Opaque:
+        return jax.tree.structure(v)
+
+    @since("1.1")
+    def structure__with_path(self, v: Variable) -> Opaque:
+        return jax.tree_util.tree_flatten_with_path(v)[1]
+
+    @since("1.1")
+    def structure__graph(self, v: Variable) -> Opaque:
+        return nnx.graphdef([v])
+
+    @since("1.1")
+    def replace__positional(
+        self, v: Variable, array: Array, entries: dict[str, Opaque]
+    ) -> Variable:
         return v.replace(array, **entries)
 
     @since("1.1")

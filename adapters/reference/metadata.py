@@ -31,6 +31,10 @@ class Metadata(Variables):
         return list(vars(v))
 
     @since("1.1")
+    def structure(self, v: Variable) -> Opaque:
+        return v.__getstate__() | {"array": None}
+
+    @since("1.1")
     def replace(self, v: Variable, array: Array, entries: dict[str, Opaque]) -> Variable:
         return varref.replace(v, array, **entries)
 

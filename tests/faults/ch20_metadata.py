@@ -17,6 +17,11 @@ def deleting_one_entry_deletes_all(real, self, key):
     vars(self).clear()
 
 
+@fault("metadata.structure", Variable.__getstate__)
+def entries_are_compared_in_their_order(real, self):
+    return real(self) | {"attributes": list(vars(self).items())}
+
+
 @fault("metadata.setting", Variable.quantization.fset)
 def setting_is_dropped(real, self, quantization):
     real(self, None)

@@ -38,6 +38,10 @@ class Entries(Protocol):
     def metadata_keys(self, v: Variable, /) -> list[str]:
         """The keys of all entries. The framework's own may be among them."""
 
+    @Declaration(reads="labels")
+    def structure(self, v: Variable, /) -> Opaque:
+        """All but the value, in the form in which the framework compares it, as a tree's."""
+
     @Declaration(
         valid=lambda fw: [plain.variable(fw), plain.array(fw), {"note": "kept"}],
         result_name="variant",
