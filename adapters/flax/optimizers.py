@@ -21,7 +21,7 @@ def _update(optimizer: Opaque, module: Module, grads: Opaque) -> None:
 
 
 def _apply(optimizer: Opaque, module: Module, gradients: dict[str, Array]) -> None:
-    grads = nnx.State({key: type(module[key])(g) for key, g in gradients.items()})
+    grads = nnx.State({key: type(getattr(module, key))(g) for key, g in gradients.items()})
     _update(optimizer, module, grads)
 
 
@@ -67,7 +67,7 @@ class Optimizers(Variables):
         def minimize(
             self, optimizer: Opaque, module: Module, function: Function, keys: list[str]
         ) -> None:
-            grads = nnx.grad(lambda m: function(*[m[key] for key in keys]).sum())(module)
+            grads = nnx.grad(lambda m: function(*[getattr(m, key) for key in keys]).sum())(module)
             _update(optimizer, module, grads)
 
         @since("1.1")

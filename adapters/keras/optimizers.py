@@ -19,7 +19,7 @@ elif _BACKEND == "tensorflow":
 
 
 def _eagerly() -> Context:
-    """JAX would otherwise trace and compile each of a wrapper's branches, at every step."""
+    """JAX would otherwise trace a wrapper's branches, in which no variable may be assigned."""
     return jax.disable_jit() if _BACKEND == "jax" else contextlib.nullcontext()
 
 
@@ -65,7 +65,7 @@ class Optimizers(Variables):
 
     @since("1.1")
     def sgd__loss_scale(self, module: Module, rate: float, momentum: float) -> Opaque:
-        inner = optimizers.SGD(rate, momentum)
+        inner = optimizers.SGD(rate, momentum, loss_scale_factor=4.0)  # The wrapper overrides it.
         return _built(optimizers.LossScaleOptimizer(inner, 8.0, dynamic_growth_steps=2), module)
 
     @since("1.1")
@@ -111,7 +111,8 @@ class Optimizers(Variables):
     def apply_gradients__apply(
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
-        optimizer.apply(_in_order(module, _scaled(optimizer, gradients)))
+        with _eagerly():
+            optimizer.apply(_in_order(module, _scaled(optimizer, gradients)))
 
     if _BACKEND != "tensorflow":  # It refuses a stateless step on purpose.
 
