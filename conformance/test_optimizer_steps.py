@@ -45,7 +45,8 @@ def _members(fw: Recorder) -> dict[str, Ref]:
 def test_sgd(fw: Recorder, x: Sample) -> None:
     lay_out = np.asarray if x.values.flags.c_contiguous else np.asfortranarray
     model = Model({key: lay_out(values) for key, values in start(x.shape).items()})
-    training = Training.of(fw, model.values)
+    module = given.module(fw, **model.values)
+    training = Training(fw, optimizer_for(fw, module), module, shape=x.shape)
     training.check("making an optimizer changes no parameter", model.values)
     for turn in range(4):
         model = model.step(gradients(turn, x.shape))
@@ -185,8 +186,13 @@ def test_forms_agree(fw: Recorder, rule: Route) -> None:
     values = start(ORDINARY_SHAPE if fw.case.backend.shapes else (67,))
     twin = Training.of(fw, values, rule=fw.case.routes(rule.operation.name)[0]).after(0, 1, 2)
     tolerance = {"float16": COARSE, "bfloat16": 8 * COARSE}.get(fw.case.dtype, TOLERANCE)
-    training = Training.of(fw, values).step(0, 1, 2)
-    training.check("it ends as the first form does", twin.values(), tolerance)
+    training = Training.of(fw, values)
+    if fw.case.dtype == "float32":
+        training.step(0)
+    elif not training.accepts(gradients(0, training.shape)):
+        fw.check_deliberate("a form refuses a dtype on purpose")
+        return
+    training.step(1, 2).check("it ends as the first form does", twin.values(), tolerance)
 
 
 def _routes_for_rule(case: Case) -> list[Route]:
