@@ -11,7 +11,7 @@ from varspec.protocol.routes import Route
 from varspec.testing import EACH, Case, Condition, Recorder, Ref, identical, law, same, some
 
 from .support import given, then, updates, when
-from .support.axes import can_freeze
+from .support.axes import can_freeze, routes
 from .support.updates import ROW, UPDATES, WHOLE, Part, parts, plain_part, updated
 from .support.values import ORDINARY_SHAPE, ramp
 
@@ -114,6 +114,25 @@ def test_every_reader(fw: Recorder, maker: Route | None, update: Route, part: Pa
     is_seen("its array has the first value", old)
     v, expected = _in_a_row(fw, v, old, [(update, part)])
     is_seen("its array has the new value", expected)
+
+
+_FILL = 41.25
+"""No other law uses it, so memory that was never initialised does not hold it by chance."""
+
+
+@law(
+    "update.lazy",
+    needs=["sized(fill)"],
+    sized=EACH,
+    update=routes("add_to", "write_part"),
+    part=plain_part,
+)
+def test_lazy(fw: Recorder, sized: Route, update: Route, part: Part) -> None:
+    v, new = given.declared(fw, sized, part.of, fill=_FILL), part.source()
+    changed = updates.perform(fw, fw.attempt, update, v, part, given.array(fw, new))
+    if changed is not None and (values := then.value(fw, changed)) is not None:
+        expected = updated(np.full(part.of, _FILL, "float32"), update, part.index, new)
+        fw.check("it starts from the initial value", same(values, expected))
 
 
 class _Misfit(NamedTuple):

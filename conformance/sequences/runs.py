@@ -94,6 +94,8 @@ class Run:
         fills = writes and result is not None and is_plain
         if (initializes or not (subject.has_value or fills)) and not self._has_constant(prepared):
             self.holds_garbage = True
+        if prepared.step.is_update and not subject.has_value:  # `update.lazy` judges its result.
+            self.holds_garbage = True
         relatives = (
             sum(
                 variable.family is prepared.target.family for variable in self.interpreter.variables

@@ -81,6 +81,13 @@ def array_is_the_one_first_given(real, self):
     return vars(self).setdefault("_array", real(self))
 
 
+@fault("update.lazy", _updates._update_at)
+def update_of_a_lazy_variable_starts_from_zeros(real, variable, index, source, put):
+    if not variable.is_initialized:
+        variable.assign(np.zeros(variable.shape, variable.dtype))
+    return real(variable, index, source, put)
+
+
 @fault("update.misfit", _updates._update_at)
 def only_the_first_of_a_batch_is_used(real, variable, index, source, put):
     is_batch = np.ndim(source) > len(variable.shape)
