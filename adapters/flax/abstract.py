@@ -11,18 +11,20 @@ from .variables import Variables
 
 
 class Abstract(Variables):
-    @since("1.1")
-    def abstract(self, shape: Shape, dtype: str) -> Variable:
-        return nnx.eval_shape(lambda: nnx.Dict(w=nnx.Param(jnp.ones(shape, dtype)))).w
+    if hasattr(nnx.Variable, "get_raw_value"):
 
-    @since("1.1")
-    def abstract_module(self, module: Module) -> Module:
-        return nnx.eval_shape(lambda: nnx.clone(module))
+        @since("1.1")
+        def abstract(self, shape: Shape, dtype: str) -> Variable:
+            return nnx.eval_shape(lambda: nnx.Dict(w=nnx.Param(jnp.ones(shape, dtype)))).w
 
-    @since("1.1")
-    def abstract_module__argument(self, module: Module) -> Module:
-        return nnx.eval_shape(lambda m: m, module)
+        @since("1.1")
+        def abstract_module(self, module: Module) -> Module:
+            return nnx.eval_shape(lambda: nnx.clone(module))
 
-    @since("1.1")
-    def is_abstract(self, v: Variable) -> bool:
-        return isinstance(v.get_raw_value(), jax.ShapeDtypeStruct)
+        @since("1.1")
+        def abstract_module__argument(self, module: Module) -> Module:
+            return nnx.eval_shape(lambda m: m, module)
+
+        @since("1.1")
+        def is_abstract(self, v: Variable) -> bool:
+            return isinstance(v.get_raw_value(), jax.ShapeDtypeStruct)

@@ -22,21 +22,23 @@ class Trees(Variables):
             setattr(module, name, member)
         return module
 
-    @since("1.1")
-    def module_list(self, items: list[Opaque]) -> Opaque:
-        return nnx.List(items)
+    if hasattr(nnx, "List"):
 
-    @since("1.1")
-    def module_dict(self, items: dict[str, Opaque]) -> Opaque:
-        return nnx.Dict(items)
+        @since("1.1")
+        def module_list(self, items: list[Opaque]) -> Opaque:
+            return nnx.List(items)
 
-    @since("1.1")
-    def variable_list(self, items: list[Variable]) -> Opaque:
-        return nnx.List(items)
+        @since("1.1")
+        def variable_list(self, items: list[Variable]) -> Opaque:
+            return nnx.List(items)
 
-    @since("1.1")
-    def variable_dict(self, items: dict[str, Variable]) -> Opaque:
-        return nnx.Dict(items)
+        @since("1.1")
+        def module_dict(self, items: dict[str, Opaque]) -> Opaque:
+            return nnx.Dict(items)
+
+        @since("1.1")
+        def variable_dict(self, items: dict[str, Variable]) -> Opaque:
+            return nnx.Dict(items)
 
     if hasattr(nnx, "data"):
 

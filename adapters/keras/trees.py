@@ -14,7 +14,10 @@ from .variables import Variables, holding
 class Trees(Variables):
     @since("1.1")
     def branch(self, members: dict[str, Opaque]) -> Module:
-        return holding(**members)
+        layer = keras.Layer()
+        for name, member in members.items():
+            setattr(layer, name, member)
+        return layer
 
     @since("1.1")
     def module_list(self, items: list[Opaque]) -> Opaque:
@@ -79,8 +82,8 @@ class Trees(Variables):
     @since("1.1")
     def load_from__file(self, module: Module, source: Module) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            source.save_weights(f"{folder}/model.weights.h5")
-            module.load_weights(f"{folder}/model.weights.h5")
+            holding(layer=source).save_weights(f"{folder}/model.weights.h5")
+            holding(layer=module).load_weights(f"{folder}/model.weights.h5")
 
     @since("1.1")
     def list_all(self, module: Module) -> list[Values]:

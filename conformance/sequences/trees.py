@@ -77,7 +77,7 @@ LIVE = Trees(
     NESTED,
     Tree("lists", Branch(blocks=[layer(1), [layer(2), layer(3)]])),
     Tree("dicts", Branch(heads={"b": layer(1), "a": [layer(2)]}, blocks=[{"c": layer(3)}])),
-    Tree("keys of digits", Branch(heads={"10": layer(1), "2": layer(2)})),
+    Tree("keys of digits", Branch(table={"10": Leaf(1), "2": Leaf(2)})),
     Tree("list of variables", Branch(inner=Branch(biases=[Leaf(1), Leaf(2)]))),
     Tree("dict of variables", Branch(inner=Branch(table={"b": Leaf(1), "a": Leaf(2)}))),
     # Of one, since two sets that are built alike need not have one order.
