@@ -190,12 +190,12 @@ def _copied_by(case: Case) -> list[Route | None]:
     lay_out=EACH,
     step=_steps(*WRITES),
     side=_target_sides,
-    clone=_copied_by,
+    copied_by=_copied_by,
 )
-def test_survives_write(fw: Recorder, step: Route, side: str, clone: Route | None) -> None:
+def test_survives_write(fw: Recorder, step: Route, side: str, copied_by: Route | None) -> None:
     v, source = _pair(fw, side)
-    if clone is not None:
-        twin = _copy(fw, clone, v)
+    if copied_by is not None:
+        twin = _copy(fw, copied_by, v)
         if twin is None or not fw.sees(equal(fw.has_layout(twin), True)):
             raise Unsupported("the copy does not have the layout")
         v = twin
