@@ -81,7 +81,7 @@ BROKEN = {
 @pytest.mark.parametrize("operation", BROKEN)
 def test_a_second_route_with_wrong_results_is_red_and_named(operation):
     red = first_red(with_routes(**BROKEN[operation]), operation)
-    assert f"{operation}.second" in describe(red)
+    assert re.search(rf"{operation}[.=]second", describe(red))  # As a substitute, or as a case.
 
 
 def like(route, body):
