@@ -70,18 +70,15 @@ def test_other_variables(fw: Recorder, x: Sample) -> None:
         fw.fail("it takes other variables too", "refused", "no exception", fw.last_refusal)
 
 
-@law(
-    "compile.tied-arguments",
-    needs=COMPILED,
-    jit=EACH,
-    traced=["apart", "tied"],
-    x=ORDINARY,
-    **AXES,
-)
-def test_tied_arguments(fw: Recorder, traced: str, x: Sample) -> None:
+@law("compile.tied-arguments", needs=COMPILED, jit=EACH, x=ORDINARY, **AXES)
+def test_tied_arguments(fw: Recorder, x: Sample) -> None:
     model, compiled = _Model(fw, x), fw.jit(fw.function(ADD_TO_FIRST))
-    pairs = "uv uv uv uu ww uv" if traced == "apart" else "uu uu uu uv ww"
-    fw.choose("one-variable" if model.adds_each(compiled, pairs) else "refused")
+    fw.choose("one-variable" if model.adds_each(compiled, "uu uu uu ww uv") else "refused")
+
+
+@law("compile.tied-later", needs=COMPILED, jit=EACH, x=ORDINARY, **AXES)
+def test_tied_later(fw: Recorder, x: Sample) -> None:
+    _Model(fw, x).adds_each(fw.jit(fw.function(ADD_TO_FIRST)), "uv uv uv uu")
 
 
 @law(
@@ -90,18 +87,20 @@ def test_tied_arguments(fw: Recorder, traced: str, x: Sample) -> None:
     jit=EACH,
     module=first("module"),
     member=first("member"),
+    members=["apart", "tied"],
     x=ORDINARY,
     **AXES,
 )
-def test_modules(fw: Recorder, x: Sample) -> None:
+def test_modules(fw: Recorder, members: str, x: Sample) -> None:
     model, compiled = _Model(fw, x), fw.jit(fw.function(ADD_TO_MEMBER))
+    one, another = ("uv", "wu") if members == "apart" else ("uu", "vv")
     with fw.setup():
         modules = {
-            (a, b): fw.module({"a": model.variables[a], "b": model.variables[b]})
-            for a, b in ("uv", "wu", "vv")
+            pair: fw.module({"a": model.variables[pair[0]], "b": model.variables[pair[1]]})
+            for pair in (one, another)
         }
-    for a, b in ("uv", "uv", "uv", "wu", "vv", "uv"):
-        if not model.adds(compiled, [modules[a, b]], a, b):
+    for pair in (one, one, one, another, one):
+        if not model.adds(compiled, [modules[pair]], *pair):
             return
 
 

@@ -7,6 +7,7 @@ unless two are known to interact.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from varspec.protocol.operations import Values
@@ -56,7 +57,12 @@ def one_kind(case: Case) -> Sequence[Route]:
 
 def first_routes(*operations: str) -> dict[str, Any]:
     """Axes that keep substitutes away from these operations, where the adapter has them."""
-    return {name: lambda case, name=name: first(name)(case) or [None] for name in operations}
+    return {operation: partial(_first_if_any, operation) for operation in operations}
+
+
+def _first_if_any(operation: str, case: Case) -> Sequence[Route | None]:
+    routes = first(operation)(case)
+    return routes if routes else [None]
 
 
 PLAIN_ROUTES = first_routes("array", "read", "storage", "to_numpy")

@@ -111,6 +111,14 @@ def repeated_argument_is_another_variable(real, program, arguments):
     return real(program, [x.to() if is_repeated else x for x, is_repeated in pairs])
 
 
+@fault("compile.tied-later", _compiled._replayed, on=REMEMBERING)
+def arguments_stay_as_distinct_as_they_first_were(real, program, arguments):
+    program.first = program.first or arguments
+    if any(_repeats(program.first)):
+        return real(program, arguments)
+    return repeated_argument_is_another_variable.replacement(real, program, arguments)
+
+
 @variant(_compiled._replayed, {"compile.tied-arguments": "refused"})
 def repeated_argument_is_refused(real, program, arguments):
     if any(_repeats(arguments)):
