@@ -43,6 +43,14 @@ def _reported(outcome: Any, path: str) -> Any:
     return outcome[1].get(path)
 
 
+def _under(mode: Any, function: Any) -> Any:
+    def entered(net: Any) -> Any:
+        with mode:
+            return function(net)
+
+    return entered
+
+
 def _names_in(part: Any) -> list[str]:
     return sorted(part)
 
@@ -137,7 +145,9 @@ def test_ambient(fw: Recorder, x: Sample) -> None:
     values = net.others()
     mapping, twin = given.arrays(fw, **values), _frozen(fw, values["a"])
     with fw.inside(fw.ambient()):
-        outcome, expected = net.call(fw, mapping, "storage(net.a)"), fw.storage(twin)
+        expected = fw.storage(twin)
+    function = fw.call(_under, fw.ambient(), fw.function("lambda net: storage(net.a)"))
+    outcome = fw.call_stateless(net.module, mapping, function, [])
     seen = fw.to_numpy(then.item(fw, outcome, 0))
     fw.check("it gives what it would outside a call", same(seen, fw.to_numpy(expected)))
 

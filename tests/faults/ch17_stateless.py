@@ -8,7 +8,7 @@ from varref._modes import ambient
 from varref._values import copied, read
 from varref._variable import commit
 
-from .patching import fault, variant
+from .patching import fault, patch, variant
 from .shortcuts import change, mapped
 
 
@@ -34,9 +34,16 @@ def update_starts_from_the_variables_own_value(real, member, source):
     return member.to()
 
 
-@fault("stateless.ambient", _stateless._stand_in)
-def given_array_takes_the_default_dtype(real, member, source):
-    return real(member, source).cast(ambient.dtype)
+@patch(_stateless._stand_in)
+def stand_in_is_marked(real, member, source):
+    stand_in = real(member, source)
+    stand_in.is_stand_in = True
+    return stand_in
+
+
+@fault("stateless.ambient", Variable.array.fget, on=[stand_in_is_marked])
+def given_array_is_read_in_the_default_dtype(real, self):
+    return real(self.to(dtype=ambient.dtype) if hasattr(self, "is_stand_in") else self)
 
 
 def _replacing(real, module, mapping, function, arguments):
