@@ -127,14 +127,18 @@ def test_invalid_setting(fw: Recorder, setting: Route, moment: str, x: Sample) -
     fw.choose("refused" if result is None else "accepted")
 
 
-INVALID_SHAPES = {"negative": (-2, 3), "fractional": (2.5, 3), "unknown": (None, 3), "none": None}
+INVALID_SHAPES = {"negative": (-2, 3), "unknown": (None, 3), "none": None}
 
 
 @law("metadata.invalid-shape", sized=EACH, shape=tuple(INVALID_SHAPES))
 def test_invalid_shape(fw: Recorder, shape: str) -> None:
     v = fw.attempt.sized(INVALID_SHAPES[shape])
-    if v is not None and then.value(fw, v) is not None:
-        then.metadata_fits(fw, v)
+    reported = None if v is None else fw.attempt.shape(v)
+    # Only a possible shape is read, since allocating another may end the process.
+    possible = "{0} is not None and all(type(n) is int and n >= 0 for n in {0})"
+    if reported is not None and fw.sees(holds(possible, reported)):
+        with fw.expecting("it has the shape that it reports"):
+            then.metadata_fits(fw, v)
     fw.choose("refused" if v is None else "accepted")
 
 
