@@ -66,15 +66,21 @@ def _are_abstract(fw: Recorder, label: str, held: list[tuple[Leaf, Ref]], expect
         fw.check(label, equal(fw.is_abstract(v), expected))
 
 
-def _described(fw: Recorder, net: Ref, model: Branch, dtype: str = "float32") -> None:
+def _described(fw: Recorder, net: Ref, model: Branch, dtype: str = "") -> None:
     """Each variable has the description of the one in its place in a full module."""
     label = "the description lasts"
     full = variables(fw, built(fw, model), model)
     for (leaf, v), (_, like) in zip(variables(fw, net, model), full, strict=True):
         fw.check(label, equal(fw.shape(v), SHAPE))
-        fw.check(label, equal(fw.dtype(v), dtype))
+        fw.check(label, equal(fw.dtype(v), dtype or fw.case.dtype))
         tree.flag_is(fw, label, v, leaf)
         fw.check(label, equal(then.class_of(fw, v), then.class_of(fw, like)))
+
+
+def _further_dtype(case: Case) -> Sequence[str | None]:
+    """The default, and on the first device another, to which a default dtype would not lead."""
+    is_first = case.device == case.backend.devices[0]
+    return [None, *(some("float64", "float16")(case)[:1] if is_first else [])]
 
 
 def _flags(case: Case) -> Sequence[bool | None]:
@@ -95,13 +101,20 @@ def test_declares(fw: Recorder, flag: bool | None, x: Sample) -> None:
     fw.check("it is abstract", equal(fw.is_abstract(v), True))
 
 
-@law("abstract.of-module", needs=NEEDS, abstract_module=EACH, x=Trees(*ASSORTED))
+@law(
+    "abstract.of-module",
+    needs=NEEDS,
+    abstract_module=EACH,
+    dtype=_further_dtype,
+    x=Trees(*ASSORTED),
+)
 def test_of_module(fw: Recorder, x: Tree) -> None:
     full = built(fw, model := x.model())
     net = fw.abstract_module(full)
     _are_abstract(fw, "each variable is abstract", variables(fw, net, model), True)
     _described(fw, net, model)
-    tree.is_as(fw, "the module stays as it was", full, model)
+    _are_abstract(fw, "the module keeps its data", variables(fw, full, model), False)
+    tree.lists_as(fw, "the module keeps its data", full, model)
 
 
 def _changes(case: Case) -> list[Route]:
@@ -141,6 +154,7 @@ def _first_load(case: Case) -> list[Route]:
     allocate=EACH,
     origin=ORIGINS,
     device=EACH,
+    dtype=_further_dtype,
     load_from=_first_load,
     x=DECLARABLE,
 )
@@ -151,7 +165,7 @@ def test_allocates(fw: Recorder, origin: Route, x: Tree) -> None:
     _described(fw, net, model)
     fw.load_from(net, built(fw, model))
     for leaf, v in _persistent(fw, net, model):
-        fw.check("a load fills it", same(fw.read(v), leaf.values))
+        fw.check("a load fills it", same(fw.read(v), leaf.values.astype(fw.case.dtype)))
 
 
 def _persistent(fw: Recorder, net: Ref, model: Branch) -> list[tuple[Leaf, Ref]]:

@@ -64,6 +64,12 @@ def _after(fw: Recorder, step: Route, net: Ref, model: Branch) -> Ref:
     return result if step.operation.returns == "Module" else net
 
 
+def _submodule(fw: Recorder, net: Ref, model: Branch) -> tuple[Branch, Ref]:
+    """The first below the root or, if no path leads to one, the root."""
+    found = [(node, made) for node, made in reached(fw, net, model) if isinstance(node, Branch)]
+    return found[:2][-1]
+
+
 @law("module.lists", needs=LISTED, x=UNTIED + TIED)
 def test_lists(fw: Recorder, x: Tree) -> None:
     net = Builder(fw)(model := x.model())
@@ -128,6 +134,9 @@ def test_saves(fw: Recorder, x: Tree) -> None:
 def test_loads(fw: Recorder, x: Tree) -> None:
     model, other = x.model(), x.model()
     net, source = built(fw, model), built(fw, model, offset=OFFSET)
+    if fw.has("set_trainable"):  # Neither the flags nor an order that rests on them may be loaded.
+        with fw.setup():
+            fw.set_trainable(_submodule(fw, source, model)[1], False)
     fw.load_from(net, source)
     for leaf, theirs in zip(leaves(model), leaves(other), strict=True):
         theirs.number += OFFSET
@@ -224,12 +233,6 @@ def test_distinct(fw: Recorder, step: Route, write: Route) -> None:
     for leaf, v in others:
         fw.check("a write to one leaves the others", close(fw.read(v), leaf.values, 1e-2))
     fw.check("each is listed", tree.is_exactly(fw.list_all(net), [OFFSET, 1, 1]))
-
-
-def _submodule(fw: Recorder, net: Ref, model: Branch) -> tuple[Branch, Ref]:
-    """The first below the root or, if no path leads to one, the root."""
-    found = [(node, made) for node, made in reached(fw, net, model) if isinstance(node, Branch)]
-    return found[:2][-1]
 
 
 @law("module.freeze", needs=["branch"], set_trainable=EACH, x=LIVE + TIED)

@@ -9,7 +9,7 @@ from varspec.testing import EACH, Case, Recorder, equal, identical, law
 
 from .sequences import tree_checks as tree
 from .sequences.edits import PROGRAMS, Editor, Program, single_edits
-from .sequences.tree_model import Branch, attribute, children
+from .sequences.tree_model import Branch, attribute
 from .support import given, then, when
 from .support.axes import flags, none_or_each, routes
 from .support.examples import ORDINARY, Sample
@@ -27,8 +27,8 @@ def _listings(x: Program) -> list[str]:
     return ["list_all", "list_saved"] if x.start else ["list_all"]
 
 
-def _length(net: Any) -> int:
-    return len(net.held)
+def _lengths(net: Any) -> list[int]:
+    return [len(net.held), sum(1 for _ in net.held)]
 
 
 @law("module.edits", needs=NEEDS, holder=HOLDERS, x=PROGRAMS)
@@ -39,7 +39,7 @@ def test_edits(fw: Recorder, x: Program) -> None:
         label = "it ends as in Python" if is_accepted else "a refusal changes nothing"
         with fw.expecting(label, refusal=True):
             if isinstance(held := vars(model).get("held"), list | dict | set):
-                fw.check(label, equal(fw.observe(_length, net), len(children(held))))
+                fw.check(label, equal(fw.observe(_lengths, net), [len(held)] * 2))
             tree.has_values(fw, label, net, model)
         for name, listed, expected in tree.listings(fw, net, model, _listings(x)):
             fw.check(f"it lists what it holds ({name})", tree.includes(listed, expected))

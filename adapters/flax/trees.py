@@ -71,6 +71,10 @@ class Trees(Variables):
         (module.train if flag else module.eval)()
 
     @since("1.1")
+    def set_training__attributes(self, module: Module, flag: bool) -> None:
+        module.set_attributes(deterministic=not flag, use_running_average=not flag)
+
+    @since("1.1")
     def is_training(self, module: Module) -> bool:
         return not module.deterministic
 

@@ -48,6 +48,15 @@ class Trees(Variables):
         is_module = isinstance(member, torch.nn.Module)
         (module.add_module if is_module else module.register_parameter)(name, member)
 
+    if hasattr(torch.nn.Module, "set_submodule"):
+
+        @since("1.1")
+        def set_member__submodule(self, module: Module, name: str, member: Opaque) -> None:
+            if isinstance(member, torch.nn.Module):
+                torch.nn.Sequential(module).set_submodule(f"0.{name}", member)
+            else:
+                setattr(module, name, member)
+
     @since("1.1")
     def delete_member(self, module: Module, name: str) -> None:
         delattr(module, name)
@@ -95,6 +104,10 @@ class Trees(Variables):
     @since("1.1")
     def set_training__eval(self, module: Module, flag: bool) -> None:
         (module.train if flag else module.eval)()
+
+    @since("1.1")
+    def set_training__apply(self, module: Module, flag: bool) -> None:
+        module.apply(lambda each: setattr(each, "training", flag))
 
     @since("1.1")
     def is_training(self, module: Module) -> bool:

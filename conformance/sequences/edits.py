@@ -72,6 +72,10 @@ def _delete_slice(net: Any) -> None:
     del net.held[:2]
 
 
+def _keep_slice(net: Any) -> None:
+    net.held = net.held[1:]
+
+
 def _clear(net: Any) -> None:
     net.held.clear()
 
@@ -144,7 +148,8 @@ def _named(*edits: Callable[..., None]) -> dict[str, Callable[..., None]]:
 _CONTAINER_EDITS = {
     "list": _named(
         *(_append, _insert, _insert_from_end, _extend, _add_in_place, _repeat_first, _replace),
-        *(_replace_last, _pop_first, _pop_last, _remove_first, _delete, _delete_slice, _clear),
+        *(_replace_last, _pop_first, _pop_last, _remove_first, _delete, _delete_slice),
+        *(_keep_slice, _clear),
     ),
     "dict": _named(
         *(_put, _put_default, _update, _update_by_pairs, _repeat_key, _replace_key, _pop_key),

@@ -13,6 +13,7 @@ from varspec.protocol.operations import Values
 from varspec.testing import Recorder, Ref
 
 from ..support import given
+from ..support.values import carrier
 
 
 class Role(Enum):
@@ -102,7 +103,8 @@ class Builder:
         return self._made[id(node)][1]
 
     def array(self, leaf: Leaf) -> Ref:
-        return given.array(self._fw, replace(leaf, number=leaf.number + self._offset).values)
+        values = replace(leaf, number=leaf.number + self._offset).values
+        return given.array(self._fw, values.astype(carrier(self._fw.case.dtype)))
 
     def variable(self, leaf: Leaf) -> Ref:
         flag = False if leaf.role is Role.FROZEN else None
