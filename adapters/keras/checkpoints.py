@@ -10,7 +10,7 @@ from varspec.protocol.operations import (
     Module,
 )
 
-from .variables import Variables
+from .variables import Variables, holding
 
 
 class Checkpoints(Variables):
@@ -67,8 +67,8 @@ class Checkpoints(Variables):
     @since("1.1")
     def load_matching(self, module: Module, source: Module) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            source.save_weights(f"{folder}/model.weights.h5")
-            module.load_weights(f"{folder}/model.weights.h5", skip_mismatch=True)
+            holding(net=source).save_weights(f"{folder}/model.weights.h5")
+            holding(net=module).load_weights(f"{folder}/model.weights.h5", skip_mismatch=True)
 
 
 def paths_of(module: Module) -> dict[str, str]:
