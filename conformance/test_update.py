@@ -8,7 +8,7 @@ import numpy as np
 
 from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Condition, Recorder, Ref, identical, law, same, some
+from varspec.testing import EACH, Case, Condition, Recorder, Ref, equal, identical, law, same, some
 
 from .support import given, then, updates, when
 from .support.axes import can_freeze, routes
@@ -129,10 +129,12 @@ _FILL = 41.25
 )
 def test_lazy(fw: Recorder, sized: Route, update: Route, part: Part) -> None:
     v, new = given.declared(fw, sized, part.of, fill=_FILL), part.source()
-    changed = updates.perform(fw, fw.attempt, update, v, part, given.array(fw, new))
-    if changed is not None and (values := then.value(fw, changed)) is not None:
-        expected = updated(np.full(part.of, _FILL, "float32"), update, part.index, new)
-        fw.check("it starts from the initial value", same(values, expected))
+    initial = np.full(part.of, _FILL, "float32")
+    if changed := updates.perform(fw, fw.attempt, update, v, part, given.array(fw, new)):
+        expected = updated(initial, update, part.index, new)
+        fw.check("it starts from the initial value", same(fw.read(changed), expected))
+    elif not fw.has("is_lazy") or fw.sees(equal(fw.is_lazy(v), False)):
+        fw.check("a refusal leaves it lazy or initialised", same(fw.read(v), initial))
 
 
 class _Misfit(NamedTuple):
