@@ -1,6 +1,6 @@
 """Chapter 11: sequences. Each of these bugs needs a history to show."""
 
-from varref import Variable
+from varref import Variable, _updates
 from varref._engine import Term
 from varref._values import copied
 
@@ -45,6 +45,11 @@ def reset_drops_the_gradient_before_it_finds_no_initializer(real, self, shape):
 @fault("sequence.value", Variable.__getstate__, on=[cast_keeps_a_master_copy])
 def copy_is_made_from_the_master_copy(real, self):
     return real(change(self.to(), content=vars(self).get("_master", self._state.content)))
+
+
+@fault("sequence.value", _updates.assign_at)
+def write_to_a_row_is_lost_beside_a_gradient(real, variable, index, source):
+    return real(variable, index, source) if variable.grad is None else variable
 
 
 @fault("sequence.flag", Variable.assign, on=[setting_the_flag_is_noted])
