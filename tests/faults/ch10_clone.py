@@ -6,6 +6,7 @@ import numpy as np
 
 from varref import (
     ArgumentError,
+    Buffer,
     FormatError,
     Module,
     Parameter,
@@ -99,7 +100,7 @@ def class_is_chosen_by_the_flag(real, self, record):
 
 @fault("clone.keeps-labels", Variable.__getstate__)
 def attributes_are_left_out(real, self):
-    return real(self) | {"attributes": {}}
+    return real(self) if isinstance(self, Buffer) else real(self) | {"attributes": {}}
 
 
 @fault("clone.keeps-labels", Variable.__getstate__)

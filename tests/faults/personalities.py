@@ -20,7 +20,9 @@ from . import ch12_compile as compiled
 from . import ch13_update as update
 from . import ch14_value as value
 from . import ch15_optimizer as optimizer
+from . import ch16_module as module
 from . import ch17_stateless as stateless
+from . import ch18_abstract as abstract
 from . import ch19_layout as layout
 from . import ch20_metadata as metadata
 
@@ -49,6 +51,8 @@ PERSONALITIES = {
         load.state_is_a_view_of_the_module,
         layout.gradient_keeps_its_order,
         clone.shallow_copy_is_the_variable_itself,
+        module.own_variables_come_first,
+        abstract.initializers_always_run,
         optimizer.step_overwrites_the_storage,
         optimizer.step_does_not_look_at_the_flag,
         optimizer.state_holds_the_slots_themselves,
@@ -74,6 +78,8 @@ PERSONALITIES = {
         layout.step_makes_the_parameter_row_major,
         clone.tied_parameter_is_listed_twice,
         clone.copy_has_a_zero_gradient,
+        module.tie_is_listed_for_each_path,
+        abstract.load_passes_over_an_abstract_module,
         value.read_follows_the_mode,
         optimizer.missing_gradient_counts_as_zero,
         optimizer.step_that_overflows_is_skipped,
@@ -102,6 +108,7 @@ PERSONALITIES = {
         layout.new_order_drops_the_gradient,
         clone.copy_has_no_gradient,
         clone.variables_are_unhashable,
+        module.variables_are_sorted_by_name,
         metadata.copy_brings_the_entries,
         optimizer.optimizer_takes_only_live_parameters,
         optimizer.load_keeps_the_rate,
@@ -127,6 +134,11 @@ PERSONALITIES = {
         load.tie_cannot_be_saved,
         load.checkpoint_is_never_overwritten,
         clone.in_place_arithmetic_is_refused,
+        module.parameter_cannot_become_a_module,
+        module.unfreezing_only_undoes_freezing,
+        module.frozen_module_lists_nothing_as_trainable,
+        abstract.load_refuses_an_abstract_module,
+        abstract.initializers_refuse_a_full_parameter,
         optimizer.step_needs_every_gradient,
         optimizer.frozen_parameter_must_have_no_gradient,
         optimizer.optimizer_knows_only_live_parameters,
