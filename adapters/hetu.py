@@ -8,7 +8,16 @@ import numpy as np
 from hetu.gpu_ops.executor import find_topo_sort
 
 from varspec import Adapter
-from varspec.protocol.operations import Array, Function, Module, Shape, Values, Variable
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import (
+    Array,
+    Function,
+    Module,
+    Opaque,
+    Shape,
+    Values,
+    Variable,
+)
 
 _CONTEXTS = {"cpu(0)": ht.cpu(0), "cpu(1)": ht.cpu(1)}
 
@@ -143,3 +152,21 @@ class Hetu(Adapter):
 
     def restore(self, module: Module, folder: str) -> None:
         module.load(folder)
+
+    @since("1.1")
+    def set_metadata(self, v: Variable, key: str, value: Opaque) -> Variable:
+        setattr(_node(v), key, value)
+        return v
+
+    @since("1.1")
+    def get_metadata(self, v: Variable, key: str) -> Opaque | None:
+        return getattr(_node(v), key, None)
+
+    @since("1.1")
+    def delete_metadata(self, v: Variable, key: str) -> Variable:
+        delattr(_node(v), key)
+        return v
+
+    @since("1.1")
+    def metadata_keys(self, v: Variable) -> list[str]:
+        return list(vars(_node(v)))

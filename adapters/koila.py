@@ -11,7 +11,17 @@ import koila
 import torch
 
 from varspec import DTYPES, Adapter
-from varspec.protocol.operations import Array, Context, Function, Shape, Values, Variable
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import (
+    Array,
+    Context,
+    Function,
+    Opaque,
+    Shape,
+    Values,
+    Variable,
+)
+from varspec.protocol.operations.updates import Index
 
 _GPUS = [f"cuda:{n}" for n in range(min(torch.cuda.device_count(), 2))]
 
@@ -128,3 +138,35 @@ class Koila(Adapter):
 
     def reset(self) -> None:
         torch.set_grad_enabled(True)
+
+    @since("1.1")
+    def add_to(self, v: Variable, array: Array) -> Variable:
+        with torch.no_grad():
+            v.add_(array)
+        return v
+
+    @since("1.1")
+    def subtract_from(self, v: Variable, array: Array) -> Variable:
+        with torch.no_grad():
+            v.sub_(array)
+        return v
+
+    @since("1.1")
+    def multiply_by(self, v: Variable, array: Array) -> Variable:
+        with torch.no_grad():
+            v.mul_(array)
+        return v
+
+    @since("1.1")
+    def write_part(self, v: Variable, index: Index, array: Array) -> Variable:
+        with torch.no_grad():
+            v[index] = array
+        return v
+
+    @since("1.1")
+    def result_values(self, result: Opaque) -> Values:
+        return torch.as_tensor(koila.run(result)).numpy(force=True)
+
+    @since("1.1")
+    def convert(self, v: Variable) -> Opaque:
+        return koila.run(v)

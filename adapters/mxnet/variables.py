@@ -1,7 +1,4 @@
-"""MXNet: gluon.Parameter, in the default mode in which every dimension is at least 1.
-
-Install: pip install mxnet 'numpy<1.24'
-"""
+"""A lone variable: making, reading, writing, converting, differentiating and copying it."""
 
 import copy
 import pickle
@@ -13,20 +10,20 @@ from varspec import Adapter, raw
 from varspec.protocol.operations import Array, Context, Function, Module, Shape, Values, Variable
 
 _GPUS = ("gpu(0)", "gpu(1)")[: mx.context.num_gpus()]
-_REQUESTS = {True: "write", False: "null"}
+REQUESTS = {True: "write", False: "null"}
 
 
-def _context(device: str) -> Context:
+def context_of(device: str) -> Context:
     return mx.Context(device[:3], 1 if "1" in device else 0)
 
 
-def _holding(**parameters: Variable) -> Module:
+def holding(**parameters: Variable) -> Module:
     module = mx.gluon.ParameterDict()
     module.update(parameters)
     return module
 
 
-class MXNet(Adapter):
+class Variables(Adapter):
     framework_version = mx.__version__
     devices = ("cpu(0)", "cpu(1)", *_GPUS)
     device_kinds = dict.fromkeys(_GPUS, "cuda")
@@ -38,10 +35,10 @@ class MXNet(Adapter):
         mx.nd.waitall()
 
     def array(self, values: Values, dtype: str, device: str) -> Array:
-        return mx.nd.array(values, _context(device), dtype)
+        return mx.nd.array(values, context_of(device), dtype)
 
     def variable(self, array: Array, requires_grad: bool, name: str | None) -> Variable:
-        v = mx.gluon.Parameter(name or "w", _REQUESTS[requires_grad], array.shape, array.dtype)
+        v = mx.gluon.Parameter(name or "w", REQUESTS[requires_grad], array.shape, array.dtype)
         v.initialize(mx.init.Constant(array), array.context)
         return v
 
@@ -59,14 +56,14 @@ class MXNet(Adapter):
         return v
 
     def lazy(self, fill: float, dtype: str, device: str, requires_grad: bool) -> Variable:
-        request, init = _REQUESTS[requires_grad], mx.init.Constant(fill)
+        request, init = REQUESTS[requires_grad], mx.init.Constant(fill)
         v = mx.gluon.Parameter("w", request, dtype=dtype, init=init, allow_deferred_init=True)
-        v.initialize(ctx=_context(device))
+        v.initialize(ctx=context_of(device))
         return v
 
     def sized(self, shape: Shape, fill: float, dtype: str, device: str) -> Variable:
         v = mx.gluon.Parameter("w", shape=shape, dtype=dtype, init=mx.init.Constant(fill))
-        v.initialize(ctx=_context(device))
+        v.initialize(ctx=context_of(device))
         return v
 
     def initialize(self, v: Variable, shape: Shape) -> Variable:
@@ -99,7 +96,8 @@ class MXNet(Adapter):
         return v.name
 
     def storage(self, v: Variable) -> Array:
-        return v.data()
+        # A hybridized block is handed a symbol for each of its parameters.
+        return v if isinstance(v, mx.sym.Symbol) else v.data()
 
     def array_device(self, array: Array) -> str:
         return str(array.context)
@@ -112,7 +110,7 @@ class MXNet(Adapter):
         return v
 
     def write__load_dict(self, v: Variable, array: Array) -> Variable:
-        _holding(w=v).load_dict({"w": array})
+        holding(w=v).load_dict({"w": array})
         return v
 
     @raw
@@ -121,7 +119,7 @@ class MXNet(Adapter):
         return v
 
     def move(self, v: Variable, device: str) -> Variable:
-        v.reset_ctx(_context(device))
+        v.reset_ctx(context_of(device))
         return v
 
     def cast(self, v: Variable, dtype: str) -> Variable:
@@ -161,51 +159,12 @@ class MXNet(Adapter):
         return v
 
     def clear_grad__dict(self, v: Variable) -> Variable:
-        _holding(w=v).zero_grad()
+        holding(w=v).zero_grad()
         return v
 
     def set_requires_grad(self, v: Variable, flag: bool) -> Variable:
-        v.grad_req = _REQUESTS[flag]
+        v.grad_req = REQUESTS[flag]
         return v
-
-    def module(self, parameters: dict[str, Variable]) -> Module:
-        for key, parameter in parameters.items():
-            parameter.name = key  # A file is written by name and read by key.
-        return _holding(**parameters)
-
-    def member(self, module: Module, key: str) -> Variable:
-        return module[key]
-
-    def move_module(self, module: Module, device: str) -> Module:
-        module.reset_ctx(_context(device))
-        return module
-
-    def cast_module(self, module: Module, dtype: str) -> Module:
-        module.setattr("dtype", dtype)
-        return module
-
-    def keys(self, module: Module) -> list[str]:
-        return list(module.keys())
-
-    def slot(self, shape: Shape, dtype: str) -> Variable:
-        return mx.gluon.Parameter("w", shape=shape, dtype=dtype)
-
-    def open_slot(self) -> Module:
-        return _holding(w=mx.gluon.Parameter("w"))
-
-    def load__strict(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        module.load_dict(mapping)
-        return []
-
-    def load__lenient(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        module.load_dict(mapping, allow_missing=True, ignore_extra=True, cast_dtype=True)
-        return []
-
-    def save(self, module: Module, folder: str) -> None:
-        module.save(f"{folder}/model.params")
-
-    def restore(self, module: Module, folder: str) -> None:
-        module.load(f"{folder}/model.params")
 
     def shallow_copy(self, v: Variable) -> Variable:
         return copy.copy(v)

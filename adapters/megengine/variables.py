@@ -1,7 +1,4 @@
-"""MegEngine: Tensor and Parameter, with gradients stored by a GradManager.
-
-Install: pip install megengine "numpy<2" "setuptools<81"  (Python 3.10)
-"""
+"""A lone variable: making, reading, writing, converting, differentiating and copying it."""
 
 import copy
 import io
@@ -31,19 +28,19 @@ class Holder(mge.module.Module):  # type: ignore[misc]
         """MegEngine's modules have to define it."""
 
 
-def _holding(parameters: dict[str, Variable]) -> Module:
+def holding(parameters: dict[str, Variable]) -> Module:
     module = Holder()
     for key, v in parameters.items():
         setattr(module, key, v)
     return module
 
 
-def _device(tensor: Array) -> str:
+def device_of(tensor: Array) -> str:
     # The logical name may be `xpux`, which stands for the best device there is.
     return "{}{}".format(*tensor.device.physical_locator)
 
 
-class MegEngine(Adapter):
+class Variables(Adapter):
     framework_version = mge.__version__
     devices = (*_GPUS, "cpu0", "cpu1")
     device_kinds = dict.fromkeys(_GPUS, "cuda")
@@ -79,7 +76,7 @@ class MegEngine(Adapter):
         return np.dtype(v.dtype).name
 
     def device(self, v: Variable) -> str:
-        return _device(v)
+        return device_of(v)
 
     array_device = device
 
@@ -101,7 +98,7 @@ class MegEngine(Adapter):
         return v
 
     def write__load_state_dict(self, v: Variable, array: Array) -> Variable:
-        _holding({"w": v}).load_state_dict({"w": array.numpy()})
+        holding({"w": v}).load_state_dict({"w": array.numpy()})
         return v
 
     def move(self, v: Variable, device: str) -> Variable:
@@ -146,37 +143,11 @@ class MegEngine(Adapter):
 
     @only(kind="parameter")
     def clear_grad__zero_grad(self, v: Variable) -> Variable:
-        _holding({"w": v}).zero_grad()
+        holding({"w": v}).zero_grad()
         return v
 
     def detach(self, v: Variable) -> Variable:
         return v.detach()
-
-    def module(self, parameters: dict[str, Variable]) -> Module:
-        return _holding(parameters)
-
-    def member(self, module: Module, key: str) -> Variable:
-        return getattr(module, key)
-
-    def keys(self, module: Module) -> list[str]:
-        return [key for key, _ in module.named_parameters()]
-
-    def state(self, module: Module) -> Opaque:
-        return module.state_dict(keep_var=True)
-
-    def load__strict(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        module.load_state_dict({key: array.numpy() for key, array in mapping.items()})
-        return []
-
-    def load__lenient(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        module.load_state_dict({key: array.numpy() for key, array in mapping.items()}, strict=False)
-        return []
-
-    def save(self, module: Module, folder: str) -> None:
-        mge.save(module.state_dict(), f"{folder}/model.pkl")
-
-    def restore(self, module: Module, folder: str) -> None:
-        module.load_state_dict(mge.load(f"{folder}/model.pkl"))
 
     def remap(self, v: Variable, device_map: dict[str, str]) -> Variable:
         return mge.load(io.BytesIO(pickle.dumps(v)), map_location=device_map)

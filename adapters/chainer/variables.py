@@ -1,7 +1,4 @@
-"""Chainer, and ChainerX where it is built: Variable and Parameter.
-
-Install: pip install 'setuptools<70' wheel && pip install --no-build-isolation chainer 'numpy<2'
-"""
+"""A lone variable: making, reading, writing, converting, differentiating and copying it."""
 
 import copy
 import pickle
@@ -19,7 +16,7 @@ _NATIVE = ["native:0", "native:1"] if chainerx.is_available() else []
 _GPUS = ["@cupy:0"] if chainer.backends.cuda.available else []
 
 
-def _link(parameters: dict[str, Variable]) -> Module:
+def link_of(parameters: dict[str, Variable]) -> Module:
     link = chainer.Link()
     with link.init_scope():
         for key, parameter in parameters.items():
@@ -27,7 +24,7 @@ def _link(parameters: dict[str, Variable]) -> Module:
     return link
 
 
-def _holding(v: Variable) -> Module:
+def holding(v: Variable) -> Module:
     link, name = chainer.Link(), v.name
     with link.init_scope():
         link.w = v
@@ -35,7 +32,7 @@ def _holding(v: Variable) -> Module:
     return link
 
 
-def _on_host(mapping: dict[str, Array]) -> dict[str, Values]:
+def on_host(mapping: dict[str, Array]) -> dict[str, Values]:
     return {key: chainer.backend.CpuDevice().send(array) for key, array in mapping.items()}
 
 
@@ -45,7 +42,7 @@ def _persisting(array: Array) -> Module:
     return link
 
 
-class Chainer(Adapter):
+class Variables(Adapter):
     framework_version = chainer.__version__
     devices = ("@numpy", *_NATIVE, *_GPUS)
     device_kinds = {"@numpy": "cpu", "@cupy:0": "cuda"}
@@ -106,7 +103,7 @@ class Chainer(Adapter):
     def sized__link_copy(self, shape: Shape, fill: float) -> Variable:
         used = chainer.Parameter(fill, shape)
         used.array.fill(7)
-        return _holding(used).copy("init").w
+        return holding(used).copy("init").w
 
     def sized__configured(self, shape: Shape, fill: float, dtype: str) -> Variable:
         with chainer.using_config("dtype", np.dtype(dtype)):
@@ -133,8 +130,9 @@ class Chainer(Adapter):
         # A plain Variable has no `is_initialized`, nor has an old Parameter.
         return not getattr(v, "is_initialized", v.array is not None)
 
+    # A link's persistent values are bare arrays, which `as_variable` lets the suite observe.
     def read(self, v: Variable) -> Values | None:
-        return chainer.backend.CpuDevice().send(v.array)
+        return chainer.backend.CpuDevice().send(chainer.as_variable(v).array)
 
     def to_numpy(self, array: Array) -> Values:
         return chainer.backend.CpuDevice().send(array)
@@ -146,7 +144,7 @@ class Chainer(Adapter):
         return np.dtype(v.dtype).name
 
     def device(self, v: Variable) -> str:
-        return str(v.device)
+        return str(chainer.as_variable(v).device)
 
     def namespace(self, v: Variable) -> str | None:
         return getattr(v.xp, "__name__", None)
@@ -155,13 +153,13 @@ class Chainer(Adapter):
         return v.name
 
     def storage(self, v: Variable) -> Array | None:
-        return v.array
+        return chainer.as_variable(v).array
 
     def array_device(self, array: Array) -> str:
         return str(chainer.backend.get_device_from_array(array))
 
     def requires_grad(self, v: Variable) -> bool:
-        return v.requires_grad
+        return chainer.as_variable(v).requires_grad
 
     def is_parameter(self, v: Variable) -> bool:
         return isinstance(v, chainer.Parameter)
@@ -184,14 +182,14 @@ class Chainer(Adapter):
     @raw  # It is `np.copyto(v.array, array)`, and Chainer tracks no change in place.
     @only(kind="parameter")
     def write__serializer(self, v: Variable, array: Array) -> Variable:
-        chainer.serializers.NpzDeserializer(_on_host({"w": array})).load(_holding(v))
+        chainer.serializers.NpzDeserializer(on_host({"w": array})).load(holding(v))
         return v
 
     @raw
     @only(kind="variable", devices=("cpu", "cuda"))
     def write__persistent(self, v: Variable, array: Array) -> Variable:
         link = _persisting(v.array)
-        chainer.serializers.NpzDeserializer(_on_host({"w": array})).load(link)
+        chainer.serializers.NpzDeserializer(on_host({"w": array})).load(link)
         v.array = link.w
         return v
 
@@ -209,7 +207,7 @@ class Chainer(Adapter):
 
     @only(kind="parameter")
     def copydata__copyparams(self, destination: Variable, source: Variable) -> Variable:
-        chainer.Chain(c=_holding(destination)).copyparams(chainer.Chain(c=_holding(source)))
+        chainer.Chain(c=holding(destination)).copyparams(chainer.Chain(c=holding(source)))
         return destination
 
     def move__to_device(self, v: Variable, device: str) -> Variable:
@@ -218,7 +216,7 @@ class Chainer(Adapter):
 
     @only(kind="parameter")
     def move__link(self, v: Variable, device: str) -> Variable:
-        return _holding(v).to_device(device).w
+        return holding(v).to_device(device).w
 
     if chainer.__version__ >= "7":  # Before, `copy` took only the number of a GPU.
         # A graph cannot cross into or out of ChainerX, so this is a route on each side.
@@ -297,7 +295,7 @@ class Chainer(Adapter):
 
     @only(kind="parameter")
     def clear_grad__link(self, v: Variable) -> Variable:
-        chainer.Chain(c=_holding(v)).cleargrads()
+        chainer.Chain(c=holding(v)).cleargrads()
         return v
 
     def add_grad__addgrad(self, destination: Variable, source: Variable) -> Variable:
@@ -306,7 +304,7 @@ class Chainer(Adapter):
 
     @only(kind="parameter")
     def add_grad__link(self, destination: Variable, source: Variable) -> Variable:
-        chainer.Chain(c=_holding(destination)).addgrads(chainer.Chain(c=_holding(source)))
+        chainer.Chain(c=holding(destination)).addgrads(chainer.Chain(c=holding(source)))
         return destination
 
     def no_grad(self) -> Context:
@@ -315,53 +313,12 @@ class Chainer(Adapter):
     def enable_grad(self) -> Context:
         return chainer.force_backprop_mode()
 
-    def module(self, parameters: dict[str, Variable]) -> Module:
-        return _link(parameters)
-
-    def member(self, module: Module, key: str) -> Variable:
-        return getattr(module, key)
-
-    def move_module(self, module: Module, device: str) -> Module:
-        return module.to_device(device)
-
-    def keys(self, module: Module) -> list[str]:
-        return [path.lstrip("/") for path, _ in module.namedparams()]
-
-    def open_slot(self) -> Module:
-        return _link({"w": chainer.Parameter()})
-
-    def state(self, module: Module) -> dict[str, Array]:
-        serializer = chainer.serializers.DictionarySerializer()
-        serializer.save(module)
-        return serializer.target
-
-    def load__strict(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        chainer.serializers.NpzDeserializer(_on_host(mapping)).load(module)
-        return []
-
-    def load__lenient(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        chainer.serializers.NpzDeserializer(_on_host(mapping), strict=False).load(module)
-        return []
-
-    def load__chain(self, module: Module, mapping: dict[str, Array]) -> list[str]:
-        saved = {f"c/{key}": array for key, array in mapping.items()}
-        chainer.serializers.NpzDeserializer(_on_host(saved), strict=False).load(
-            chainer.Chain(c=module)
-        )
-        return []
-
-    def save(self, module: Module, folder: str) -> None:
-        chainer.serializers.save_npz(f"{folder}/model.npz", module)
-
-    def restore(self, module: Module, folder: str) -> None:
-        chainer.serializers.load_npz(f"{folder}/model.npz", module)
-
     def shallow_copy__copy(self, v: Variable) -> Variable:
         return copy.copy(v)
 
     @only(kind="parameter")
     def shallow_copy__link(self, v: Variable) -> Variable:
-        return _holding(v).copy("share").w
+        return holding(v).copy("share").w
 
     def clone__deepcopy(self, v: Variable) -> Variable:
         return copy.deepcopy(v)
@@ -371,4 +328,4 @@ class Chainer(Adapter):
 
     @only(kind="parameter")
     def clone__link(self, v: Variable) -> Variable:
-        return _holding(v).copy("copy").w
+        return holding(v).copy("copy").w
