@@ -20,7 +20,8 @@ _OFFSETS = {"float32": 2.0**-12, "float64": 2.0**-32, "int32": 2**24 + 1}
 
 
 def _old_values(part: Part, dtype: str = "float32") -> Values:
-    return np.asarray(ramp(part.of, dtype, start=20) + _OFFSETS.get(dtype, 0))
+    values = ramp(part.of, dtype, start=20)
+    return np.asarray(values + _OFFSETS.get(dtype, 0), values.dtype)  # NumPy 1 widens a scalar.
 
 
 def _frozen(fw: Recorder) -> bool | None:

@@ -26,7 +26,7 @@ from varspec.testing import (
 )
 
 from .support import given, then, when
-from .support.axes import can_freeze, none_or_each
+from .support.axes import can_freeze, can_hold, none_or_each
 from .support.expressions import FINE, INTEGERS, REALS, TRUTHS, evaluate
 
 NEEDS = ["result_values"]
@@ -55,7 +55,7 @@ def _examples(fw: Recorder, convert: Route) -> Iterator[tuple[Values, str | None
 @law("value.converts", needs=NEEDS, convert=EACH)
 def test_converts(fw: Recorder, convert: Route) -> None:
     for values, dtype in _examples(fw, convert):
-        if values.dtype.name not in fw.case.dtypes:
+        if not can_hold(fw.case, values):
             continue
         fw.example_class = f"{values.ndim}-d {values.dtype} as {dtype or 'it is'}"
         v = _frozen(fw, values)

@@ -22,7 +22,7 @@ from varspec.testing import (
 )
 
 from .support import given
-from .support.axes import can_freeze
+from .support.axes import can_freeze, can_hold
 from .support.expressions import EXPRESSIONS, INTEGERS, OPERATORS, Operator, evaluate
 
 NEEDS = ["result_values"]
@@ -158,7 +158,7 @@ def _has_a_shape(result: Ref) -> Condition:
 
 
 def _expressions(case: Case) -> list[str]:
-    return [name for name, each in EXPRESSIONS.items() if each.values.dtype.name in case.dtypes]
+    return [name for name, each in EXPRESSIONS.items() if can_hold(case, each.values)]
 
 
 @law("value.expressions", needs=NEEDS, expression=_expressions)

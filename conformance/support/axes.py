@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from varspec.protocol.adapter import FLOATS
+from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
 from varspec.testing import Case, Unsupported
 
@@ -62,6 +63,12 @@ def form_flags(case: Case) -> Sequence[bool | None]:
     """Both flags on float32, if the case's `form` can declare one."""
     can = "requires_grad" in case.axes["form"].options
     return BOTH if can and case.dtype == "float32" else [None]
+
+
+def can_hold(case: Case, values: Values) -> bool:
+    """Whether the adapter has their dtype and, if they are 0-d, that shape."""
+    has_scalars = not case.backend.shapes or () in case.backend.shapes
+    return values.dtype.name in case.dtypes and (has_scalars or values.ndim > 0)
 
 
 def can_freeze(case: Case) -> bool:
