@@ -22,7 +22,8 @@ def call_with(
     is copied too. A variable takes the member's place itself, and so gets its gradient.
     """
     twin = _with_values(module, mapping)
-    return function(twin, *arguments), _values(twin)
+    result = function(twin, *arguments)
+    return result, _given_values(module, mapping) | _values(twin)
 
 
 def _with_values(module: Module, mapping: Mapping[str, Any]) -> Module:
@@ -55,6 +56,13 @@ def _stand_in(member: Variable, source: Any) -> Variable:
 def _values(module: Module) -> dict[str, Array]:
     members = module._members().items()
     return {name: copied(v._value()).array for name, v in members if v.is_initialized}
+
+
+def _given_values(module: Module, mapping: Mapping[str, Any]) -> dict[str, Array]:
+    """Those of the variables that stand in, since a module lists none that is plain."""
+    members = module._members()
+    given = {members[name]: v for name, v in mapping.items() if isinstance(v, Variable)}
+    return {name: copied(given[v]._value()).array for name, v in members.items() if v in given}
 
 
 def split(module: Module, *groups: Container[str]) -> list[dict[str, Array]]:

@@ -49,3 +49,9 @@ def test_only_modules_that_are_alike_are_stacked():
     for modules in ([], [net(), net().set_trainable(False)], [net(), varref.Module()]):
         with pytest.raises(ArgumentError):
             varref.stack(modules)
+
+
+def test_a_plain_variable_that_stands_in_is_reported():
+    mapping = {"w": varref.Parameter(ONES) * 5, "mean": varref.Variable(ONES)}
+    _, values = varref.call_with(net(), mapping, forward, ONES)
+    assert (values["w"].tolist(), values["mean"].tolist()) == ([5, 5], [2, 2])
