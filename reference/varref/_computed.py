@@ -8,9 +8,11 @@ from ._errors import ArgumentError
 from ._lock import exclusive
 from ._modes import no_grad
 from ._module import Module
+from ._rules import Rule
 from ._updates import check_function
 from ._values import check_fit
 from ._variable import Variable, check_variable, commit
+from ._variants import replace
 
 Function = Callable[..., Any]
 
@@ -27,6 +29,9 @@ class _Weight(Variable):
 
     def _leaf_state(self) -> NoReturn:
         raise ArgumentError("A computed weight cannot change; set Computed.weight, or a source.")
+
+    def _update(self, rule: Rule, other: Any) -> NoReturn:
+        self._leaf_state()  # Even where a result would record it, since a cache may hold this one.
 
 
 class Computed(Module):
@@ -49,6 +54,9 @@ class Computed(Module):
             else:
                 self.sources = [_like(variable, value) for value in values]
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cached": None}  # No block would end the cache of a copy.
+
     @property
     def weight(self) -> Variable:
         """The weight as the sources now give it. Setting it writes to them, by the inverses."""
@@ -57,6 +65,8 @@ class Computed(Module):
         if self._cached is not None:
             return self._cached
         result = _computed(self._steps, self.sources)
+        if result.is_leaf:  # It may be a source itself, which needs a step to get its gradient.
+            result = result.reshape(result._value().shape)
         return object.__new__(_Weight)._start(result._state, result._node)
 
     @weight.setter
@@ -123,4 +133,4 @@ def _inverted(steps: Sequence[_Step], weight: Variable) -> list[Variable]:
 
 
 def _like(variable: Variable, value: Variable) -> Variable:
-    return type(variable)(value, requires_grad=variable.requires_grad)
+    return replace(variable, value)

@@ -52,3 +52,25 @@ def test_the_sources_of_a_computed_weight_are_the_parameters_of_its_module():
     twin.load_state_dict(holder.state_dict())
     assert list(holder.state_dict()) == ["sources.0", "sources.1"]
     assert twin.weight.numpy().tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_function_that_gives_its_source_passes_the_gradient_on():
+    source = matrix()
+    (Computed(source, lambda s: s).weight * 3).sum().backward()
+    assert source.grad.tolist() == [[3, 3], [3, 3]]
+
+
+def test_a_cached_weight_takes_no_update_and_stays_out_of_a_copy():
+    holder = Computed(matrix(), lambda s: s * 2)
+    with holder.cached():
+        twin, weight = copy.deepcopy(holder), holder.weight
+        with pytest.raises(ArgumentError):
+            weight += 1
+    twin.sources[0].assign(np.ones((2, 2), "float32"))
+    assert twin.weight.numpy().tolist() == [[2, 2], [2, 2]]
+
+
+def test_a_buffer_that_is_split_and_baked_is_what_it_was():
+    buffer = varref.Buffer([2.0], persistent=False, name="mask")
+    baked = Computed(buffer, lambda a, b: a + b, lambda w: (w / 2, w / 2)).bake()
+    assert (type(baked), baked.persistent, baked.name) == (varref.Buffer, False, "mask")
