@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from . import _hooks, _state
+from . import _state
 from ._errors import ArgumentError
 from ._lock import exclusive
 from ._modes import ambient
@@ -77,7 +77,10 @@ class SGD:
         return {
             "steps": self.steps,
             "rates": [entry.rate for entry in self._entries],
-            "velocities": [_saved(entry.velocity) for entry in self._entries],
+            "velocities": [  # A step would drop one of another shape, and a load refuse it.
+                _saved(entry.velocity) if entry.velocity.shape == entry.parameter.shape else None
+                for entry in self._entries
+            ],
         }
 
     @exclusive
@@ -114,8 +117,7 @@ def _stepped(entry: _Entry, grad: Value, momentum: float) -> dict[Variable, Stat
     else:
         velocity = copied(grad)
     value = added(_state.value_of(state), _scaled(velocity, -entry.rate))
-    value = _hooks.passed(value, state.hooks, "write")
-    return {entry.parameter: state._replace(content=value), entry.velocity: State(velocity)}
+    return {entry.parameter: _state.written(state, value, None), entry.velocity: State(velocity)}
 
 
 def _scaled(value: Value, factor: float) -> Value:

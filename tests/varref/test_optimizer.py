@@ -57,3 +57,19 @@ def test_a_compiled_function_refuses_a_change_that_it_would_not_repeat():
     optimizer = SGD([], 1)
     with pytest.raises(varref.TraceError):
         varref.compile(lambda: optimizer.set_rate(2))()
+
+
+def test_a_step_keeps_the_order_of_a_parameter():
+    parameter = varref.column_major(with_gradient(2, 3))
+    parameter.grad = np.ones((2, 3))
+    SGD([parameter], 1).step()
+    assert parameter.array.flags.fnc
+
+
+def test_it_loads_its_own_state_after_a_parameter_has_taken_another_shape():
+    parameter = Parameter(initializer=8.0, shape=2, dtype="float64")
+    optimizer, parameter.grad = SGD([parameter], 1, momentum=0.5), np.ones(2)
+    optimizer.step()
+    parameter.initialize((3,))
+    optimizer.load_state_dict(optimizer.state_dict())
+    assert optimizer.velocities() == []
