@@ -102,11 +102,12 @@ class Module(_ownership.Owner):
     def allocate(self: Self, device: DeviceLike, *, recurse: bool = True) -> Self:
         """Move the variables, and give zeros to those with no value.
 
-        Without `recurse`, those that submodules hold are left alone.
+        Without `recurse`, those that only submodules hold are left alone.
         """
         target = _devices.device(device)
-        below = [] if recurse else self.modules()[1:]
-        spared = {id(v) for module in below for v in module._members().values()}
+        members = self._members().values()
+        reached = members if recurse else _ownership.own_members(self)
+        spared = {*map(id, members)} - {*map(id, reached)}
         self._change(lambda state: _abstract.allocated(state, target), spared)
         return self
 

@@ -55,7 +55,12 @@ def owners_below(owner: Owner) -> list[Owner]:
     return list({id(x): x for _, x, _ in _walk(owner) if isinstance(x, Owner)}.values())
 
 
-def _walk(owner: Owner) -> Iterator[tuple[str, Variable | Owner, bool]]:
+def own_members(owner: Owner) -> list[Variable]:
+    """The parameters and buffers that it holds by way of no other owner."""
+    return [x for _, x, _ in _walk(owner, recurse=False) if isinstance(x, _MEMBERS)]
+
+
+def _walk(owner: Owner, *, recurse: bool = True) -> Iterator[tuple[str, Variable | Owner, bool]]:
     path = [(_Child("", owner, True), _children(owner))]
     ancestors = {id(owner)}  # A child may refer back to its parent.
     while path:
@@ -68,8 +73,9 @@ def _walk(owner: Owner) -> Iterator[tuple[str, Variable | Owner, bool]]:
                 steps = [*(step for step, _ in path[1:]), child]
                 name = ".".join(str(step.key) for step in steps)
                 yield name, child.item, all(step.is_plain for step in steps)
-            ancestors.add(id(child.item))
-            path.append((child, _children(child.item)))
+            if recurse or not isinstance(child.item, Owner):
+                ancestors.add(id(child.item))
+                path.append((child, _children(child.item)))
 
 
 def _children(item: object) -> Iterator[_Child]:

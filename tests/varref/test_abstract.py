@@ -30,3 +30,10 @@ def test_a_parameter_of_unknown_size_stops_the_whole_allocation():
     with pytest.raises(varref.NoValueError, match="parameter='open'"):
         net.allocate("cpu")
     assert not net.slot.is_initialized
+
+
+def test_its_own_variables_are_allocated_although_a_submodule_leads_to_them():
+    net = holding(w=Parameter(np.ones(2)), inner=holding(w=Parameter(np.ones(2))))
+    net.inner.parent = net
+    net = net.abstract().allocate("cpu", recurse=False)
+    assert (net.w.is_initialized, net.inner.w.is_initialized) == (True, False)
