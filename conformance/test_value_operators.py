@@ -45,9 +45,14 @@ def _reflected(v: Any, method: str, other: Any) -> Any:
 def _gives(fw: Recorder, function: Callable[..., Any], *operands: Any) -> Ref | None:
     """None if the operator was refused, gave way, or compared by identity."""
     result: Ref | None = fw.attempt.call(function, *operands)
-    if result is None or fw.sees(holds("{0} is NotImplemented or type({0}) is bool", result)):
+    by_identity = " or type({0}) is bool" if _is_equality(fw.case) else ""
+    if result is None or fw.sees(holds("{0} is NotImplemented" + by_identity, result)):
         return None
     return result
+
+
+def _is_equality(case: Case) -> bool:
+    return case.axes["operator"] in ("equal", "not-equal")
 
 
 def _agrees(fw: Recorder, result: Ref | None, oracle: Ref | None) -> None:
