@@ -97,6 +97,6 @@ __all__ = [
 ]
 
 # A pickle names the module of what it holds: keep the private layout out of stored files.
-for _stored in (SGD, Buffer, Linear, Module, Parameter, Quantization, Variable, device):
+for _stored in (SGD, Buffer, Computed, Linear, Module, Parameter, Quantization, Variable, device):
     _stored.__module__ = __name__
 del _stored

@@ -93,6 +93,11 @@ class Tracer(Operand["Tracer"]):
             raise AttributeError(name)
         return _record(_member, self, name)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not hasattr(type(self), name):
+            raise TraceError(f"attribute={name!r} cannot be set while tracing; assign() to it.")
+        super().__setattr__(name, value)
+
     def __call__(self, *arguments: Any, **options: Any) -> NoReturn:
         raise TraceError("A tracer cannot be called; call this outside the compiled function.")
 
@@ -118,7 +123,7 @@ def _traced(function: Callable[..., Any], count: int) -> _Program:
 
 def _replayed(program: _Program, arguments: tuple[Any, ...]) -> Any:
     values = dict(zip(program.parameters, arguments, strict=True))
-    for function, operands, result, recording in program.tape:
+    for function, operands, result, recording, _ in program.tape:
         with setting("recording", recording):
             values[result] = function(*_substituted(values.__getitem__, operands))
     return _substituted(values.__getitem__, program.results)
@@ -150,10 +155,13 @@ def compile(function: Callable[..., Any]) -> Callable[..., Any]:
             programs[key] = _traced(function, len(arguments))
         with lock:
             before = {v: v._state for v in variables}
+            restorers = [step.remember() for step in programs[key].tape if step.remember]
             try:
                 return _replayed(programs[key], arguments)
             except BaseException:
                 commit(before)
+                for restore in restorers:
+                    restore()
                 raise
 
     return compiled

@@ -55,7 +55,11 @@ class Computed(Module):
                 self.sources = [_like(variable, value) for value in values]
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_cached": None}  # No block would end the cache of a copy.
+        # No block would end the cache of a copy, and a pickle must name no private class.
+        return vars(self) | {"_cached": None, "_steps": list(map(tuple, self._steps))}
+
+    def __setstate__(self, record: dict[str, Any]) -> None:
+        vars(self).update(record, _steps=[_Step(*step) for step in record["_steps"]])
 
     @property
     def weight(self) -> Variable:

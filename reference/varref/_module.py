@@ -49,7 +49,7 @@ class Module(_ownership.Owner):
 
     def train(self: Self, training: bool = True) -> Self:
         """Set `training`, here and in every module below."""
-        for module in self.modules():
+        for module in Module.modules(self):  # A subclass may have an attribute of that name.
             module.training = training
         return self
 
@@ -96,8 +96,7 @@ class Module(_ownership.Owner):
 
     def abstract(self: Self) -> Self:
         """A copy whose variables lack only their values, until a load or an initializer."""
-        described = {id(v): _without_value(v) for v in self._members().values()}
-        return copy.deepcopy(self, described)  # As its memo, so that no value is copied.
+        return copy_with(self, {v: _abstract.described(v._state) for v in self._members().values()})
 
     def allocate(self: Self, device: DeviceLike, *, recurse: bool = True) -> Self:
         """Move the variables, and give zeros to those with no value.
@@ -144,10 +143,16 @@ class Module(_ownership.Owner):
         return {name: v for name, v in members if not isinstance(v, Buffer) or v.persistent}
 
 
-def _without_value(v: Member) -> Member:
-    new = object.__new__(type(v))
-    vars(new).update(vars(v))
-    return new._start(_abstract.described(v._state), None, v.name, v.quantization)
+def copy_with(module: Self, replacements: Mapping[Variable, State | Variable]) -> Self:
+    """A deep copy in which these members have another state, or give way to another variable."""
+    memo: dict[int, Any] = {}
+    for v, new in replacements.items():
+        if isinstance(new, State):
+            new = object.__new__(type(v))._start(new, None, v.name, v.quantization)
+        memo[id(v)] = new
+    for v in (v for v, new in replacements.items() if isinstance(new, State)):
+        vars(memo[id(v)]).update(copy.deepcopy(vars(v), memo))
+    return copy.deepcopy(module, memo)
 
 
 def _is_not_floating(state: State) -> bool:

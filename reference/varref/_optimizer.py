@@ -1,6 +1,6 @@
 """SGD with momentum. A step or a load changes every parameter's part, or none."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -57,7 +57,7 @@ class SGD:
     def step(self) -> None:
         """Update each parameter that requires a gradient and has one. The gradients stay."""
         if tracing.tape is not None:  # Each call of the compiled function takes the step.
-            tracing.tape.append(Instruction(self.step, (), None, ambient.recording))
+            tracing.tape.append(Instruction(self.step, (), None, ambient.recording, self._remember))
             return
         updates: dict[Variable, State] = {}
         for entry in self._entries:
@@ -65,6 +65,23 @@ class SGD:
                 updates |= _stepped(entry, grad, self.momentum)
         commit(updates)
         self.steps += 1
+
+    def _remember(self) -> Callable[[], None]:
+        steps = self.steps
+        states = {v: v._state for e in self._entries for v in (e.parameter, e.velocity)}
+
+        def restore() -> None:
+            commit(states)
+            self.steps = steps
+
+        return restore
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With plain tuples, since a pickle would name the private class of the entries."""
+        return vars(self) | {"_entries": [(e.parameter, e.rate, e.velocity) for e in self._entries]}
+
+    def __setstate__(self, record: dict[str, Any]) -> None:
+        vars(self).update(record, _entries=[_Entry(*entry) for entry in record["_entries"]])
 
     def velocities(self) -> list[Array]:
         """The velocity of each parameter that has taken a step, as a native array."""

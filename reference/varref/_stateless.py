@@ -1,13 +1,13 @@
 """A module's values as plain data: given to a call, split into parts, or stacked."""
 
-import copy
 from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ._errors import ArgumentError
-from ._module import Module
+from ._module import Module, copy_with
+from ._state import State
 from ._types import Array
 from ._values import copied, read
 from ._variable import Variable
@@ -36,10 +36,10 @@ def _with_values(module: Module, mapping: Mapping[str, Any]) -> Module:
     for name, source in mapping.items():
         if given.setdefault(members[name], source) is not source:
             raise ArgumentError(f"name={name!r} is tied to one that has another value; give one.")
-    return copy.deepcopy(module, {id(v): _stand_in(v, source) for v, source in given.items()})
+    return copy_with(module, {v: _stand_in(v, source) for v, source in given.items()})
 
 
-def _stand_in(member: Variable, source: Any) -> Variable:
+def _stand_in(member: Variable, source: Any) -> State | Variable:
     value = source._value() if isinstance(source, Variable) else read(source)
     if (value.shape, value.dtype) != (member.shape, member.dtype):
         raise ArgumentError(
@@ -48,9 +48,7 @@ def _stand_in(member: Variable, source: Any) -> Variable:
         )
     if isinstance(source, Variable):
         return source
-    stand_in = member.to()
-    stand_in._state = stand_in._state._replace(content=copied(value, member.device), grad=None)
-    return stand_in
+    return member._state._replace(content=copied(value, member.device), grad=None)
 
 
 def _values(module: Module) -> dict[str, Array]:
@@ -67,8 +65,11 @@ def _given_values(module: Module, mapping: Mapping[str, Any]) -> dict[str, Array
 
 def split(module: Module, *groups: Container[str]) -> list[dict[str, Array]]:
     """A copy of each value, in the part of the first group that has its name or else in a last."""
+    if any(isinstance(group, str) for group in groups):
+        raise ArgumentError(f"{groups=}: a string is no group of names; put it in a list.")
     parts: list[dict[str, Array]] = [{} for _ in range(len(groups) + 1)]
-    for name, array in _values(module).items():
+    for name, member in module._members().items():
+        array = copied(member._value()).array
         parts[next((n for n, group in enumerate(groups) if name in group), -1)][name] = array
     return parts
 

@@ -12,6 +12,8 @@ class Instruction(NamedTuple):
     operands: tuple[Any, ...]  # Tracers and constants.
     result: Any  # The tracer that stands for what it gives.
     recording: bool
+    remember: Callable[[], Callable[[], None]] | None = None
+    """For what changes more than the arguments: gives a function that restores the present."""
 
 
 class _Tracing:

@@ -275,6 +275,7 @@ class Variable(Operand["Variable"]):
         asked = _creation.as_layout(None, dtype, device)
         old = self._state
         state = _state.converted(old, asked.device, asked.dtype)
+        state = state._replace(hooks=tuple(_hooks.due(state.hooks, "write")))  # as in a pickle
         new = object.__new__(type(self))
         vars(new).update(vars(self))
         return new._start(_state.unshared(state, old), None, self.name, self.quantization)

@@ -58,6 +58,11 @@ def step_overwrites_the_storage(real, entry, grad, momentum):
 
 
 @fault("optimizer.only-live", _optimizer._gradient)
+def frozen_parameter_decays(real, entry):
+    return real(entry) or entry.parameter._value()
+
+
+@fault("optimizer.frozen-later", _optimizer._gradient)
 def frozen_parameter_coasts(real, entry):
     return real(entry) or filled(entry.parameter._value(), 0)
 

@@ -34,11 +34,12 @@ def update_starts_from_the_variables_own_value(real, member, source):
     return member.to()
 
 
-@patch(_stateless._stand_in)
-def stand_in_is_marked(real, member, source):
-    stand_in = real(member, source)
-    stand_in.is_stand_in = True
-    return stand_in
+@patch(_stateless._with_values)
+def stand_in_is_marked(real, module, mapping):
+    twin = real(module, mapping)
+    for member in twin._members().values():
+        member.is_stand_in = True
+    return twin
 
 
 @fault("stateless.ambient", Variable.array.fget, on=[stand_in_is_marked])

@@ -1,5 +1,8 @@
 """What `SGD` promises beyond the specification."""
 
+import operator
+import pickle
+
 import numpy as np
 import pytest
 
@@ -73,3 +76,23 @@ def test_it_loads_its_own_state_after_a_parameter_has_taken_another_shape():
     parameter.initialize((3,))
     optimizer.load_state_dict(optimizer.state_dict())
     assert optimizer.velocities() == []
+
+
+def test_a_refused_compiled_call_takes_back_its_step():
+    w, other = varref.Parameter([4.0]), varref.Variable([0.0])
+    optimizer = varref.SGD([w], rate=0.25, momentum=0.5)
+    w.sum().backward()
+    compiled = varref.compile(lambda v, array: (optimizer.step(), v.assign(array)))
+    with pytest.raises(varref.ShapeError):
+        compiled(other, np.ones(3, "float32"))
+    assert (w.item(), optimizer.steps, optimizer.velocities()) == (4, 0, [])
+
+
+def test_a_pickle_names_nothing_private():
+    holder = varref.Computed(varref.Parameter([4.0]), operator.neg, operator.neg)
+    stored = pickle.dumps([holder, varref.SGD(holder.parameters(), rate=0.25)])
+    assert b"varref._" not in stored
+    holder, optimizer = pickle.loads(stored)
+    holder.weight.sum().backward()
+    optimizer.step()
+    assert holder.weight.item() == 3.75

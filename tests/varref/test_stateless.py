@@ -55,3 +55,20 @@ def test_a_plain_variable_that_stands_in_is_reported():
     mapping = {"w": varref.Parameter(ONES) * 5, "mean": varref.Variable(ONES)}
     _, values = varref.call_with(net(), mapping, forward, ONES)
     assert (values["w"].tolist(), values["mean"].tolist()) == ([5, 5], [2, 2])
+
+
+def test_copies_for_a_call_or_without_data_share_no_attribute():
+    net = varref.Module()
+    net.w = varref.Parameter([1.0])
+    net.w.tags = []
+    net.abstract().w.tags.append("abstract")
+    varref.call_with(net, {"w": np.ones(1, "float32")}, lambda twin: twin.w.tags.append("call"))
+    assert net.w.tags == []
+
+
+def test_a_split_has_a_lazy_value_and_refuses_a_string_for_a_group():
+    net = varref.Module()
+    net.w = varref.Parameter(initializer=2, shape=1)
+    assert varref.split(net, ["w"])[0]["w"].tolist() == [2]
+    with pytest.raises(varref.ArgumentError, match="no group"):
+        varref.split(net, "w")
