@@ -160,7 +160,8 @@ def test_converts(fw: Recorder, step: Route, x: Tree) -> None:
             then.lies_on(fw, "each variable is moved", v, fw.case.devices[-1])
         else:
             fw.check("each variable is cast", equal(fw.dtype(v), other_float(fw.case)))
-        fw.check("the value stays", close(fw.read(v), leaf.values, 1e-2))
+        tolerance = 1e-2 if step.operation.name == "cast_module" else 0
+        fw.check("the value stays", close(fw.read(v), leaf.values, tolerance))
         tree.flag_is(fw, "the flag stays", v, leaf)
     tree.lists_as(fw, "it lists as before", net, model)
 

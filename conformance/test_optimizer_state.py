@@ -10,7 +10,7 @@ from varspec.testing.cases import Axis
 
 from .sequences.training import PROGRAMS, Program, actions, judge
 from .support import given
-from .support.axes import routes
+from .support.axes import first_route, routes
 from .support.training import (
     COARSE,
     RATE,
@@ -19,14 +19,13 @@ from .support.training import (
     Training,
     changes,
     elsewhere,
-    first,
     gradients,
     main_rules,
     start,
     trains,
 )
 
-USUAL_STEP: dict[str, Any] = {"apply_gradients": first("apply_gradients")}
+USUAL_STEP: dict[str, Any] = {"apply_gradients": first_route("apply_gradients")}
 """The other routes of a step are left to the laws of steps."""
 OBSERVED = ("optimizer_arrays", "to_numpy")
 GOES_ON = "it goes on as the saved one would have"
@@ -39,7 +38,7 @@ def _saves(*needs: str, rule: Axis | None = None) -> dict[str, Any]:
         | USUAL_STEP
         | {
             "save_optimizer": EACH,
-            "rule": rule or first("sgd"),
+            "rule": rule or first_route("sgd"),
         }
     )
 
@@ -70,7 +69,7 @@ def test_slots_fit(fw: Recorder, change: str | None) -> None:
 
 def _conversions(case: Case) -> list[Route]:
     operations = {"dtype": "cast_module", "device": "move_module"}
-    return first(*(operations[change] for change in changes(case)))(case)
+    return first_route(*(operations[change] for change in changes(case)))(case)
 
 
 @law("optimizer.follows-conversion", **trains(), rule=main_rules, by=_conversions, **USUAL_STEP)
@@ -110,7 +109,7 @@ def test_copy(fw: Recorder) -> None:
 
 def _rules_for_format(case: Case) -> list[Route]:
     """Every rule for the first format, and the forms of SGD and Adam for the others."""
-    is_first = case.axes["save_optimizer"] in first("save_optimizer")(case)
+    is_first = case.axes["save_optimizer"] in first_route("save_optimizer")(case)
     return RULES(case) if is_first else routes("sgd", "adam")(case)
 
 
@@ -126,7 +125,7 @@ def test_resumes(fw: Recorder) -> None:
         fw.check("it has the same count", equal(*counts))
 
 
-@law("optimizer.rolls-back", **_saves("write"), write=first("write"), saved_after=(0, 2))
+@law("optimizer.rolls-back", **_saves("write"), write=first_route("write"), saved_after=(0, 2))
 def test_rolls_back(fw: Recorder, saved_after: int) -> None:
     turns = range(saved_after)
     saved, model = Training.of(fw).after(*turns).save(), Model().steps(*turns)

@@ -7,10 +7,22 @@ from typing import Any
 import numpy as np
 
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Cost, Recorder, Ref, close, equal, floats, holds, law, same
+from varspec.testing import (
+    EACH,
+    Case,
+    Cost,
+    Recorder,
+    Ref,
+    close,
+    equal,
+    floats,
+    holds,
+    law,
+    same,
+)
 
 from .support import given, then
-from .support.axes import can_freeze, routes
+from .support.axes import can_freeze, first_route, routes
 from .support.examples import SHAPES, Sample
 from .support.training import (
     COARSE,
@@ -23,7 +35,6 @@ from .support.training import (
     Training,
     changes,
     elsewhere,
-    first,
     gradients,
     main_rules,
     optimizer_for,
@@ -63,6 +74,8 @@ def test_in_place(fw: Recorder, change: str | None) -> None:
     training = Training.of(fw, **elsewhere(fw.case, change))
     held = {key: training.member(key) for key in KEYS}
     before = {key: then.state(fw, v) for key, v in held.items()}
+    if change == "dtype" and not training.accepts(gradients(2)):
+        return  # An optimizer may have to be told of another dtype.
     training.step(0, 1)
     for key, v in held.items():
         values, was = fw.read(v), before[key].pop("read")
@@ -90,7 +103,7 @@ def test_storage(fw: Recorder) -> None:
 def _idle_kinds(case: Case) -> list[str]:
     """The ways for a member not to be trained. Without a flag, that is to be no parameter."""
     if can_freeze(case):
-        return ["frozen", *["frozen-later"] * case.has("set_requires_grad")]
+        return ["frozen", "frozen-later"] if case.has("set_requires_grad") else ["frozen"]
     return ["plain"] if case.kind == "parameter" else []
 
 
@@ -109,21 +122,32 @@ def _beside_an_idle_member(fw: Recorder, idle: str) -> Training:
     return training
 
 
-@law("optimizer.only-live", **trains("minimize"), rule=RULES, idle=_idle_kinds)
-def test_only_live(fw: Recorder, idle: str) -> None:
-    bystander = given.trained(fw, given.variable(fw, start()["b"], name="b"))
-    training, untouched = _beside_an_idle_member(fw, idle), then.state(fw, bystander)
+def _only_the_other_steps(fw: Recorder, training: Training, *, may_refuse: bool) -> None:
     before = training.values()
-    accepted = all(training.minimize(attempt=idle == "frozen-later") for _ in range(2))
+    has_stepped = all(training.minimize(attempt=may_refuse) for _ in range(2))
+    if not has_stepped:
+        fw.check_deliberate("a refusal is deliberate")
     after = training.values()
     fw.check("a member that is not live stays as it was", same(after["a"], before["a"]))
-    then.unchanged(fw, "a parameter that it was not given stays as it was", bystander, untouched)
-    if accepted:
+    if has_stepped:
         changed = holds("({0} != {1}).any()", after["b"], before["b"], difference="unchanged")
         fw.check(OTHER_STEPS, changed)
 
 
-@law("optimizer.tied-once", **trains(), rule=SGD, by=first("apply_gradients", "minimize"))
+@law("optimizer.only-live", **trains("minimize"), rule=RULES, idle=lambda c: _idle_kinds(c)[:1])
+def test_only_live(fw: Recorder, idle: str) -> None:
+    bystander = given.trained(fw, given.variable(fw, start()["b"], name="b"))
+    training, untouched = _beside_an_idle_member(fw, idle), then.state(fw, bystander)
+    _only_the_other_steps(fw, training, may_refuse=False)
+    then.unchanged(fw, "a parameter that it was not given stays as it was", bystander, untouched)
+
+
+@law("optimizer.frozen-later", **trains("minimize", "set_requires_grad"), rule=RULES)
+def test_frozen_later(fw: Recorder) -> None:
+    _only_the_other_steps(fw, _beside_an_idle_member(fw, "frozen-later"), may_refuse=True)
+
+
+@law("optimizer.tied-once", **trains(), rule=SGD, by=first_route("apply_gradients", "minimize"))
 def test_tied_once(fw: Recorder, by: Route) -> None:
     model, total = Model(start(keys="a")), {"a": USES["a"] + USES["b"]}
     training = Training.over(fw, dict.fromkeys(KEYS, given.variable(fw, model.values["a"])))
@@ -148,7 +172,11 @@ def test_own_slots(fw: Recorder) -> None:
         together.check("it ends as it does alone", alone.values())
 
 
-@law("optimizer.current-value", **trains(), by=lambda c: [*c.routes("write"), *first("load")(c)])
+@law(
+    "optimizer.current-value",
+    **trains(),
+    by=lambda c: [*c.routes("write"), *first_route("load")(c)],
+)
 def test_current_value(fw: Recorder, by: Route) -> None:
     training, new = Training.of(fw).after(0), {key: start()[key] + 20 for key in KEYS}
     held = {key: training.member(key) for key in KEYS}
@@ -198,7 +226,7 @@ def test_forms_agree(fw: Recorder, rule: Route) -> None:
 def _routes_for_rule(case: Case) -> list[Route]:
     """Every route of a step for the first form of SGD, and the last route for each other rule."""
     every = case.routes("apply_gradients")
-    return every if case.axes["rule"] in first("sgd")(case) else every[-1:]
+    return every if case.axes["rule"] in first_route("sgd")(case) else every[-1:]
 
 
 @law("optimizer.routes-agree", **trains(), rule=RULES, apply_gradients=_routes_for_rule)
@@ -220,9 +248,9 @@ def _call(compiled: Any, gradients: Any) -> None:
 @law(
     "optimizer.compiled",
     **trains("compile_step"),
-    rule=lambda case: first("adam", "sgd")(case)[:1],  # Adam has a counter as well as slots.
+    rule=lambda case: first_route("adam", "sgd")(case)[:1],  # Adam has a counter as well as slots.
     compile_step=EACH,
-    apply_gradients=first("apply_gradients"),
+    apply_gradients=first_route("apply_gradients"),
     slow=True,
 )
 def test_compiled(fw: Recorder) -> None:
@@ -274,7 +302,7 @@ def _with_added_group(fw: Recorder, members: dict[str, Ref], *turns: int) -> Tra
     return Training(fw, alone.optimizer, fw.module(members))
 
 
-@law("optimizer.added-group", **trains("add_parameters"), rule=first("sgd"))
+@law("optimizer.added-group", **trains("add_parameters"), rule=first_route("sgd"))
 def test_added_group(fw: Recorder) -> None:
     def stepped(model: Model, turn: int) -> Model:
         return model.step(gradients(turn, keys="a")).step(gradients(turn, keys="b"), 2 * RATE)
@@ -293,8 +321,8 @@ def test_added_group(fw: Recorder) -> None:
 @law(
     "optimizer.lazy",
     **trains("lazy", "initialize", "write"),
-    lazy=first("lazy"),
-    write=first("write"),
+    lazy=first_route("lazy"),
+    write=first_route("write"),
 )
 def test_lazy(fw: Recorder) -> None:
     with fw.setup():

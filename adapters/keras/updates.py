@@ -1,5 +1,8 @@
 """Accumulating and partial writes, hooks, and computed weights."""
 
+import contextlib
+from collections.abc import Iterator
+
 import keras
 
 from varspec.protocol.adapter import since
@@ -12,6 +15,20 @@ from varspec.protocol.operations import (
 )
 
 from .variables import Variables, holding
+
+
+@contextlib.contextmanager
+def _keeping_64_bits() -> Iterator[None]:
+    """By default Keras caps the result of each operation to 32 bits, as it documents."""
+    if not hasattr(keras.config, "set_x64_mode"):
+        yield
+        return
+    mode = keras.config.x64_mode()
+    keras.config.set_x64_mode("explicit_x64")
+    try:
+        yield
+    finally:
+        keras.config.set_x64_mode(mode)
 
 
 def built(layer: Module, matrix: Array) -> Module:
@@ -28,22 +45,26 @@ def with_lora(layer: Module, v: Variable) -> Module:
 class Updates(Variables):
     @since("1.1")
     def add_to(self, v: Variable, array: Array) -> Variable:
-        v.assign_add(array)
+        with _keeping_64_bits():
+            v.assign_add(array)
         return v
 
     @since("1.1")
     def add_to__optimizer(self, v: Variable, array: Array) -> Variable:
-        keras.optimizers.SGD().assign_add(v, array)
+        with _keeping_64_bits():
+            keras.optimizers.SGD().assign_add(v, array)
         return v
 
     @since("1.1")
     def subtract_from(self, v: Variable, array: Array) -> Variable:
-        v.assign_sub(array)
+        with _keeping_64_bits():
+            v.assign_sub(array)
         return v
 
     @since("1.1")
     def subtract_from__optimizer(self, v: Variable, array: Array) -> Variable:
-        keras.optimizers.SGD().assign_sub(v, array)
+        with _keeping_64_bits():
+            keras.optimizers.SGD().assign_sub(v, array)
         return v
 
     if keras.backend.backend() == "torch":

@@ -24,6 +24,11 @@ def routes(*operations: str) -> Callable[[Case], list[Route]]:
     return axis
 
 
+def first_route(*operations: str) -> Callable[[Case], list[Route]]:
+    """The first route of each of these that fits the case. The others are then no substitutes."""
+    return lambda case: [route for name in operations for route in case.routes(name)[:1]]
+
+
 def none_or_each(operation: str) -> Callable[[Case], list[Route | str]]:
     """`none`, for doing without the operation, and then each of its routes."""
     return lambda case: ["none", *case.backend.routes.get(operation, ())]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +14,7 @@ from varspec.protocol.routes import Route
 from varspec.testing import Case, Condition, Recorder, Ref, Seen, close, holds
 
 from . import given, then
-from .axes import other_devices, routes
+from .axes import first_route, other_devices, routes
 from .values import ORDINARY_SHAPE, carrier, ramp
 
 RATE, MOMENTUM = 0.25, 0.5
@@ -30,14 +30,9 @@ _SCALES = (1, -2, 3, 0, -1, 2)
 RULES = routes("sgd", "adam", "optimizer")
 
 
-def first(*operations: str) -> Callable[[Case], list[Route]]:
-    """An axis: the first route of each of these. The others then are no substitutes either."""
-    return lambda case: [route for name in operations for route in case.routes(name)[:1]]
-
-
 def main_rules(case: Case) -> list[Route]:
     """An axis for laws that change dtype or device. Adam is left out where each costs a compile."""
-    return first("sgd")(case) if case.backend.shapes else first("sgd", "adam")(case)
+    return first_route("sgd")(case) if case.backend.shapes else first_route("sgd", "adam")(case)
 
 
 def changes(case: Case) -> list[str]:
@@ -54,7 +49,10 @@ def elsewhere(case: Case, change: str | None) -> dict[str, Any]:
 
 def trains(*needs: str) -> dict[str, Any]:
     """What each law of an optimizer declares. Its module is of the adapter's first kind."""
-    return {"needs": ["sgd", "apply_gradients", *given.MODULES, *needs], "module": first("module")}
+    return {
+        "needs": ["sgd", "apply_gradients", *given.MODULES, *needs],
+        "module": first_route("module"),
+    }
 
 
 def other_dtype(case: Case) -> str:

@@ -37,11 +37,11 @@ class Modules(Protocol):
 
     @Declaration(changes="device", pairs_with="module", result_name="moved")
     def move_module(self, module: Module, device: str, /) -> Module:
-        """Move all of the module's parameters."""
+        """Move all that the module holds. It may be what `branch` made."""
 
     @Declaration(changes="dtype", pairs_with="module", result_name="converted")
     def cast_module(self, module: Module, dtype: str, /) -> Module:
-        """Convert all of the module's parameters."""
+        """Convert all that the module holds. It may be what `branch` made."""
 
     @Declaration(reads="labels", pairs_with="module")
     def keys(self, module: Module, /) -> list[str]:

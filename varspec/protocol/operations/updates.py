@@ -153,7 +153,10 @@ class ComputedWeights(Protocol):
     def bake(self, holder: Opaque, /) -> Variable:
         """Replace the weight by an ordinary variable that has its value, and give that."""
 
-    @Declaration(valid=_holder, result_name="reverted")
+    @Declaration(
+        valid=lambda fw: [fw.parametrize(plain.variable(fw), plain.DOUBLE, _HALF)],
+        result_name="reverted",
+    )
     def revert(self, holder: Opaque, /) -> Variable:
         """Replace the weight by its source, and give that."""
 
