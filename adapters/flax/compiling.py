@@ -11,7 +11,9 @@ from varspec.protocol.operations import Array, Module, Opaque, Procedure, Variab
 from .variables import Variables
 
 # Each transformation has a second implementation, which takes its arguments for trees.
-_HAS_TREE_MODE = "graph" in inspect.signature(nnx.while_loop).parameters
+_HAS_TREE_MODE = (
+    hasattr(nnx, "while_loop") and "graph" in inspect.signature(nnx.while_loop).parameters
+)
 
 
 def differentiated(procedure: Procedure, *arguments: Opaque, **mode: bool) -> Array:
