@@ -12,7 +12,7 @@ from varspec.protocol.operations import Array, Module, Opaque, Procedure, Variab
 from .variables import Variables
 
 # Dynamo and functorch cannot trace a tensor of the lazy device.
-traced = only(devices=("cpu", "cuda"))
+_TRACED_DEVICES = ("cpu", "cuda")
 
 
 class Calling(torch.nn.Module):  # type: ignore[misc]
@@ -36,41 +36,41 @@ def from_child(mapping: dict[str, Array]) -> dict[str, Array]:
 
 class Compiling(Variables):
     @since("1.1")
-    @traced
+    @only(devices=_TRACED_DEVICES)
     def compile(self, procedure: Procedure, variables: list[Variable]) -> Opaque:
         return functools.partial(self.jit(procedure), *variables)
 
     @since("1.1")
-    @traced
+    @only(devices=_TRACED_DEVICES)
     def compile__aot_eager(self, procedure: Procedure, variables: list[Variable]) -> Opaque:
         return functools.partial(self.jit__aot_eager(procedure), *variables)
 
     @since("1.1")
-    @traced
+    @only(devices=_TRACED_DEVICES)
     def jit(self, procedure: Procedure) -> Opaque:
         # Dynamo traces, and its graph then runs as it is. Without `fullgraph`, so would the rest.
         return torch.compile(procedure, backend="eager", fullgraph=True)
 
     @since("1.1")
-    @traced
+    @only(devices=_TRACED_DEVICES)
     def jit__aot_eager(self, procedure: Procedure) -> Opaque:
         # Writes become results that are copied back, as for the default backend.
         return torch.compile(procedure, backend="aot_eager", fullgraph=True)
 
     @since("1.1")
-    @traced
+    @only(devices=_TRACED_DEVICES)
     def invoke(self, compiled: Opaque, arrays: list[Array]) -> Array:
         return compiled(*arrays)
 
     @since("1.1")
-    @traced
+    @only(devices=_TRACED_DEVICES)
     def transform__vjp(
         self, procedure: Procedure, variables: list[Variable], array: Array
     ) -> Array:
         return torch.func.vjp(procedure, *variables, array)[0]
 
     @since("1.1")
-    @traced
+    @only(devices=_TRACED_DEVICES)
     def transform__checkpoint(
         self, procedure: Procedure, variables: list[Variable], array: Array
     ) -> Array:
