@@ -406,6 +406,55 @@ def test_gradient(fw: Recorder, x: Sample) -> None:
     fw.choose(then.fate_of_gradient(fw, twin, 2 * x.values, "kept"))
 
 
+def _gradient_is_copied(fw: Recorder, maker: Route, x: Sample) -> bool:
+    live = {"requires_grad": True} if "requires_grad" in maker.options else {}
+    with fw.setup():
+        v = fw.via(maker, given.array(fw, x.values), **live)
+        given.backpropagate(fw, given.SQUARE, [v])
+    grad = then.gradient(fw, v)
+    if grad is None or (twin := fw.attempt.clone(v)) is None:
+        raise Unsupported("one of the kinds cannot be trained and then copied")
+    copied = then.gradient(fw, twin)
+    return copied is not None and fw.sees(same(copied, grad))
+
+
+def _share_storage(fw: Recorder, first: Ref, second: Ref, x: Sample) -> bool:
+    fw.attempt.fill_array(fw.storage(first), 99)
+    return fw.sees(close(fw.read(second), np.full(x.shape, 99)))
+
+
+def _sharing_is_copied(fw: Recorder, maker: Route, x: Sample) -> bool:
+    array = given.array(fw, x.values)
+    with fw.setup():
+        first, second = fw.via(maker, array), fw.via(maker, array)
+    twins = fw.attempt.clone([first, second])
+    if twins is None or not _share_storage(fw, first, second, x):
+        raise Unsupported("one of the kinds cannot share its storage and then be copied")
+    return _share_storage(fw, then.item(fw, twins, 0), then.item(fw, twins, 1), x)
+
+
+def _traits(case: Case) -> list[str]:
+    needs = {"gradient": STORED, "sharing": ("storage", "fill_array")}
+    return [trait for trait, operations in needs.items() if all(map(case.has, operations))]
+
+
+@law(
+    "clone.kinds-alike",
+    needs=["variable", "parameter"],
+    clone=lambda case: [route for route in case.routes("clone") if route.kind is None],
+    trait=_traits,
+    x=ORDINARY,
+)
+def test_kinds_alike(fw: Recorder, trait: str, x: Sample) -> None:
+    is_copied = _gradient_is_copied if trait == "gradient" else _sharing_is_copied
+    of_variable, of_parameter = (
+        "kept" if is_copied(fw, fw.case.require(kind), x) else "lost"
+        for kind in ("variable", "parameter")
+    )
+    if of_parameter != of_variable:
+        fw.fail("a parameter is copied as a plain variable is", trait, of_variable, of_parameter)
+
+
 @law(
     "clone.device-map",
     remap=EACH,

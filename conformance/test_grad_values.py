@@ -233,3 +233,27 @@ def test_unshared(fw: Recorder, after: str, x: Sample) -> None:
             a = fw.add_grad(style.cleared(a), b)
     fw.attempt.fill_array(style.gradient(a), 99)
     style.gradient_is("changing one gradient leaves the other", b, np.full(x.shape, 3.0))
+
+
+def _shares_after(fw: Recorder, x: Sample, *, differentiated: bool) -> bool:
+    """Whether a variable still follows the array that it gave as its own."""
+    v = given.variable(fw, x.values)
+    with fw.setup():
+        fw.read(v)  # A lazy framework has no storage until then.
+        held = fw.storage(v)
+        if differentiated:
+            style_of(fw).backpropagate(given.TRIPLE, [v])
+    fw.attempt.fill_array(held, 99)
+    return fw.sees(close(fw.read(v), np.full(x.shape, 99)))
+
+
+@law(
+    "grad.keeps-storage",
+    needs=["storage", "fill_array", *GRADIENTS],
+    style=named_styles,
+    kind=EACH,
+    x=ORDINARY,
+)
+def test_keeps_storage(fw: Recorder, x: Sample) -> None:
+    if _shares_after(fw, x, differentiated=False) and not _shares_after(fw, x, differentiated=True):
+        fw.fail("it keeps its array", "identity", "the array that it had", "another array")

@@ -140,6 +140,16 @@ class Variables(Adapter):
         return [layer.get("w") for layer in grads["layers"]]
 
     @since("1.1")
+    def gradients__tree(
+        self, function: Function, variables: list[Variable], wrt: list[Variable]
+    ) -> list[Array | None]:
+        def total(trees: list[Variable]) -> Array:
+            traced = dict(zip(map(id, wrt), trees, strict=True))
+            return function(*[traced.get(id(v), v)["w"] for v in variables]).sum()
+
+        return [tree["w"] for tree in mx.grad(total)(wrt)]
+
+    @since("1.1")
     def differentiate(
         self, procedure: Procedure, arguments: list[Opaque], wrt: list[Variable]
     ) -> list[Array | None]:

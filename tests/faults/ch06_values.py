@@ -6,7 +6,7 @@ from varref import DeviceError, Variable, _engine, _rules, _state, _variable, gr
 from varref._graph import Gradient, backpropagate
 
 from .patching import fault, variant
-from .shortcuts import change, mapped
+from .shortcuts import change, mapped, spoil
 
 
 @variant(Variable.backward, {"grad.second-backward": "overwrites"})
@@ -86,6 +86,14 @@ def first_gradient_is_not_copied(real, state, grad):
 def equal_gradients_are_returned_as_one_array(real, output, wrt):
     found = real(output, wrt)
     return [next(a for a in found if a is b or np.array_equal(a, b)) for b in found]
+
+
+@fault("grad.keeps-storage", gradients)
+def inputs_are_left_with_copies_of_their_arrays(real, output, wrt):
+    found = real(output, wrt)
+    for v in wrt:
+        spoil(v, np.copy)
+    return found
 
 
 @fault("grad.in-place-result", Variable._update)

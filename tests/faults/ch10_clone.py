@@ -20,6 +20,7 @@ from varref import (
 from varref._values import filled, on_host
 
 from .ch04_write import assign_overwrites_the_storage
+from .ch07_create import construction_keeps_the_array
 from .patching import fault, patch, variant
 from .shortcuts import change, is_full, spoil
 
@@ -106,6 +107,20 @@ def attributes_are_left_out(real, self):
 @fault("clone.keeps-labels", Variable.__getstate__)
 def quantization_is_left_out(real, self):
     return real(self) | {"quantization": None}
+
+
+@fault("clone.kinds-alike", Variable.__getstate__)
+def parameter_is_copied_without_its_gradient(real, self):
+    without = _pickling.encode(self._state._replace(grad=None))
+    return real(self) | without if isinstance(self, Parameter) else real(self)
+
+
+@fault("clone.kinds-alike", DEEPCOPY, on=[construction_keeps_the_array])
+def only_copies_of_plain_variables_share_an_array(real, self, memo):
+    twin = self.to()
+    if isinstance(self, Parameter):
+        return twin
+    return change(twin, content=memo.setdefault(("array", id(self.array)), twin._state.content))
 
 
 @fault("clone.gradient", _pickling.encode)
