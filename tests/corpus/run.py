@@ -6,6 +6,7 @@ does not hold, or an environment is missing.
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -40,8 +41,12 @@ class Release:
     def _installed(self, pins, store):
         folder = store.resolve() / "+".join(pins)
         if not folder.exists():
-            options = ["-q", "--no-deps", "--no-build-isolation", "--target", folder]
-            subprocess.run([self._python, "-m", "pip", "install", *options, *pins], check=True)
+            # An install that breaks off must not pass for a release in the next run.
+            partial = folder.with_name(f"{folder.name}.partial")
+            options = ["-q", "--upgrade", "--no-deps", "--no-build-isolation", "--target", partial]
+            if subprocess.run([self._python, "-m", "pip", "install", *options, *pins]).returncode:
+                raise ClaimError(f"not run: pip cannot install {self.name}")
+            partial.rename(folder)
         return folder
 
     def python(self, *arguments, folder):
@@ -84,7 +89,10 @@ def check(bug, envs, store):
         return
     if (finding := buggy.finding(bug)) is None:
         raise ClaimError(f"the suite does not give its finding on {buggy.name}")
-    buggy.expect("the reproducer", finding.reproducer, fails=True)
+    stderr = buggy.expect("the reproducer", finding.reproducer, fails=True)
+    raised = re.findall(r"^(\w+): ", finding.observed)
+    if not any(name in stderr for name in ["AssertionError", *raised]):
+        raise ClaimError(f"the reproducer fails in another way on {buggy.name}: {stderr[-300:]}")
     if fixed:
         fixed.expect("the reproducer", finding.reproducer, fails=False)
 

@@ -1,4 +1,4 @@
-"""A write whose index mixes a tensor with an integer does not reach the tensor."""
+"""A write whose index mixes a tensor with an integer lands on the wrong elements."""
 
 from tinygrad import Tensor
 
