@@ -144,8 +144,8 @@ class Variables(Adapter):
         self, function: Function, variables: list[Variable], wrt: list[Variable]
     ) -> list[Array | None]:
         def total(trees: list[Variable]) -> Array:
-            traced = dict(zip(map(id, wrt), trees, strict=True))
-            return function(*[traced.get(id(v), v)["w"] for v in variables]).sum()
+            inputs = {id(v): v for v in variables} | dict(zip(map(id, wrt), trees, strict=True))
+            return function(*[inputs[id(v)]["w"] for v in variables]).sum()
 
         return [tree["w"] for tree in mx.grad(total)(wrt)]
 
