@@ -40,7 +40,8 @@ def _script(events: Sequence[Event], backend: Backend) -> str:
     text = lay_out(body.statements)
     for route in reversed(backend.routes.get("add_devices", ())):
         code = body.code_of(route.method)
-        if code and (_uses_second_device(body, backend) or _share_state(code, text)):
+        is_needed = _uses_second_device(body, backend) or _lays_out(events)
+        if code and (is_needed or _share_state(code, text)):
             text = f"{code}\n{text}"
     adapter: type = type(backend.adapter)
     text = preamble(adapter, globals_in(text)) + text
@@ -51,6 +52,11 @@ def _uses_second_device(body: Body, backend: Backend) -> bool:
     sources = " ".join(value.source for value in body.given if type(value) is Lambda)
     texts = {value for value in body.given if type(value) is str}
     return any(device in texts or device in sources for device in backend.found_devices[1:])
+
+
+def _lays_out(events: Sequence[Event]) -> bool:
+    """Whether a variable is given a layout, which may span devices that no argument names."""
+    return any(type(e) is Call and e.name.partition(".")[0] == "lay_out" for e in events)
 
 
 def _share_state(one: str, other: str) -> bool:
