@@ -11,7 +11,10 @@ from .modules import Modules
 from .optimizers import Optimizers
 from .updates import Updates
 from .values import AsValues
+from .wrappers import Wrappers
 
 
-class Torch(Updates, AsValues, Optimizers, Modules, Compiling, Checkpoints, Layout, Metadata):
+class Torch(
+    Wrappers, Updates, AsValues, Optimizers, Modules, Compiling, Checkpoints, Layout, Metadata
+):
     pass

@@ -4,6 +4,7 @@ import copy
 from importlib import util
 
 import torch
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from varspec import only
 from varspec.protocol.adapter import since
@@ -96,6 +97,16 @@ class Checkpoints(Variables):
         checkpoint.save(module.state_dict(), checkpoint_id=folder)
         rebuilt = copy.deepcopy(module).to_empty(device=next(module.parameters()).device)
         checkpoint.load(rebuilt.state_dict(), checkpoint_id=folder)
+        return rebuilt
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def rebuild__vector(self, module: Module, folder: str) -> Module:
+        vector = parameters_to_vector(p.contiguous() for p in module.parameters())
+        torch.save(vector, f"{folder}/vector.pt")
+        rebuilt = copy.deepcopy(module)
+        rebuilt.to_empty(device=vector.device)
+        vector_to_parameters(torch.load(f"{folder}/vector.pt"), rebuilt.parameters())
         return rebuilt
 
     @since("1.1")

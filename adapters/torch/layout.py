@@ -20,6 +20,18 @@ class Layout(Variables):
         return v.is_contiguous(memory_format=torch.channels_last)
 
     @since("1.1")
+    @only(kind="parameter", devices=("cpu", "cuda"))
+    def lay_out__convolution(self, v: Variable) -> Variable:
+        net = torch.nn.Sequential(torch.nn.Conv2d(1, 1, 1))
+        net[0].weight = v
+        torch.nn.utils.convert_conv2d_weight_memory_format(net, torch.channels_last)
+        return net[0].weight
+
+    @since("1.1")
+    def has_layout__convolution(self, v: Variable) -> bool:
+        return v.is_contiguous(memory_format=torch.channels_last)
+
+    @since("1.1")
     @only(devices=("cpu", "cuda"))
     def lay_out__transposed(self, v: Variable) -> Variable:
         data = v.detach().mT.contiguous().mT

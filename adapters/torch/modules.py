@@ -10,7 +10,7 @@ from varspec.protocol.operations import (
 
 from .abstract import Abstract
 from .trees import Trees
-from .variables import CAN_SWAP, future
+from .variables import CAN_SWAP, CASTS, future
 
 
 class Modules(Abstract, Trees):
@@ -38,6 +38,15 @@ class Modules(Abstract, Trees):
     def cast_module__overwrite(self, module: Module, dtype: str) -> Module:
         with future(torch.__future__.set_overwrite_module_params_on_conversion):
             return module.to(getattr(torch, dtype))
+
+    @since("1.1")
+    def cast_module__like(self, module: Module, dtype: str) -> Module:
+        device = next(module.parameters()).device
+        return module.to(torch.empty((), dtype=getattr(torch, dtype), device=device))
+
+    @since("1.1")
+    def cast_module__method(self, module: Module, dtype: str) -> Module:
+        return getattr(module, CASTS.get(dtype, dtype))()
 
     def keys(self, module: Module) -> list[str]:
         return [key for key, _ in module.named_parameters()]

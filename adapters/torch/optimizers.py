@@ -5,6 +5,7 @@ import pickle
 
 import torch
 from torch import optim
+from torch.optim import lr_scheduler
 
 from varspec import only
 from varspec.protocol.adapter import since
@@ -17,7 +18,7 @@ def _grouped(module: Module) -> list[dict[str, Opaque]]:
     return [{"params": [parameter]} for parameter in module.parameters()]
 
 
-def _hand(module: Module, gradients: dict[str, Array]) -> None:
+def hand(module: Module, gradients: dict[str, Array]) -> None:
     for key, gradient in gradients.items():
         getattr(module, key).grad = gradient
 
@@ -45,6 +46,11 @@ class Optimizers(Variables):
         return optim.SGD(module.named_parameters(), torch.tensor(rate), momentum)
 
     @since("1.1")
+    def sgd__group_options(self, module: Module, rate: float, momentum: float) -> Opaque:
+        options = {"lr": rate, "momentum": momentum}
+        return optim.SGD([{"params": p, **options} for p in module.parameters()], lr=1.0)
+
+    @since("1.1")
     def adam(self, module: Module, rate: float) -> Opaque:
         return optim.Adam(module.parameters(), rate)
 
@@ -60,6 +66,10 @@ class Optimizers(Variables):
     @since("1.1")
     def adam__groups(self, module: Module, rate: float) -> Opaque:
         return optim.Adam(_grouped(module), rate)
+
+    @since("1.1")
+    def adam__without_decay(self, module: Module, rate: float) -> Opaque:
+        return optim.AdamW(module.parameters(), rate, weight_decay=0.0)
 
     @since("1.1")
     def optimizer__adamw(self, module: Module, rate: float) -> Opaque:
@@ -86,9 +96,64 @@ class Optimizers(Variables):
         return optim.NAdam(module.parameters(), rate)
 
     @since("1.1")
+    def optimizer__adamax(self, module: Module, rate: float) -> Opaque:
+        return optim.Adamax(module.parameters(), rate, weight_decay=0.125)
+
+    @since("1.1")
+    def optimizer__adadelta(self, module: Module, rate: float) -> Opaque:
+        return optim.Adadelta(module.parameters(), rate, weight_decay=0.125, maximize=True)
+
+    @since("1.1")
+    def optimizer__asgd(self, module: Module, rate: float) -> Opaque:
+        return optim.ASGD(module.parameters(), rate, t0=1, weight_decay=0.125)
+
+    @since("1.1")
+    def optimizer__radam(self, module: Module, rate: float) -> Opaque:
+        return optim.RAdam(module.parameters(), rate, weight_decay=0.125)
+
+    @since("1.1")
+    def optimizer__rprop(self, module: Module, rate: float) -> Opaque:
+        return optim.Rprop(module.parameters(), rate)
+
+    @since("1.1")
+    def optimizer__adam_decayed(self, module: Module, rate: float) -> Opaque:
+        return optim.Adam(module.parameters(), rate, weight_decay=0.125, maximize=True)
+
+    @since("1.1")
+    def optimizer__amsgrad_foreach(self, module: Module, rate: float) -> Opaque:
+        return optim.Adam(module.parameters(), rate, weight_decay=0.125, amsgrad=True, foreach=True)
+
+    @since("1.1")
+    def optimizer__damped(self, module: Module, rate: float) -> Opaque:
+        return optim.SGD(module.parameters(), rate, 0.5, dampening=0.25, maximize=True)
+
+    @since("1.1")
+    def optimizer__decayed_foreach(self, module: Module, rate: float) -> Opaque:
+        return optim.SGD(module.parameters(), rate, 0.5, weight_decay=0.125, foreach=True)
+
+    @since("1.1")
     def set_rate(self, optimizer: Opaque, rate: float) -> None:
         for group in optimizer.param_groups:
             group["lr"] = rate
+
+    @since("1.1")
+    def set_rate__lambda(self, optimizer: Opaque, rate: float) -> None:
+        """The factor applies to the first rate, which an earlier scheduler may have noted."""
+        first = optimizer.defaults["lr"]
+        lr_scheduler.LambdaLR(optimizer, lambda _: rate / first)
+
+    @since("1.1")
+    def set_rate__exponential(self, optimizer: Opaque, rate: float) -> None:
+        lr_scheduler.ExponentialLR(optimizer, rate / optimizer.param_groups[0]["lr"]).step()
+
+    @since("1.1")
+    def set_rate__resumed(self, optimizer: Opaque, rate: float) -> None:
+        """The rate changes at the second step, which a restored scheduler takes."""
+        first = lr_scheduler.StepLR(optimizer, 2, rate / optimizer.param_groups[0]["lr"])
+        first.step()
+        state, second = first.state_dict(), lr_scheduler.StepLR(optimizer, 9)
+        second.load_state_dict(state)
+        second.step()
 
     @since("1.1")
     def add_parameters(self, optimizer: Opaque, module: Module, rate: float) -> None:
@@ -99,7 +164,7 @@ class Optimizers(Variables):
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
         optimizer.zero_grad()
-        _hand(module, gradients)
+        hand(module, gradients)
         optimizer.step()
 
     @since("1.1")
@@ -107,7 +172,7 @@ class Optimizers(Variables):
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
         optimizer.zero_grad()
-        optimizer.step(lambda: _hand(module, gradients))
+        optimizer.step(lambda: hand(module, gradients))
 
     @since("1.1")
     def minimize(
@@ -123,6 +188,20 @@ class Optimizers(Variables):
     ) -> None:
         optimizer.zero_grad()
         optimizer.step(lambda: function(*[getattr(module, key) for key in keys]).sum().backward())
+
+    if hasattr(torch.amp, "GradScaler"):  # since 2.3
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def minimize__scaled(
+            self, optimizer: Opaque, module: Module, function: Function, keys: list[str]
+        ) -> None:
+            scaler = torch.amp.GradScaler("cpu")
+            optimizer.zero_grad()
+            scaler.scale(function(*[getattr(module, key) for key in keys]).sum()).backward()
+            scaler.unscale_(optimizer)
+            scaler.step(optimizer)
+            scaler.update()
 
     @since("1.1")
     def accumulate(self, module: Module, rate: float, batches: list[dict[str, Array]]) -> None:
@@ -141,7 +220,7 @@ class Optimizers(Variables):
         compiled = torch.compile(optimizer.step, backend="eager")
 
         def step(gradients: dict[str, Array]) -> None:
-            _hand(module, gradients)
+            hand(module, gradients)
             compiled()
 
         return step

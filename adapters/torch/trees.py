@@ -28,8 +28,26 @@ class Trees(Variables):
         return torch.nn.Sequential(*items)
 
     @since("1.1")
+    def module_list__sum(self, items: list[Opaque]) -> Opaque:
+        return torch.nn.ModuleList(items[:1]) + torch.nn.ModuleList(items[1:])
+
+    @since("1.1")
+    def module_list__sequential_sum(self, items: list[Opaque]) -> Opaque:
+        return torch.nn.Sequential(*items[:1]) + torch.nn.Sequential(*items[1:])
+
+    @since("1.1")
+    def module_list__sequential_in_place(self, items: list[Opaque]) -> Opaque:
+        sequence = torch.nn.Sequential(*items[:1])
+        sequence += torch.nn.Sequential(*items[1:])
+        return sequence
+
+    @since("1.1")
     def module_dict(self, items: dict[str, Opaque]) -> Opaque:
         return torch.nn.ModuleDict(items)
+
+    @since("1.1")
+    def module_dict__from_another(self, items: dict[str, Opaque]) -> Opaque:
+        return torch.nn.ModuleDict(torch.nn.ModuleDict(items))
 
     @since("1.1")
     def variable_list(self, items: list[Variable]) -> Opaque:
@@ -38,6 +56,10 @@ class Trees(Variables):
     @since("1.1")
     def variable_dict(self, items: dict[str, Variable]) -> Opaque:
         return torch.nn.ParameterDict(items)
+
+    @since("1.1")
+    def variable_dict__copy(self, items: dict[str, Variable]) -> Opaque:
+        return torch.nn.ParameterDict(items.items()).copy()
 
     @since("1.1")
     def set_member(self, module: Module, name: str, member: Opaque) -> None:
@@ -148,6 +170,12 @@ class Trees(Variables):
         return [as_numpy(v) for variables in own for v in variables]
 
     @since("1.1")
+    def list_all__apply(self, module: Module) -> list[Values]:
+        held: list[Variable] = []
+        module.apply(lambda m: held.extend([*m.parameters(False), *m.buffers(False)]))
+        return [as_numpy(v) for v in held]
+
+    @since("1.1")
     def list_all__duplicates(self, module: Module) -> list[Values]:
         parameters = module.named_parameters(remove_duplicate=False)
         return [
@@ -167,6 +195,22 @@ class Trees(Variables):
         return {name: as_numpy(v) for name, v in found.items()}
 
     @since("1.1")
+    def list_named__by_module(self, module: Module) -> dict[str, Values]:
+        return {
+            name: as_numpy(v)
+            for path, each in module.named_modules(remove_duplicate=False)
+            for members in (each.named_parameters, each.named_buffers)
+            for name, v in members(prefix=path, recurse=False)
+        }
+
+    @since("1.1")
+    def list_named__by_child(self, module: Module) -> dict[str, Values]:
+        found = [*module.named_parameters(recurse=False), *module.named_buffers(recurse=False)]
+        for path, child in module.named_children():
+            found += [*child.named_parameters(prefix=path), *child.named_buffers(prefix=path)]
+        return {name: as_numpy(v) for name, v in found}
+
+    @since("1.1")
     def list_trainable(self, module: Module) -> list[Values]:
         return [as_numpy(p) for p in module.parameters() if p.requires_grad]
 
@@ -179,3 +223,9 @@ class Trees(Variables):
     @since("1.1")
     def list_saved(self, module: Module) -> list[Values]:
         return [as_numpy(v) for v in module.state_dict().values()]
+
+    @since("1.1")
+    def list_saved__destination(self, module: Module) -> list[Values]:
+        state: dict[str, Array] = {}
+        module.state_dict(destination=state, prefix="model.", keep_vars=True)
+        return [as_numpy(v) for v in state.values()]

@@ -143,6 +143,11 @@ class Updates(Variables):
         def factorize__weight_norm(self, v: Variable) -> Opaque:
             return parametrizations.weight_norm(owning(v), "w")
 
+        @only(devices=("cpu", "cuda"))
+        @since("1.1")
+        def factorize__whole_norm(self, v: Variable) -> Opaque:
+            return parametrizations.weight_norm(owning(v), "w", dim=None)
+
     @only(devices=("cpu", "cuda"))
     @since("1.1")
     def compose(self, holder: Opaque, function: Function, inverse: Function | None) -> Opaque:

@@ -24,7 +24,7 @@ from varspec.protocol.operations import (
 )
 
 _GPUS = [f"cuda:{n}" for n in range(min(torch.cuda.device_count(), 2))]
-_CASTS = {"float16": "half", "float32": "float", "float64": "double"}
+CASTS = {"float16": "half", "float32": "float", "float64": "double"}
 CAN_SWAP = hasattr(torch.__future__, "set_swap_module_params_on_conversion")  # since 2.3
 _ASSIGNS_BUFFERS = hasattr(torch.nn, "Buffer")  # since 2.5
 
@@ -87,6 +87,14 @@ class Variables(Adapter):
 
     def default_parameter(self, array: Array) -> Variable:
         return torch.nn.Parameter(array)
+
+    @since("1.1")
+    def default_parameter__list(self, array: Array) -> Variable:
+        return torch.nn.ParameterList([array])[0]
+
+    @since("1.1")
+    def default_parameter__dict(self, array: Array) -> Variable:
+        return torch.nn.ParameterDict({"w": array}).get("w")
 
     def empty_variable(self) -> Variable:
         return torch.nn.UninitializedBuffer()
@@ -250,7 +258,7 @@ class Variables(Adapter):
 
     @only(kind="parameter")
     def cast__method(self, v: Variable, dtype: str) -> Variable:
-        return getattr(nesting(v), _CASTS.get(dtype, dtype))()[0][0]
+        return getattr(nesting(v), CASTS.get(dtype, dtype))()[0][0]
 
     @only(kind="variable")
     def cast__buffer(self, v: Variable, dtype: str) -> Variable:
@@ -352,6 +360,10 @@ class Variables(Adapter):
         holder = holding(v) if isinstance(v, torch.nn.Parameter) else buffering(v)
         return holder.state_dict()["w"]
 
+    @since("1.1")
+    def detach__generator(self, v: Variable) -> Variable:
+        return list(torch.no_grad()(_copies)(v))[-1]
+
     def no_grad__no_grad(self) -> Context:
         return torch.no_grad()
 
@@ -394,6 +406,11 @@ class Variables(Adapter):
     @only(devices=("cpu", "cuda"))
     def clone__save(self, v: Variable) -> Variable:
         return torch.load(saved(v), weights_only=False)
+
+
+def _copies(v: Variable) -> Iterator[Variable]:
+    yield v.clone()
+    yield v.clone()
 
 
 def saved(v: Variable) -> io.BytesIO:
