@@ -125,7 +125,7 @@ class Optimizers(Variables):
 
     @since("1.1")
     def optimizer__damped(self, module: Module, rate: float) -> Opaque:
-        return optim.SGD(module.parameters(), rate, 0.5, dampening=0.25, maximize=True)
+        return optim.SGD(module.parameters(), rate, 0.5, dampening=0.125, maximize=True)
 
     @since("1.1")
     def optimizer__decayed_foreach(self, module: Module, rate: float) -> Opaque:
