@@ -3,7 +3,7 @@
 import copy
 import weakref
 
-from varref import ArgumentError, Buffer, Module, Parameter, _ownership
+from varref import ArgumentError, Buffer, Linear, Module, Parameter, _ownership
 from varref._placement import placement
 
 from .patching import fault, patch, variant
@@ -238,3 +238,9 @@ def frozen_module_cannot_be_unfrozen(real, self, flag):
 @fault("module.mode", _ownership.owners_below)
 def mode_stops_at_containers(real, owner):
     return [member for member in vars(owner).values() if isinstance(member, Module)]
+
+
+@fault("module.built-in", Linear.__init__)
+def bias_ignores_the_dtype(real, self, *arguments, **options):
+    real(self, *arguments, **options)
+    self.bias.cast("float32")
