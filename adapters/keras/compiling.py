@@ -29,6 +29,17 @@ class Calling(keras.Layer):  # type: ignore[misc]
         return self.procedure(self.child, *arrays)
 
 
+class Measuring(keras.Metric):  # type: ignore[misc]
+    """A metric over these variables, whose update is a procedure of no arguments."""
+
+    def __init__(self, variables: list[Variable], procedure: Procedure) -> None:
+        super().__init__()
+        self.held, self.procedure = variables, procedure
+
+    def update_state(self, results: list[Opaque]) -> None:
+        results.append(self.procedure())
+
+
 def named(module: Module, keys: Opaque) -> dict[str, Variable]:
     return {key: operator.attrgetter(key)(module) for key in keys}
 
@@ -103,3 +114,12 @@ class Compiling(Variables):
             [mapping[key] for key in live], [mapping[key] for key in frozen], arrays
         )
         return [result, dict(zip(frozen, values, strict=True))]
+
+    @since("1.1")
+    def call_stateless__metric(
+        self, module: Module, mapping: dict[str, Array], procedure: Procedure, arrays: list[Array]
+    ) -> list[Opaque]:
+        variables, results = named(module, mapping), list[Opaque]()
+        metric = Measuring(list(variables.values()), lambda: procedure(module, *arrays))
+        values = metric.stateless_update_state(list(mapping.values()), results)
+        return [*results, dict(zip(variables, values, strict=True))]

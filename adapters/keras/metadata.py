@@ -113,6 +113,12 @@ class Metadata(Variables):
         model(keras.ops.ones((2, 3)))
         return [weight.path for weight in model.weights]
 
+    @since("1.1")
+    def nested_paths__config(self, names: list[str]) -> list[str]:
+        model = keras.models.model_from_json(_nested(names).to_json())
+        model.build((2, 3))
+        return [weight.path for weight in model.weights]
+
     if keras.backend.backend() == "jax":
 
         @since("1.1")

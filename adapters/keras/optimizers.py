@@ -52,6 +52,17 @@ def _apply_stateless(apply: Function, optimizer: Opaque, module: Module, grads: 
         v.assign(value)
 
 
+def train(optimizer: Opaque, module: Module, batches: list[dict[str, Array]]) -> None:
+    """The loop of `fit`. The first step builds the optimizer."""
+    with _eagerly():
+        for batch in batches:
+            # What overwrites a variable comes from a custom gradient, which the scale leaves.
+            marked = [key for key in batch if getattr(module, key).overwrite_with_gradient]
+            grads = _in_order(module, _scaled(optimizer, batch) | {k: batch[k] for k in marked})
+            optimizer.apply(grads, module.trainable_variables)
+    optimizer.finalize_variable_values(module.trainable_variables)
+
+
 def _compiled(module: Module, optimizer: Opaque) -> Module:
     """A model's files hold the state of the optimizer that it is compiled with."""
     module.compile(optimizer, jit_compile=False)
@@ -61,21 +72,32 @@ def _compiled(module: Module, optimizer: Opaque) -> Module:
 class Optimizers(Variables):
     @since("1.1")
     def sgd(self, module: Module, rate: float, momentum: float) -> Opaque:
-        return _built(optimizers.SGD(rate, momentum), module)
+        # A state tree knows a slot by its path, which an automatic name would make unique.
+        return _built(optimizers.SGD(rate, momentum, name="sgd"), module)
 
     @since("1.1")
     def sgd__loss_scale(self, module: Module, rate: float, momentum: float) -> Opaque:
-        inner = optimizers.SGD(rate, momentum, loss_scale_factor=4.0)  # The wrapper overrides it.
-        return _built(optimizers.LossScaleOptimizer(inner, 8.0, dynamic_growth_steps=2), module)
+        # The wrapper overrides the factor.
+        inner = optimizers.SGD(rate, momentum, loss_scale_factor=4.0, name="sgd")
+        wrapper = optimizers.LossScaleOptimizer(inner, 8.0, dynamic_growth_steps=2, name="scaler")
+        return _built(wrapper, module)
 
     @since("1.1")
     def adam(self, module: Module, rate: float) -> Opaque:
-        return _built(optimizers.Adam(rate), module)
+        return _built(optimizers.Adam(rate, name="adam"), module)
 
     @since("1.1")
     def optimizer__adamw(self, module: Module, rate: float) -> Opaque:
         schedule = optimizers.schedules.InverseTimeDecay(rate, 1, 0.5)
         return _built(optimizers.AdamW(schedule, weight_decay=0.125, amsgrad=True), module)
+
+    @since("1.1")
+    def optimizer__rmsprop(self, module: Module, rate: float) -> Opaque:
+        return _built(optimizers.RMSprop(rate, 0.5, momentum=0.25, centered=True), module)
+
+    @since("1.1")
+    def optimizer__nadam(self, module: Module, rate: float) -> Opaque:
+        return _built(optimizers.Nadam(rate, 0.5, 0.75), module)
 
     @since("1.1")
     def optimizer__accumulating(self, module: Module, rate: float) -> Opaque:
@@ -152,10 +174,24 @@ class Optimizers(Variables):
     @since("1.1")
     def accumulate(self, module: Module, rate: float, batches: list[dict[str, Array]]) -> None:
         optimizer = optimizers.SGD(rate, gradient_accumulation_steps=2, loss_scale_factor=4.0)
-        with _eagerly():
-            for batch in batches:
-                grads = _in_order(module, _scaled(optimizer, batch))
-                optimizer.apply(grads, module.trainable_variables)
+        train(optimizer, module, batches)
+
+    @since("1.1")
+    def accumulate__loss_scale(
+        self, module: Module, rate: float, batches: list[dict[str, Array]]
+    ) -> None:
+        inner = optimizers.SGD(lambda: rate, gradient_accumulation_steps=2)
+        train(optimizers.LossScaleOptimizer(inner, 8.0, dynamic_growth_steps=1), module, batches)
+
+    if hasattr(optimizers, "MultiOptimizer"):
+
+        @since("1.1")
+        def accumulate__multi(
+            self, module: Module, rate: float, batches: list[dict[str, Array]]
+        ) -> None:
+            one, other = (optimizers.SGD(rate, gradient_accumulation_steps=2) for _ in range(2))
+            rules = optimizers.OptimizerMap(one, {"b": other})
+            train(optimizers.MultiOptimizer(rules, loss_scale_factor=4.0), module, batches)
 
     if _BACKEND == "jax":
 
@@ -205,6 +241,16 @@ class Optimizers(Variables):
         self, optimizer: Opaque, module: Module, saved: Opaque
     ) -> None:
         optimizer.set_weights(saved)
+
+    @since("1.1")
+    def save_optimizer__state_tree(self, optimizer: Opaque, module: Module, folder: str) -> Opaque:
+        return _compiled(module, optimizer).get_state_tree("numpy_array")
+
+    @since("1.1")
+    def restore_optimizer__state_tree(
+        self, optimizer: Opaque, module: Module, saved: Opaque
+    ) -> None:
+        _compiled(module, optimizer).set_state_tree(saved)
 
     @since("1.1")
     def save_optimizer__weights_file(

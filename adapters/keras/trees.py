@@ -11,6 +11,12 @@ from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 from .variables import Variables, holding
 
 
+def _in_state_tree(module: Module, part: str) -> list[Values]:
+    model = holding(layer=module)
+    model.optimizer = keras.optimizers.SGD(lambda: 0.0)  # A state tree needs one.
+    return keras.tree.flatten(model.get_state_tree("numpy_array")[part])
+
+
 class Trees(Variables):
     @since("1.1")
     def branch(self, members: dict[str, Opaque]) -> Module:
@@ -72,6 +78,12 @@ class Trees(Variables):
         setattr(module, name, weight)
 
     @since("1.1")
+    def add_buffer__metric(self, module: Module, name: str, array: Array) -> None:
+        v = keras.Metric().add_weight(array.shape, "zeros", array.dtype)
+        v.assign(array)
+        setattr(module, name, v)
+
+    @since("1.1")
     def set_trainable(self, module: Module, flag: bool) -> None:
         module.trainable = flag
 
@@ -102,12 +114,20 @@ class Trees(Variables):
         return [v.numpy() for v in module.trainable_variables]
 
     @since("1.1")
+    def list_trainable__state_tree(self, module: Module) -> list[Values]:
+        return _in_state_tree(module, "trainable_variables")
+
+    @since("1.1")
     def list_non_trainable(self, module: Module) -> list[Values]:
         return [v.numpy() for v in module.non_trainable_weights]
 
     @since("1.1")
     def list_non_trainable__variables(self, module: Module) -> list[Values]:
         return [v.numpy() for v in module.non_trainable_variables]
+
+    @since("1.1")
+    def list_non_trainable__state_tree(self, module: Module) -> list[Values]:
+        return _in_state_tree(module, "non_trainable_variables")
 
     @since("1.1")
     def list_saved(self, module: Module) -> list[Values]:

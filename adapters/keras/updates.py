@@ -1,6 +1,8 @@
 """Accumulating and partial writes, hooks, and computed weights."""
 
 import contextlib
+import copy
+import tempfile
 from collections.abc import Iterator
 
 import keras
@@ -14,6 +16,7 @@ from varspec.protocol.operations import (
     Variable,
 )
 
+from .compiling import Calling
 from .variables import Variables, holding
 
 
@@ -38,8 +41,28 @@ def built(layer: Module, matrix: Array) -> Module:
 
 
 def with_lora(layer: Module, v: Variable) -> Module:
+    layer.trainable = v.trainable
     built(layer, v).enable_lora(2, lora_alpha=3, a_initializer="ones")
     return layer
+
+
+def _normalization(matrix: Array, **options: Opaque) -> Module:
+    """A layer whose one weight, its scale or else its offset, is the matrix."""
+    layer = keras.layers.LayerNormalization((1, 2), **options)
+    layer.build((None, *matrix.shape))
+    layer.set_weights([matrix])
+    return layer
+
+
+def _input_for(layer: Module) -> Opaque:
+    return keras.Input(layer.get_build_config()["input_shape"][1:])
+
+
+def _cloned(model: Module, holder: Module) -> Module:
+    """`clone_model` makes new weights, and leaves their values to the caller."""
+    twin = keras.models.clone_model(model).get_layer(holder.name)
+    twin.set_weights(holder.get_weights())
+    return twin
 
 
 class Updates(Variables):
@@ -91,6 +114,20 @@ class Updates(Variables):
         return built(layer, array).kernel
 
     @since("1.1")
+    def constrained__einsum(self, array: Array, function: Function) -> Variable:
+        layer = keras.layers.EinsumDense("ab,bc->ac", array.shape[1], kernel_constraint=function)
+        return built(layer, array).kernel
+
+    @since("1.1")
+    def constrained__embedding(self, array: Array, function: Function) -> Variable:
+        layer = keras.layers.Embedding(*array.shape, embeddings_constraint=function, weights=array)
+        return layer.embeddings
+
+    @since("1.1")
+    def constrained__normalization(self, array: Array, function: Function) -> Variable:
+        return _normalization(array, center=False, gamma_constraint=function).gamma
+
+    @since("1.1")
     def regularized__attribute(self, array: Array, function: Function) -> Opaque:
         v = keras.Variable(array)
         v.regularizer = function
@@ -102,8 +139,24 @@ class Updates(Variables):
         return keras.Sequential([built(layer, array)])
 
     @since("1.1")
+    def regularized__embedding(self, array: Array, function: Function) -> Opaque:
+        layer = built(keras.layers.Embedding(*array.shape, embeddings_regularizer=function), array)
+        return holding(encoder=holding(table=layer), decoder=holding(table=layer))
+
+    @since("1.1")
+    def regularized__normalization(self, array: Array, function: Function) -> Opaque:
+        return _normalization(array, scale=False, beta_regularizer=function)
+
+    @since("1.1")
     def penalty(self, holder: Opaque) -> Array:
         return sum(holder.losses, keras.ops.zeros(()))
+
+    @since("1.1")
+    def penalty__stateless(self, holder: Opaque) -> Array:
+        *_, losses = Calling(holder, lambda _: None).stateless_call(
+            holder.trainable_variables, holder.non_trainable_variables, [], return_losses=True
+        )
+        return sum(losses, keras.ops.zeros(()))
 
     @since("1.1")
     def factorize__dense(self, v: Variable) -> Opaque:
@@ -138,3 +191,24 @@ class Updates(Variables):
         twin.build_from_config(holder.get_build_config())
         twin.load_own_variables(store)
         return twin
+
+    @since("1.1")
+    def duplicate__deepcopy(self, holder: Opaque) -> Opaque:
+        return copy.deepcopy(holder)
+
+    @since("1.1")
+    def duplicate__clone_sequential(self, holder: Opaque) -> Opaque:
+        model = keras.Sequential([_input_for(holder), holder], trainable=holder.trainable)
+        return _cloned(model, holder)
+
+    @since("1.1")
+    def duplicate__clone_functional(self, holder: Opaque) -> Opaque:
+        inputs = _input_for(holder)
+        return _cloned(keras.Model(inputs, holder(inputs)), holder)
+
+    @since("1.1")
+    def duplicate__load_model(self, holder: Opaque) -> Opaque:
+        inputs = _input_for(holder)
+        with tempfile.TemporaryDirectory() as folder:
+            keras.Model(inputs, holder(inputs)).save(f"{folder}/model", zipped=False)
+            return keras.saving.load_model(f"{folder}/model").get_layer(index=1)

@@ -17,6 +17,17 @@ elif keras.backend.backend() == "torch":
     import torch
 
 
+class Reading(keras.Layer):  # type: ignore[misc]
+    """A layer whose call gives a variable's value, in the precision that the layer sets."""
+
+    def __init__(self, v: Variable, **options: Opaque) -> None:
+        super().__init__(**options)
+        self.v = v
+
+    def call(self, inputs: None) -> Array:
+        return self.v.value
+
+
 class AsValues(Variables):
     @since("1.1")
     def result_values(self, result: Opaque) -> Values:
@@ -41,6 +52,14 @@ class AsValues(Variables):
     @since("1.1")
     def convert__numpy(self, v: Variable) -> Opaque:
         return v.numpy()
+
+    @since("1.1")
+    def convert__layer(self, v: Variable) -> Opaque:
+        return Reading(v)(None)
+
+    @since("1.1")
+    def convert__layer_without_autocast(self, v: Variable) -> Opaque:
+        return Reading(v, autocast=False)(None)
 
     if keras.backend.backend() == "jax":
 
@@ -90,3 +109,10 @@ class AsValues(Variables):
         v = keras.Layer().add_weight(shape=array.shape, initializer="zeros", autocast=False)
         v.assign(array)
         return v
+
+    @since("1.1")
+    def full_precision__normalization(self, array: Array) -> Variable:
+        layer = keras.layers.LayerNormalization((1, 2), dtype="mixed_float16")
+        layer.build((None, *array.shape))
+        layer.gamma.assign(array)
+        return layer.gamma
