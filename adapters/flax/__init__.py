@@ -9,9 +9,22 @@ from .layout import Layout
 from .metadata import Metadata
 from .modules import Modules
 from .optimizers import Optimizers
+from .stateless import Stateless
+from .transforms import Transforms
 from .updates import Updates
 from .values import AsValues
 
 
-class Flax(Updates, AsValues, Optimizers, Modules, Compiling, Checkpoints, Layout, Metadata):
+class Flax(
+    Updates,
+    AsValues,
+    Optimizers,
+    Modules,
+    Compiling,
+    Transforms,
+    Stateless,
+    Checkpoints,
+    Layout,
+    Metadata,
+):
     pass

@@ -28,3 +28,9 @@ class Abstract(Variables):
         @since("1.1")
         def is_abstract(self, v: Variable) -> bool:
             return isinstance(v.get_raw_value(), jax.ShapeDtypeStruct)
+
+    if hasattr(nnx, "as_abstract"):
+
+        @since("1.1")
+        def abstract_module__values_only(self, module: Module) -> Module:
+            return nnx.as_abstract(nnx.eval_shape(nnx.clone, module, graph_updates=False))

@@ -46,14 +46,44 @@ class Layout(Variables):
         @only(devices=("cpu",))
         def lay_out__eval_shape(self, v: Variable) -> Variable:
             with jax.set_mesh(mesh()):
-                abstract = nnx.eval_shape(
-                    lambda: type(v)(jax.numpy.zeros(v.shape, v.dtype), out_sharding=("rows", None))
+                abstract = nnx.eval_shape(lambda: declared(v))
+            return like(abstract, v)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out__own_mesh(self, v: Variable) -> Variable:
+            return like(nnx.eval_shape(lambda: declared(v, mesh=mesh())), v)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out__get_abstract_model(self, v: Variable) -> Variable:
+            rules = (("features", "rows"),)
+            with nnx.logical_axis_rules((("classes", None),)):
+                _, state = nnx.get_abstract_model(
+                    lambda: [declared(v, ("features", "classes"), sharding_rules=rules)], mesh()
                 )
-            spec = getattr(abstract.get_value().sharding, "spec", jax.P())
-            return abstract.replace(jax.device_put(v[...], jax.NamedSharding(mesh(), spec)))
+            return type(v)(v[...], out_sharding=state[0].get_value().sharding)
+
+    if hasattr(nnx, "as_abstract"):
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out__as_abstract(self, v: Variable) -> Variable:
+            abstract = jax.eval_shape(lambda: declared(v, mesh=mesh(), eager_sharding=False))
+            return like(nnx.as_abstract(abstract), v)
 
 
 def mesh() -> Opaque:
     return jax.sharding.Mesh(
         jax.devices("cpu")[:2], ("rows",), axis_types=(jax.sharding.AxisType.Auto,)
     )
+
+
+def declared(v: Variable, names: Opaque = ("rows", None), **metadata: Opaque) -> Variable:
+    return type(v)(jax.numpy.zeros(v.shape, v.dtype), out_sharding=names, **metadata)
+
+
+def like(abstract: Variable, v: Variable) -> Variable:
+    """The value of `v`, sharded as the abstract variable says, as when a checkpoint is restored."""
+    spec = getattr(abstract.get_value().sharding, "spec", jax.P())
+    return abstract.replace(jax.device_put(v[...], jax.NamedSharding(mesh(), spec)))

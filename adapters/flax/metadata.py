@@ -154,3 +154,45 @@ class Metadata(Variables):
     def free_storage__donate(self, v: Variable) -> Variable:
         jax.jit(jax.numpy.negative, donate_argnums=0)(v[...])
         return v
+
+    @since("1.1")
+    def shallow_copy__split(self, v: Variable) -> Variable:
+        return nnx.merge(*nnx.split(v, nnx.BatchStat, ...), copy=True)
+
+    @since("1.1")
+    def configured__copy(self, array: Array, key: str, value: Opaque) -> Variable:
+        return nnx.Param(array).copy(**{key: value})
+
+    @since("1.1")
+    def setting__sharding(self) -> list[Opaque]:
+        return [("rows", None)]
+
+    @since("1.1")
+    def configured__sharding(self, array: Array, key: str, value: Opaque) -> Variable:
+        v = nnx.Param(array)
+        v.set_metadata(key, value)
+        return v
+
+    @since("1.1")
+    def get_setting__sharding(self, v: Variable, key: str) -> Opaque | None:
+        return v.get_metadata("out_sharding", None)  # The key is an older name of this one.
+
+    @since("1.1")
+    def setting__out_sharding(self) -> list[Opaque]:
+        return [("rows", "columns")]
+
+    @since("1.1")
+    def configured__out_sharding(self, array: Array, key: str, value: Opaque) -> Variable:
+        # A mapped axis has its name outside of the function, and loses it inside.
+        by_column = nnx.vmap(
+            in_axes=1, out_axes=1, transform_metadata={nnx.PARTITION_NAME: value[1]}
+        )
+        v = by_column(lambda x: nnx.Param(x, out_sharding=value[:1], eager_sharding=False))(array)
+        return by_column(lambda column: column.copy())(v)
+
+    if hasattr(nnx, "set_metadata"):
+
+        @since("1.1")
+        def set_metadata__function(self, v: Variable, key: str, value: Opaque) -> Variable:
+            nnx.set_metadata([v], **{key: value})
+            return v

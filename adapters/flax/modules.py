@@ -9,11 +9,12 @@ from varspec.protocol.operations import (
 )
 
 from .abstract import Abstract
+from .listings import Listings
 from .trees import Trees
 from .variables import device_named
 
 
-class Modules(Abstract, Trees):
+class Modules(Abstract, Trees, Listings):
     def module(self, parameters: dict[str, Variable]) -> Module:
         return nnx.Dict(parameters)
 

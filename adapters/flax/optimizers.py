@@ -3,6 +3,7 @@
 import copy
 import functools
 
+import flax
 import jax
 import optax
 from flax import nnx
@@ -20,9 +21,33 @@ def _update(optimizer: Opaque, module: Module, grads: Opaque) -> None:
         optimizer.update(module, grads)
 
 
+def _as_state(module: Module, gradients: dict[str, Array]) -> Opaque:
+    return nnx.State({key: type(getattr(module, key))(g) for key, g in gradients.items()})
+
+
 def _apply(optimizer: Opaque, module: Module, gradients: dict[str, Array]) -> None:
-    grads = nnx.State({key: type(getattr(module, key))(g) for key, g in gradients.items()})
-    _update(optimizer, module, grads)
+    _update(optimizer, module, _as_state(module, gradients))
+
+
+def _loss(function: Function, keys: list[str]) -> Function:
+    return lambda module: function(*[getattr(module, key) for key in keys]).sum()
+
+
+def _descend(grads: Opaque, state: Opaque, params: Opaque, *, rate: float) -> Opaque:
+    """An Optax rule that is given its rate at each step."""
+    return jax.tree.map(lambda g: -rate * g, grads), state
+
+
+def _is_state(node: Opaque) -> bool:
+    return isinstance(node, nnx.State)
+
+
+def _kept(optimizer: Opaque) -> Opaque:
+    """Its arrays, in the lists, named tuples and dicts that Flax can serialise."""
+    kept = nnx.as_pure([optimizer.step, optimizer.opt_state])
+    return jax.tree.map(
+        lambda x: nnx.to_pure_dict(x) if _is_state(x) else x, kept, is_leaf=_is_state
+    )
 
 
 def _labels(tree: Opaque) -> Opaque:
@@ -67,8 +92,7 @@ class Optimizers(Variables):
         def minimize(
             self, optimizer: Opaque, module: Module, function: Function, keys: list[str]
         ) -> None:
-            grads = nnx.grad(lambda m: function(*[getattr(m, key) for key in keys]).sum())(module)
-            _update(optimizer, module, grads)
+            _update(optimizer, module, nnx.grad(_loss(function, keys))(module))
 
         @since("1.1")
         def accumulate(self, module: Module, rate: float, batches: list[dict[str, Array]]) -> None:
@@ -120,3 +144,55 @@ class Optimizers(Variables):
         @since("1.1")
         def clone_optimizer__deepcopy(self, optimizer: Opaque, module: Module) -> list[Opaque]:
             return copy.deepcopy([optimizer, module])
+
+        @since("1.1")
+        def minimize__value_and_grad(
+            self, optimizer: Opaque, module: Module, function: Function, keys: list[str]
+        ) -> None:
+            _update(optimizer, module, nnx.value_and_grad(_loss(function, keys))(module)[1])
+
+        @since("1.1")
+        def minimize__diff_state(
+            self, optimizer: Opaque, module: Module, function: Function, keys: list[str]
+        ) -> None:
+            loss, wrt = _loss(function, keys), nnx.DiffState(1, nnx.Param)
+            _update(optimizer, module, nnx.grad(lambda _, m: loss(m), argnums=wrt)(None, module))
+
+        @since("1.1")
+        def accumulate__extra_argument(
+            self, module: Module, rate: float, batches: list[dict[str, Array]]
+        ) -> None:
+            rule = optax.GradientTransformationExtraArgs(optax.init_empty_state, _descend)
+            optimizer = nnx.ModelAndOptimizer(module, optax.MultiSteps(rule, 2))
+            step = nnx.jit(lambda optimizer, grads: optimizer.update(grads, rate=rate))
+            for batch in batches:
+                step(optimizer, _as_state(module, batch))
+
+        @since("1.1")
+        def accumulate__train_state(
+            self, module: Module, rate: float, batches: list[dict[str, Array]]
+        ) -> None:
+            graph, params = nnx.split(module)
+            rule = optax.MultiSteps(optax.sgd(rate), 2)
+            state = nnx.TrainState.create(graph, params=params, tx=rule)
+            step = jax.jit(nnx.TrainState.apply_gradients)
+            for _ in batches:
+                state = step(state, _as_state(module, batches[state.step]))
+            nnx.update(module, state.params)
+
+    if hasattr(nnx, "as_pure"):
+
+        @since("1.1")
+        def optimizer__tree(self, module: Module, rate: float) -> Opaque:
+            return nnx.Optimizer(module, optax.sgd(rate, 0.5, True), wrt=nnx.Param, graph=False)
+
+        @since("1.1")
+        def save_optimizer__bytes(self, optimizer: Opaque, module: Module, folder: str) -> Opaque:
+            return flax.serialization.to_bytes(_kept(optimizer))
+
+        @since("1.1")
+        def restore_optimizer__bytes(
+            self, optimizer: Opaque, module: Module, saved: Opaque
+        ) -> None:
+            loaded = flax.serialization.from_bytes(_kept(optimizer), saved)
+            nnx.update([optimizer.step, optimizer.opt_state], nnx.state(jax.device_put(loaded)))

@@ -3,13 +3,18 @@
 import copy
 import pickle
 
+import flax
 import jax
 from flax import nnx
 
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
+from varspec.protocol.operations import Array, Module, Opaque, Variable
 
-from .variables import Variables, as_numpy
+from .variables import Variables
+
+
+def copied(path: Opaque, node: Opaque) -> Opaque:
+    return node.copy() if isinstance(node, nnx.Variable) else node
 
 
 class Trees(Variables):
@@ -109,36 +114,91 @@ class Trees(Variables):
         nnx.update(module, state)
 
     @since("1.1")
-    def list_all(self, module: Module) -> list[Values]:
-        return [as_numpy(array) for array in jax.tree.leaves(nnx.state(module))]
+    def add_buffer__sow(self, module: Module, name: str, array: Array) -> None:
+        module.sow("batch_stats", name, array, reduce_fn=lambda _, new: new)
 
     @since("1.1")
-    def list_all__iter_graph(self, module: Module) -> list[Values]:
-        return [as_numpy(v[...]) for _, v in nnx.iter_graph(module) if isinstance(v, nnx.Variable)]
+    def add_buffer__update(self, module: Module, name: str, array: Array) -> None:
+        nnx.update(module, {name: nnx.Cache(array)})
 
     @since("1.1")
-    def list_all__pytree(self, module: Module) -> list[Values]:
-        return [as_numpy(array) for array in jax.tree.leaves(module)]
+    def set_training__filtered(self, module: Module, flag: bool) -> None:
+        modes = {"deterministic": not flag, "use_running_average": not flag}
+        module.set_attributes(nnx.Dropout, nnx.Module, **modes)
 
     @since("1.1")
-    def list_named(self, module: Module) -> dict[str, Values]:
-        return {
-            ".".join(map(str, path)): as_numpy(v[...])
-            for path, v in nnx.to_flat_state(nnx.state(module))
-        }
+    def clone_module__pure_dict(self, module: Module) -> Module:
+        graph, state = nnx.split(module)
+        return nnx.merge(graph, nnx.to_pure_dict(state))
 
     @since("1.1")
-    def list_trainable(self, module: Module) -> list[Values]:
-        return [as_numpy(array) for array in jax.tree.leaves(nnx.state(module, nnx.Param))]
+    def clone_module__flat(self, module: Module) -> Module:
+        graph, state = nnx.graphlib.flatten(module)
+        parts = state.split(nnx.Not(nnx.Param), ...)
+        return nnx.graphlib.unflatten(graph, nnx.FlatState.merge(*parts), copy_variables=True)
 
     @since("1.1")
-    def list_non_trainable(self, module: Module) -> list[Values]:
-        return [as_numpy(array) for array in jax.tree.leaves(nnx.state(module, nnx.Not(nnx.Param)))]
+    def load_from__parts(self, module: Module, source: Module) -> None:
+        nnx.update(module, nnx.state(module), *nnx.state(source, nnx.Param, ...))
 
     @since("1.1")
-    def list_non_trainable__rest(self, module: Module) -> list[Values]:
-        return [as_numpy(array) for array in jax.tree.leaves(nnx.split(module, nnx.Param, ...)[2])]
+    def load_from__union(self, module: Module, source: Module) -> None:
+        nnx.update(module, nnx.state(module) | nnx.state(source))
 
     @since("1.1")
-    def list_saved(self, module: Module) -> list[Values]:
-        return [as_numpy(array) for array in jax.tree.leaves(nnx.to_pure_dict(nnx.state(module)))]
+    def load_from__methods(self, module: Module, source: Module) -> None:
+        state = nnx.State.from_flat_path(nnx.state(module).flat_state())
+        state.replace_by_pure_dict(nnx.state(source).to_pure_dict())
+        nnx.update(module, nnx.State.merge(nnx.state(module), state.map(copied)))
+
+    @since("1.1")
+    def load_from__bytes(self, module: Module, source: Module) -> None:
+        data = flax.serialization.to_bytes(nnx.to_pure_dict(nnx.state(source)))
+        state = nnx.state(module)  # The file has the indices of lists as text.
+        nnx.replace_by_pure_dict(state, jax.device_put(flax.serialization.msgpack_restore(data)))
+        nnx.update(module, state)
+
+    if hasattr(nnx, "data"):
+
+        @since("1.1")
+        def set_member__data(self, module: Module, name: str, member: Opaque) -> None:
+            setattr(module, name, nnx.data(member))
+
+    if hasattr(nnx, "recursive_map"):
+
+        @since("1.1")
+        def clone_module__recursive_map(self, module: Module) -> Module:
+            return nnx.recursive_map(copied, module)
+
+    if hasattr(nnx, "with_vars"):
+
+        @since("1.1")
+        def clone_module__map(self, module: Module) -> Module:
+            return nnx.map(copied, module)
+
+        @since("1.1")
+        def clone_module__with_vars(self, module: Module) -> Module:
+            with_refs = nnx.with_vars(module, ref=True, allow_duplicates=True)
+            return nnx.with_vars(with_refs, ref=False, allow_duplicates=True)
+
+    if hasattr(nnx, "unpack"):
+
+        @since("1.1")
+        def clone_module__unpack(self, module: Module) -> Module:
+            return nnx.merge(*jax.tree.map(jax.numpy.copy, nnx.unpack(module, nnx.Param, ...)))
+
+        @since("1.1")
+        def clone_module__arrays(self, module: Module) -> Module:
+            return nnx.clone(module, arrays=True)
+
+    if hasattr(nnx, "EMA"):
+
+        @since("1.1")
+        def clone_module__average(self, module: Module) -> Module:
+            return nnx.EMA(module, decay=0.5).apply_to(module)
+
+        @since("1.1")
+        def load_from__average(self, module: Module, source: Module) -> None:
+            average = nnx.EMA(module, decay=0.0)  # It forgets all but the last update.
+            average.update(source)
+            nnx.update(module, average.params)

@@ -66,7 +66,10 @@ class Updates(Variables):
             def on_set_value(self, value: Array) -> Array:
                 return chained(functions, value)
 
-        return Hooked(array)
+        class Heir(Hooked):
+            pass
+
+        return Heir(array)
 
     if hasattr(nnx.Variable, "set_metadata"):
 
@@ -81,6 +84,10 @@ class Updates(Variables):
         @since("1.1")
         def hooked__ref(self, array: Array, functions: list[Function]) -> Variable:
             return nnx.Param(array, ref=True, on_set_value=as_hooks(functions))
+
+        @since("1.1")
+        def hooked__hijax(self, array: Array, functions: list[Function]) -> Variable:
+            return nnx.Param(array, hijax=True, on_set_value=as_hooks(functions))
 
     @since("1.1")
     def parametrize__keywords(self, v: Variable, function: Function, inverse: Function) -> Opaque:
@@ -100,7 +107,10 @@ class Updates(Variables):
             on_get_value = as_hook(function)
             on_set_value = on_create_value = as_hook(inverse)
 
-        return Computed(v[...])
+        class Heir(Computed):
+            pass
+
+        return Heir(v[...])
 
     if hasattr(nnx.Variable, "set_value"):
 

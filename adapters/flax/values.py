@@ -91,3 +91,28 @@ class AsValues(Variables):
     def read_through__create_hook(self, array: Array, function: Function) -> Variable:
         initializer = nnx.with_metadata(lambda: array, on_create_value=lambda v, a: function(a))
         return nnx.Param(initializer())
+
+    @since("1.1")
+    def read_through__two_get_hooks(self, array: Array, function: Function) -> Variable:
+        return nnx.Param(array - 1, on_get_value=(lambda v, a: a + 1, lambda v, a: function(a)))
+
+    @since("1.1")
+    def read_through__two_create_hooks(self, array: Array, function: Function) -> Variable:
+        return nnx.Param(array - 1, on_create_value=(lambda v, a: a + 1, lambda v, a: function(a)))
+
+    @since("1.1")
+    def convert__pure_dict(self, v: Variable) -> Opaque:
+        return nnx.to_pure_dict(nnx.state([v]))[0]
+
+    if hasattr(nnx, "as_pure"):
+
+        @since("1.1")
+        @raw
+        def convert__as_pure(self, v: Variable) -> Opaque:
+            return nnx.as_pure(v)
+
+    if hasattr(nnx.Variable, "ref"):
+
+        @since("1.1")
+        def read_through__ref(self, array: Array, function: Function) -> Variable:
+            return nnx.Param(array, ref=True, on_get_value=lambda v, a: function(a))

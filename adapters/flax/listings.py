@@ -1,0 +1,147 @@
+"""What a module says that it holds."""
+
+import functools
+from collections.abc import Iterable, Iterator
+
+import flax
+import jax
+from flax import nnx
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Module, Opaque, Values
+
+from .variables import Variables, as_numpy
+
+Place = tuple[Iterable[str | int], Opaque]
+
+
+def leaves(tree: Opaque) -> list[Values]:
+    return [as_numpy(array) for array in jax.tree.leaves(tree)]
+
+
+def named(places: Iterable[Place]) -> dict[str, Values]:
+    """The variables among the nodes, by their paths."""
+    found = ((path, v) for path, v in places if isinstance(v, nnx.Variable))
+    return {".".join(map(str, path)): as_numpy(v[...]) for path, v in found}
+
+
+def attributes(modules: Iterable[Place]) -> Iterator[Place]:
+    return (((*path, name), x) for path, each in modules for name, x in vars(each).items())
+
+
+def descendants(children: Opaque, module: Module, *path: str) -> Iterator[Place]:
+    yield path, module
+    for name, child in children(module):
+        yield from descendants(children, child, *path, name)
+
+
+class Listings(Variables):
+    @since("1.1")
+    def list_all(self, module: Module) -> list[Values]:
+        return leaves(nnx.state(module))
+
+    @since("1.1")
+    def list_all__iter_graph(self, module: Module) -> list[Values]:
+        return [as_numpy(v[...]) for _, v in nnx.iter_graph(module) if isinstance(v, nnx.Variable)]
+
+    @since("1.1")
+    def list_all__pytree(self, module: Module) -> list[Values]:
+        return leaves(module)
+
+    @since("1.1")
+    def list_named(self, module: Module) -> dict[str, Values]:
+        return {
+            ".".join(map(str, path)): as_numpy(v[...])
+            for path, v in nnx.to_flat_state(nnx.state(module))
+        }
+
+    @since("1.1")
+    def list_trainable(self, module: Module) -> list[Values]:
+        return leaves(nnx.state(module, nnx.Param))
+
+    @since("1.1")
+    def list_non_trainable(self, module: Module) -> list[Values]:
+        return leaves(nnx.state(module, nnx.Not(nnx.Param)))
+
+    @since("1.1")
+    def list_non_trainable__rest(self, module: Module) -> list[Values]:
+        return leaves(nnx.split(module, nnx.Param, ...)[2])
+
+    @since("1.1")
+    def list_saved(self, module: Module) -> list[Values]:
+        return leaves(nnx.to_pure_dict(nnx.state(module)))
+
+    @since("1.1")
+    def list_named__iter_graph(self, module: Module) -> dict[str, Values]:
+        return named(nnx.iter_graph(module))
+
+    @since("1.1")
+    def list_named__iter_modules(self, module: Module) -> dict[str, Values]:
+        return named(attributes(module.iter_modules()))
+
+    @since("1.1")
+    def list_named__iter_children(self, module: Module) -> dict[str, Values]:
+        return named(attributes(descendants(nnx.Module.iter_children, module)))
+
+    @since("1.1")
+    def list_named__key_paths(self, module: Module) -> dict[str, Values]:
+        found = jax.tree.leaves_with_path(module, lambda x: isinstance(x, nnx.Variable))
+        return named(
+            ([jax.tree_util.keystr(path, simple=True, separator=".")], v) for path, v in found
+        )
+
+    @since("1.1")
+    def list_named__flatten_mapping(self, module: Module) -> dict[str, Values]:
+        return named(nnx.traversals.flatten_mapping(nnx.state(module)).items())
+
+    @since("1.1")
+    def list_named__map_state(self, module: Module) -> dict[str, Values]:
+        places: list[Place] = []
+        nnx.map_state(lambda *place: places.append(place), nnx.state(module))
+        return named(places)
+
+    @since("1.1")
+    def list_non_trainable__difference(self, module: Module) -> list[Values]:
+        return leaves(nnx.statelib.diff(nnx.state(module), nnx.state(module, nnx.Param)))
+
+    @since("1.1")
+    def list_saved__state_dict(self, module: Module) -> list[Values]:
+        return leaves(flax.serialization.to_state_dict(nnx.to_pure_dict(nnx.state(module))))
+
+    if hasattr(nnx, "find_duplicates"):
+
+        @since("1.1")
+        def list_all__with_duplicates(self, module: Module) -> list[Values]:
+            further = [path for paths in nnx.find_duplicates(module) for path in paths[1:]]
+            again = [functools.reduce(getattr, map(str, path), module) for path in further]
+            return leaves([nnx.state([each]) for each in (module, *again)])
+
+    if hasattr(nnx, "recursive_map"):
+
+        @since("1.1")
+        def list_named__recursive_map(self, module: Module) -> dict[str, Values]:
+            places: list[Place] = []
+
+            def visit(path: tuple[str | int, ...], node: Opaque) -> Opaque:
+                places.append((path, node))
+                return node
+
+            nnx.recursive_map(visit, module)
+            return named(places)
+
+    if hasattr(nnx, "as_pure"):
+
+        @since("1.1")
+        def list_saved__as_pure(self, module: Module) -> list[Values]:
+            return leaves(nnx.as_pure(nnx.state(module)))
+
+        @since("1.1")
+        def list_named__tree_children(self, module: Module) -> dict[str, Values]:
+            children = functools.partial(nnx.iter_children, graph=False)
+            return named(attributes(descendants(children, module)))
+
+    if hasattr(nnx, "unpack"):
+
+        @since("1.1")
+        def list_trainable__unpack(self, module: Module) -> list[Values]:
+            return leaves(nnx.unpack(module, nnx.Param, ...)[0])

@@ -1,0 +1,170 @@
+"""Stateless calls, and filters of state."""
+
+import jax
+import jax.numpy as jnp
+from flax import nnx, traverse_util
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Module, Opaque, Procedure, Variable
+
+from .compiling import HAS_TREE_MODE
+from .variables import Variables
+
+
+def nested(mapping: dict[str, Array]) -> Opaque:
+    return traverse_util.unflatten_dict(mapping, sep=".")
+
+
+def by_name(state: Opaque) -> dict[str, Array]:
+    return {".".join(map(str, path)): v[...] for path, v in nnx.to_flat_state(state)}
+
+
+def paths(names: list[str]) -> list[tuple[str, ...]]:
+    return [tuple(name.split(".")) for name in names]
+
+
+def path_filters(groups: list[list[str]]) -> list[Opaque]:
+    return [nnx.filterlib.PathIn(*paths(names)) for names in groups]
+
+
+class Runner(nnx.Module):  # type: ignore[misc]
+    """`nnx.call` calls a method."""
+
+    def __init__(self, net: Module) -> None:
+        self.net = net
+
+    def __call__(self, procedure: Procedure, arrays: list[Array]) -> Opaque:
+        return procedure(self.net, *arrays)
+
+
+class Stateless(Variables):
+    @since("1.1")
+    def call_stateless__update(
+        self, module: Module, mapping: dict[str, Array], procedure: Procedure, arrays: list[Array]
+    ) -> list[Opaque]:
+        graph, parameters, rest = nnx.split(module, nnx.Param, ...)
+        merged = nnx.merge(graph, rest, parameters, copy=True)
+        nnx.update(merged, nested(mapping))
+        return [procedure(merged, *arrays), by_name(nnx.state(merged))]
+
+    @since("1.1")
+    def call_stateless__merge(
+        self, module: Module, mapping: dict[str, Array], procedure: Procedure, arrays: list[Array]
+    ) -> list[Opaque]:
+        merged = nnx.merge(nnx.graphdef(module), nested(mapping))
+        return [procedure(merged, *arrays), by_name(nnx.split(merged)[1])]
+
+    @since("1.1")
+    def split__split(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
+        filters = path_filters(groups)
+        return [by_name(state) for state in nnx.split(module, *filters, ...)[1:]]
+
+    @since("1.1")
+    def split__state(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
+        filters = [[nnx.All(*map(nnx.PathContains, path)) for path in paths(g)] for g in groups]
+        return [by_name(state) for state in nnx.state(module, *filters, True)]
+
+    @since("1.1")
+    def split__split_state(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
+        filters = path_filters(groups)
+        states = nnx.split_state(nnx.state(module), *filters, nnx.Not(nnx.Any(*filters)))
+        return [by_name(state) for state in states]
+
+    @since("1.1")
+    def split__pop(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
+        filters = path_filters(groups)
+        states = nnx.pop(rest := nnx.clone(module), *filters, None)[:-1]
+        return [by_name(state) for state in (*states, nnx.state(rest))]
+
+    @since("1.1")
+    def call_stateless__call(
+        self, module: Module, mapping: dict[str, Array], procedure: Procedure, arrays: list[Array]
+    ) -> list[Opaque]:
+        graph, state = nnx.split(Runner(module))
+        nnx.replace_by_pure_dict(state, {"net": nested(mapping)})
+        result, (_, state) = nnx.call((graph, jax.tree.map(lambda leaf: leaf, state)))(
+            procedure, arrays
+        )
+        return [result, by_name(state.net)]
+
+    @since("1.1")
+    def call_stateless__apply(
+        self, module: Module, mapping: dict[str, Array], procedure: Procedure, arrays: list[Array]
+    ) -> list[Opaque]:
+        state = {"net": nested(mapping)}
+        result, (_, after) = nnx.graphdef(Runner(module)).apply(state)(procedure, arrays)
+        return [result, by_name(after["net"])]
+
+    @since("1.1")
+    def split__filter_state(
+        self, module: Module, groups: list[list[str]]
+    ) -> list[dict[str, Array]]:
+        return list(map(by_name, nnx.filter_state(nnx.state(module), *path_filters(groups), ...)))
+
+    @since("1.1")
+    def split__methods(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
+        rest, parts = nnx.state(module), []
+        for each in path_filters(groups):
+            parts.append(rest.filter(each))
+            rest = rest.split(each, ...)[1]
+        return list(map(by_name, [*parts, rest]))
+
+    @since("1.1")
+    def split__difference(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
+        rest, parts = nnx.state(module), []
+        for each in path_filters(groups):
+            parts.append(nnx.filter_state(rest, nnx.All(nnx.Everything(), each)))
+            rest -= parts[-1]
+        return list(map(by_name, [*parts, rest]))
+
+    @since("1.1")
+    def split__flat(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
+        parts = nnx.to_flat_state(nnx.state(module)).filter(*path_filters(groups), ..., ...)
+        return [by_name(nnx.from_flat_state(part)) for part in parts[:-1]]
+
+    @since("1.1")
+    def stack(self, modules: list[Module]) -> dict[str, Variable]:
+        stacked = jax.tree.map(lambda *leaves: jnp.stack(leaves), *map(nnx.state, modules))
+        return {".".join(path): v for path, v in nnx.to_flat_state(stacked)}
+
+    if hasattr(nnx, "set_metadata"):
+
+        @since("1.1")
+        def split__tags(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
+            tagged, tags = nnx.clone(module), [f"group {n}" for n in range(len(groups))]
+            for tag, each in zip(tags, path_filters(groups), strict=True):
+                nnx.set_metadata(tagged, only=nnx.All(each, nnx.Not(tags)), tag=tag)
+            return list(map(by_name, nnx.state(tagged, False, *tags, ...)[1:]))
+
+    if HAS_TREE_MODE:
+
+        @since("1.1")
+        def call_stateless__tree(
+            self,
+            module: Module,
+            mapping: dict[str, Array],
+            procedure: Procedure,
+            arrays: list[Array],
+        ) -> list[Opaque]:
+            merged = nnx.merge(*nnx.split(module, nnx.Param, ..., graph=False), copy=True)
+            nnx.update(merged, nested(mapping))
+            return [procedure(merged, *arrays), by_name(nnx.state(merged, graph=False))]
+
+        @since("1.1")
+        def split__tree(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
+            return list(
+                map(by_name, nnx.split(module, *path_filters(groups), ..., graph=False)[1:])
+            )
+
+        @since("1.1")
+        def split__substrings(
+            self, module: Module, groups: list[list[str]]
+        ) -> list[dict[str, Array]]:
+            filters = [
+                [
+                    nnx.All(*(nnx.PathContains(key[:4], exact=False) for key in path))
+                    for path in paths(g)
+                ]
+                for g in groups
+            ]
+            return list(map(by_name, nnx.state(module, *filters, ...)))
