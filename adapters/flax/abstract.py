@@ -33,4 +33,4 @@ class Abstract(Variables):
 
         @since("1.1")
         def abstract_module__values_only(self, module: Module) -> Module:
-            return nnx.as_abstract(nnx.eval_shape(nnx.clone, module, graph_updates=False))
+            return nnx.as_abstract(nnx.eval_shape(lambda: nnx.clone(module), graph_updates=False))

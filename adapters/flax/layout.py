@@ -62,7 +62,8 @@ class Layout(Variables):
                 _, state = nnx.get_abstract_model(
                     lambda: [declared(v, ("features", "classes"), sharding_rules=rules)], mesh()
                 )
-            return type(v)(v[...], out_sharding=state[0].get_value().sharding)
+            host = jax.numpy.asarray(np.asarray(v[...]))
+            return type(v)(host, out_sharding=state[0].get_value().sharding)
 
     if hasattr(nnx, "as_abstract"):
 

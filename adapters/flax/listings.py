@@ -32,7 +32,8 @@ def attributes(modules: Iterable[Place]) -> Iterator[Place]:
 def descendants(children: Opaque, module: Module, *path: str) -> Iterator[Place]:
     yield path, module
     for name, child in children(module):
-        yield from descendants(children, child, *path, name)
+        if isinstance(child, nnx.Module):
+            yield from descendants(children, child, *path, name)
 
 
 class Listings(Variables):

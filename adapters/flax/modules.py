@@ -9,12 +9,13 @@ from varspec.protocol.operations import (
 )
 
 from .abstract import Abstract
+from .layers import Layers
 from .listings import Listings
 from .trees import Trees
 from .variables import device_named
 
 
-class Modules(Abstract, Trees, Listings):
+class Modules(Abstract, Trees, Listings, Layers):
     def module(self, parameters: dict[str, Variable]) -> Module:
         return nnx.Dict(parameters)
 

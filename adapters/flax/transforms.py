@@ -73,7 +73,7 @@ def with_custom_gradient(procedure: Procedure, **mode: bool) -> Procedure:
     """Its backward rule is never called."""
     function = nnx.custom_vjp(procedure, **mode)
     function.defvjp(lambda *arguments: (procedure(*arguments), None), lambda *_: None)
-    return function  # type: ignore[no-any-return]
+    return function
 
 
 def on_a_list(procedure: Procedure) -> Procedure:

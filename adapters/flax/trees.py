@@ -185,7 +185,7 @@ class Trees(Variables):
 
         @since("1.1")
         def clone_module__unpack(self, module: Module) -> Module:
-            return nnx.merge(*jax.tree.map(jax.numpy.copy, nnx.unpack(module, nnx.Param, ...)))
+            return nnx.merge(*nnx.unpack(module, nnx.Param, ...), copy=True)
 
         @since("1.1")
         def clone_module__arrays(self, module: Module) -> Module:
