@@ -75,6 +75,9 @@ def test_lists(fw: Recorder, x: Tree) -> None:
     net = Builder(fw)(model := x.model())
     listings = ["list_all", "list_trainable", "list_non_trainable"]
     tree.lists_as(fw, "it lists what it holds", net, model, listings)
+    if fw.has("count_elements"):
+        count = sum(values.size for values in fw.list_all(net).value)
+        fw.check("it counts what it lists", equal(fw.count_elements(net), count))
     if fw.has("list_named"):
         tree.all_are_named(fw, tree.names_are_paths(fw, net, model), model)
 

@@ -11,8 +11,9 @@ from .sequences import tree_checks as tree
 from .sequences.edits import PROGRAMS, Editor, Program, single_edits
 from .sequences.tree_model import Branch, attribute
 from .support import given, then, when
-from .support.axes import flags, none_or_each, routes
+from .support.axes import first_route, flags, none_or_each, routes
 from .support.examples import ORDINARY, Sample
+from .support.values import ORDINARY_SHAPE, ramp
 
 _HOLDERS = (
     *("module_list", "variable_list", "module_dict", "variable_dict", "module_set"),
@@ -56,12 +57,31 @@ def test_edits_release(fw: Recorder, x: Program) -> None:
             tree.names_are_paths(fw, editor.net, editor.model)
 
 
+_LATE_EDITS = ("add-after-a-call", "delete-and-add-after-a-call")
+
+
 def _edits(case: Case) -> list[str]:
-    return [program.label for program in single_edits(case)]
+    has_layer = all(map(case.has, ("layer", "call_layer", "keys", "delete_member")))
+    is_late_too = has_layer and case.axes["holder"] in first_route("set_member")(case)
+    return [*(program.label for program in single_edits(case)), *_LATE_EDITS * is_late_too]
+
+
+def _accepts_late(fw: Recorder, *, deletes: bool) -> bool:
+    """A framework may close a layer to further state once it is built."""
+    v = given.variable(fw, ramp(ORDINARY_SHAPE))
+    with fw.setup():
+        fw.call_layer(dense := fw.layer(4), v)
+        last = fw.keys(dense).value[-1]
+    if deletes:
+        fw.attempt.delete_member(dense, last)
+    return fw.attempt.set_member(dense, "further", v) is not None
 
 
 @law("module.edit-allowed", needs=NEEDS, holder=HOLDERS, edit=_edits)
 def test_edit_allowed(fw: Recorder, edit: str) -> None:
+    if edit in _LATE_EDITS:
+        fw.choose("accepted" if _accepts_late(fw, deletes="delete" in edit) else "refused")
+        return
     editor = Editor(fw, next(x for x in single_edits(fw.case) if x.label == edit))
     (is_accepted,) = editor.run()
     tree.has_values(fw, "the other members stay", editor.net, Branch(w=vars(editor.model)["w"]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from varspec.protocol.routes import Route
@@ -21,6 +22,7 @@ from .support.training import (
     elsewhere,
     gradients,
     main_rules,
+    other_dtype,
     start,
     trains,
 )
@@ -65,6 +67,23 @@ def test_slots_fit(fw: Recorder, change: str | None) -> None:
     if fw.has("array_device"):
         fits, device = f"all(device == {{1}} {slots})", training.device or fw.case.device
         fw.check("a slot fits its parameter", holds(fits, layouts, device, difference="device"))
+
+
+def _with_other_dtype(case: Case) -> list[Route]:
+    return main_rules(case) if other_dtype(case) else []
+
+
+@law("optimizer.slot-dtype", **trains(*OBSERVED), rule=_with_other_dtype, **USUAL_STEP)
+def test_slot_dtype(fw: Recorder) -> None:
+    training = Training.of(fw, dtype=other_dtype(fw.case)).after(0)
+    dtypes = f"set(dtype for s, dtype, device in {{0}} if s == {training.shape})"
+    layouts = training.layouts()
+    if fw.sees(holds(f"{dtypes} == set([{{1}}])", layouts, training.dtype)):
+        fw.choose("own")
+    else:
+        are_single = holds(f"{dtypes} == set(['float32'])", layouts, difference="dtype")
+        fw.check("the slots have its dtype or float32", are_single)
+        fw.choose("single")
 
 
 def _conversions(case: Case) -> list[Route]:
@@ -113,6 +132,15 @@ def _rules_for_format(case: Case) -> list[Route]:
     return RULES(case) if is_first else routes("sgd", "adam")(case)
 
 
+def _namesakes(fw: Recorder, values: Mapping[str, Any]) -> Training:
+    """One whose members have the same name in different scopes, as the weights of layers do."""
+    members = {}
+    for key, each in values.items():
+        with fw.setup(), fw.inside(fw.name_scope(key)):
+            members[key] = given.variable(fw, each, name="w")
+    return Training.over(fw, members)
+
+
 @law("optimizer.resumes", **_saves(rule=_rules_for_format), slow=True)
 def test_resumes(fw: Recorder) -> None:
     # An odd number of steps, so that a wrapper that acts on every other one is halfway.
@@ -123,6 +151,10 @@ def test_resumes(fw: Recorder) -> None:
     if fw.has("step_count"):
         counts = fw.step_count(resumed.optimizer), fw.step_count(twin.optimizer)
         fw.check("it has the same count", equal(*counts))
+    if fw.has("name_scope") and fw.case.axes["rule"] in first_route("sgd")(fw.case):
+        saved = _namesakes(fw, start()).after(0, 1, 2).save()
+        resumed = _namesakes(fw, Model().steps(0, 1, 2).values).restore(saved).step(4, 5)
+        resumed.check("parameters of one name resume with their own slots", twin.values())
 
 
 @law("optimizer.rolls-back", **_saves("write"), write=first_route("write"), saved_after=(0, 2))

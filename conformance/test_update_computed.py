@@ -23,7 +23,7 @@ from varspec.testing import (
 )
 
 from .support import computed, given, then, updates, when
-from .support.axes import flags, none_or_each, routes
+from .support.axes import can_freeze, flags, none_or_each, routes
 from .support.computed import INVERSES, MAKERS, START, Form, tops
 from .support.updates import FIRST, Part, any_write, plain_part, updated, usual_write
 from .support.values import ORDINARY_SHAPE, ramp
@@ -267,6 +267,8 @@ def test_computed_flag(
     agreeing = [equal(fw.requires_grad(each), was_live) for each in variables]
     if agreeing:
         fw.check("the flag carries over", either(*agreeing))
+    if stage == "made" and fw.has("base_of"):
+        fw.check("an adapted base is frozen", equal(fw.requires_grad(fw.base_of(holder)), False))
     if flag is not False and fw.has("is_parameter"):
         for each in variables:
             fw.check("a live parameter stays one", equal(fw.is_parameter(each), fw.is_parameter(v)))
@@ -303,6 +305,12 @@ def test_computed_duplicate(fw: Recorder) -> None:
     weight, twin = _weight(fw, holder), fw.duplicate(holder)
     fw.check("the duplicate has the weight", close(_weight(fw, twin), weight))
     fw.check("the original keeps the weight", same(_weight(fw, holder), weight))
+    if fw.has("requires_grad") and can_freeze(fw.case):
+        frozen = form.given(fw, flag=False)
+        for one, other in ((holder, twin), (frozen, fw.duplicate(frozen))):
+            for ours, theirs in zip(*(computed.sources(fw, x) for x in (one, other)), strict=True):
+                alike = equal(fw.requires_grad(theirs), fw.requires_grad(ours))
+                fw.check("the duplicate's sources have the flags", alike)
     computed.rewrite_all(fw, twin, start=9)
     new, original = _weight(fw, twin), _weight(fw, holder)
     fw.check("the duplicate follows its sources", _differs(new, weight))

@@ -99,15 +99,19 @@ def _first_module(case: Case) -> list[Route]:
 def test_constraint(fw: Recorder) -> None:
     bound = fw.constrained(given.array(fw, _START), FIRST)
     with fw.setup():
-        module = fw.module({"bound": bound, "free": given.variable(fw, _START)})
+        # Between two others, so that neither kind comes first in every order.
+        before, free = given.variable(fw, _START), given.variable(fw, _START)
+        module = fw.module({"before": before, "bound": bound, "free": free})
         optimizer = fw.sgd(module, _RATE, 0.0)
     bound_values, free_values, gradient = _START, _START, ramp(ORDINARY_SHAPE)
     for _ in range(2):
-        fw.apply_gradients(optimizer, module, given.arrays(fw, bound=gradient, free=gradient))
+        handed = given.arrays(fw, before=gradient, bound=gradient, free=gradient)
+        fw.apply_gradients(optimizer, module, handed)
         bound_values = through([FIRST], bound_values - _RATE * gradient)
         free_values = free_values - _RATE * gradient
         then.members_are(fw, "the constraint follows the step", module, bound=bound_values)
-        then.members_are(fw, "another variable has no constraint", module, free=free_values)
+        others = {"before": free_values, "free": free_values}
+        then.members_are(fw, "another variable has no constraint", module, **others)
 
 
 @law(

@@ -8,10 +8,21 @@ from .compiling import Compiling
 from .layout import Layout
 from .metadata import Metadata
 from .modules import Modules
-from .optimizers import Optimizers
+from .stateful_layers import StatefulLayers
+from .step_options import StepOptions
 from .updates import Updates
 from .values import AsValues
 
 
-class Keras(Updates, AsValues, Optimizers, Modules, Compiling, Checkpoints, Layout, Metadata):
+class Keras(
+    Updates,
+    AsValues,
+    StepOptions,
+    Modules,
+    Compiling,
+    StatefulLayers,
+    Checkpoints,
+    Layout,
+    Metadata,
+):
     pass

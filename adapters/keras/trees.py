@@ -132,3 +132,7 @@ class Trees(Variables):
     @since("1.1")
     def list_saved(self, module: Module) -> list[Values]:
         return module.get_weights()
+
+    @since("1.1")
+    def count_elements(self, module: Module) -> int:
+        return holding(layer=module).count_params()

@@ -179,6 +179,10 @@ class Updates(Variables):
         return holder.weights
 
     @since("1.1")
+    def base_of(self, holder: Opaque) -> Variable:
+        return next(v for v in holder.weights if not v.name.startswith("lora"))
+
+    @since("1.1")
     def assign_weight(self, holder: Opaque, array: Array) -> Opaque:
         holder.load_own_variables({"0": array})
         return holder

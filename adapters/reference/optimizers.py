@@ -59,6 +59,26 @@ class Optimizers(Variables):
             optimizer.step()
 
     @since("1.1")
+    def train_decayed(
+        self,
+        module: Module,
+        rate: float,
+        batches: list[dict[str, Array]],
+        decay: float,
+        exempt: list[str],
+    ) -> None:
+        optimizer = varref.SGD(module.parameters(), rate)
+        for batch in batches:
+            for key, gradient in batch.items():
+                v = getattr(module, key)
+                v.grad = gradient
+                if key not in exempt:
+                    pull = varref.Parameter(v.array)
+                    pull.grad = v.array * decay
+                    v.add_grad(pull)
+            optimizer.step()
+
+    @since("1.1")
     def compile_step(self, optimizer: Opaque, module: Module) -> Opaque:
         def step(*arguments: Opaque) -> None:
             for parameter, gradient in zip(arguments[::2], arguments[1::2], strict=True):

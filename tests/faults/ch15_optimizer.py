@@ -35,6 +35,11 @@ def zero_gradient_counts_as_none(real, entry):
     return grad if grad is not None and to_numpy(grad.array).any() else None
 
 
+@fault("optimizer.options", Variable.add_grad)
+def second_gradient_is_dropped(real, self, source):
+    return self if self.grad is not None else real(self, source)
+
+
 @fault("optimizer.in-place", _optimizer._stepped)
 def step_gives_single_precision(real, entry, grad, momentum):
     updates = real(entry, grad, momentum)
@@ -253,6 +258,21 @@ def step_that_overflows_is_skipped(real, self):
 
 
 # Slots
+
+
+def _with_slot_in(dtype, updates, entry):
+    slot = copied(updates[entry.velocity].content, dtype=np.dtype(dtype))
+    return updates | {entry.velocity: State(slot)}
+
+
+@fault("optimizer.slot-dtype", _optimizer._stepped)
+def slots_are_half_precision(real, entry, grad, momentum):
+    return _with_slot_in("float16", real(entry, grad, momentum), entry)
+
+
+@variant(_optimizer._stepped, {"optimizer.slot-dtype": "single"})
+def slots_are_single_precision(real, entry, grad, momentum):
+    return _with_slot_in("float32", real(entry, grad, momentum), entry)
 
 
 @fault("optimizer.slots-fit", _optimizer._stepped)

@@ -29,6 +29,12 @@ def given_values_are_reported(real, module, mapping, function, *arguments):
     return real(module, mapping, function, *arguments)[0], dict(mapping)
 
 
+@fault("stateless.layer-state", _stateless.call_with)
+def buffers_are_reported_as_they_were(real, module, mapping, function, *arguments):
+    result, values = real(module, mapping, function, *arguments)
+    return result, values | {name: v.array for name, v in module.named_buffers()}
+
+
 @fault("stateless.updates", _stateless._stand_in)
 def update_starts_from_the_variables_own_value(real, member, source):
     return member.to()

@@ -112,6 +112,7 @@ PERSONALITIES = {
         metadata.copy_brings_the_entries,
         optimizer.optimizer_takes_only_live_parameters,
         optimizer.load_keeps_the_rate,
+        optimizer.slots_are_single_precision,
         compiled.tracer_forgets_other_attributes,
         stateless.replacement_is_not_reported,
     ],

@@ -170,6 +170,10 @@ class Listings(Protocol):
     def list_saved(self, module: Module, /) -> list[Values]:
         """The entries of the state that a checkpoint would hold."""
 
+    @Declaration(reads="shape", pairs_with="branch", valid=_alone, result_name="count")
+    def count_elements(self, module: Module, /) -> int:
+        """Its own count of the elements of all that `list_all` gives."""
+
 
 def _abstract(fw: plain.Recorder) -> Any:
     return fw.branch({"w": fw.abstract(plain.SHAPE)})

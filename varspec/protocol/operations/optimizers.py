@@ -91,6 +91,59 @@ class Stepping(Protocol):
         """`apply_gradients`, compiled as a Python function of its mapping of gradients."""
 
 
+def _batches(fw: plain.Recorder) -> list[Any]:
+    return [plain.module(fw), _RATE, [{"w": plain.array(fw)}]]
+
+
+class StepOptions(Protocol):
+    """Training by SGD without momentum, one step for each batch of gradients, with one option."""
+
+    @Declaration(changes="value", pairs_with="module", valid=lambda fw: [*_batches(fw), 0.5, []])
+    def train_decayed(
+        self,
+        module: Module,
+        rate: float,
+        batches: list[dict[str, Array]],
+        decay: float,
+        exempt: list[str],
+        /,
+    ) -> None:
+        """Each step also takes `rate * decay * w` from each member that is not exempt."""
+
+    @Declaration(changes="value", pairs_with="module", valid=lambda fw: [*_batches(fw), 0.5, "all"])
+    def train_clipped(
+        self,
+        module: Module,
+        rate: float,
+        batches: list[dict[str, Array]],
+        limit: float,
+        over: str,
+        /,
+    ) -> None:
+        """Scale down to the limit the norm of each `element`, each `parameter` or `all` at once."""
+
+    @Declaration(changes="value", pairs_with="module", valid=lambda fw: [*_batches(fw), 0.5, 2])
+    def train_averaged(
+        self,
+        module: Module,
+        rate: float,
+        batches: list[dict[str, Array]],
+        weight: float,
+        period: int,
+        /,
+    ) -> None:
+        """Keep `average = weight * average + (1 - weight) * w`, from `w` after the first step.
+
+        The members take their averages after each `period` steps, and at the end.
+        """
+
+    @Declaration(changes="value", pairs_with="module", valid=lambda fw: [*_batches(fw), ["w"]])
+    def train_overwritten(
+        self, module: Module, rate: float, batches: list[dict[str, Array]], keys: list[str], /
+    ) -> None:
+        """These members take their gradient as their value, as the scales of float8 layers do."""
+
+
 class OptimizerState(Protocol):
     """Observing, saving and copying what an optimizer keeps."""
 
@@ -120,4 +173,4 @@ class OptimizerState(Protocol):
         """A copy of the optimizer and one of its module, made together, in that order."""
 
 
-GROUPS = (Rules, Stepping, OptimizerState)
+GROUPS = (Rules, Stepping, StepOptions, OptimizerState)

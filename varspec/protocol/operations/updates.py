@@ -141,6 +141,10 @@ class ComputedWeights(Protocol):
     def sources(self, holder: Opaque, /) -> list[Variable]:
         """The very variables from which the weight is computed."""
 
+    @Declaration(valid=_holder, result_name="base")
+    def base_of(self, holder: Opaque, /) -> Variable:
+        """The source that the others adapt. Offer it only if every holder has one, as in LoRA."""
+
     @Declaration(valid=lambda fw: [*_holder(fw), plain.array(fw)], result_name="holder")
     def assign_weight(self, holder: Opaque, array: Array, /) -> Opaque:
         """Ask the holder to make the array its weight. Gives the holder."""

@@ -1,0 +1,102 @@
+"""The options that change an optimizer's step."""
+
+import keras
+from keras import optimizers
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Module, Opaque
+
+from .optimizers import Optimizers, train
+
+Batches = list[dict[str, Array]]
+_LIMITS = {"element": "clipvalue", "parameter": "clipnorm", "all": "global_clipnorm"}
+
+
+class Linear(keras.Model):  # type: ignore[misc]
+    """A model whose output has its inputs as the gradients of the module's members."""
+
+    def __init__(self, module: Module) -> None:
+        super().__init__()
+        self.module, self.built = module, True
+
+    def call(self, batch: dict[str, Array]) -> Array:
+        return sum(keras.ops.sum(x * getattr(self.module, key), (1, 2)) for key, x in batch.items())
+
+
+def _scaling(optimizer: Opaque) -> Opaque:
+    """Inside a loss scaler, and as `load_model` would rebuild the two from their settings."""
+    wrapper = optimizers.LossScaleOptimizer(optimizer, 8.0, dynamic_growth_steps=2)
+    return optimizers.deserialize(optimizers.serialize(wrapper))
+
+
+def _averaging(rate: float, weight: float, period: int) -> Opaque:
+    return optimizers.SGD(rate, use_ema=True, ema_momentum=weight, ema_overwrite_frequency=period)
+
+
+def _mark_overwritten(module: Module, keys: list[str]) -> None:
+    for key in keys:
+        getattr(module, key).overwrite_with_gradient = True
+
+
+class StepOptions(Optimizers):
+    @since("1.1")
+    def train_decayed__variables(
+        self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
+    ) -> None:
+        optimizer = optimizers.SGD(rate, weight_decay=decay)
+        optimizer.exclude_from_weight_decay([getattr(module, key) for key in exempt])
+        train(optimizer, module, batches)
+
+    @since("1.1")
+    def train_decayed__names(
+        self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
+    ) -> None:
+        optimizer = _scaling(optimizers.SGD(rate, weight_decay=decay))
+        names = [getattr(module, key).name for key in exempt]
+        optimizer.inner_optimizer.exclude_from_weight_decay(var_names=names)
+        train(optimizer, module, batches)
+
+    @since("1.1")
+    def train_clipped(
+        self, module: Module, rate: float, batches: Batches, limit: float, over: str
+    ) -> None:
+        train(_scaling(optimizers.SGD(rate, **{_LIMITS[over]: limit})), module, batches)
+
+    @since("1.1")
+    def train_clipped__accumulating(
+        self, module: Module, rate: float, batches: Batches, limit: float, over: str
+    ) -> None:
+        optimizer = optimizers.SGD(rate, gradient_accumulation_steps=2, **{_LIMITS[over]: limit})
+        train(optimizer, module, [batch for batch in batches for _ in range(2)])
+
+    @since("1.1")
+    def train_averaged(
+        self, module: Module, rate: float, batches: Batches, weight: float, period: int
+    ) -> None:
+        train(_scaling(_averaging(rate, weight, period)), module, batches)
+
+    if keras.backend.backend() in ("jax", "tensorflow", "torch"):
+
+        @since("1.1")
+        def train_averaged__fit(
+            self, module: Module, rate: float, batches: Batches, weight: float, period: int
+        ) -> None:
+            model = Linear(module)
+            model.compile(_averaging(rate, weight, period), loss=lambda _, output: output)
+            inputs = {key: keras.ops.stack([each[key] for each in batches]) for key in batches[0]}
+            targets = keras.ops.zeros((len(batches),))
+            model.fit(inputs, targets, batch_size=1, shuffle=False, verbose=0)
+
+    @since("1.1")
+    def train_overwritten(
+        self, module: Module, rate: float, batches: Batches, keys: list[str]
+    ) -> None:
+        _mark_overwritten(module, keys)
+        train(optimizers.SGD(rate), module, batches)
+
+    @since("1.1")
+    def train_overwritten__loss_scale(
+        self, module: Module, rate: float, batches: Batches, keys: list[str]
+    ) -> None:
+        _mark_overwritten(module, keys)
+        train(_scaling(optimizers.SGD(rate)), module, batches)
