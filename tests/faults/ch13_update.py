@@ -261,7 +261,7 @@ def weight_is_computed_from_a_copy_of_the_source(real, steps, sources):
 @patch((Computed, "__deepcopy__"))
 def copy_shares_the_list_of_functions(real, self, memo):
     twin = copy.copy(self)
-    twin.sources = copy.deepcopy(self.sources, memo)
+    twin.sources, twin._steps = copy.deepcopy(self.sources, memo), self._steps
     return twin
 
 

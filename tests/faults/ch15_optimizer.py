@@ -289,9 +289,12 @@ def conversion_empties_the_slots(real, entry, grad, momentum):
     return real(entry, grad, momentum)
 
 
-@fault("optimizer.copy", (_optimizer._Entry, "__deepcopy__"))
+@fault("optimizer.copy", (SGD, "__deepcopy__"))
 def copy_shares_the_slots(real, self, memo):
-    return _optimizer._Entry(copy.deepcopy(self.parameter, memo), self.rate, self.velocity)
+    twin = copy.copy(self)
+    for entry in twin._entries:
+        entry.parameter = copy.deepcopy(entry.parameter, memo)
+    return twin
 
 
 # Saving and loading
@@ -376,8 +379,8 @@ def optimizer_remembers_a_load(real, self, state):
     self.has_loaded = True
 
 
-@fault("optimizer.sequence", (SGD, "__setstate__"), on=[optimizer_remembers_a_load])
+@fault("optimizer.sequence", SGD.__setstate__, on=[optimizer_remembers_a_load])
 def copy_of_a_loaded_optimizer_is_fresh(real, self, state):
-    vars(self).update(state)
+    real(self, state)
     if state.get("has_loaded"):
         _forget(self)

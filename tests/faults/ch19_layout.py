@@ -58,6 +58,13 @@ def gradient_is_added_as_it_lies_in_memory(real, state, grad):
     return real(state, read(np.ravel(grad.array).reshape(grad.shape, order=order)))
 
 
+@fault("layout.trains", varref.gradients)
+def gradient_is_returned_as_it_lies_in_memory(real, result, wrt):
+    orders = ["F" if is_column_major(v._state.content) else "C" for v in wrt]
+    pairs = zip(real(result, wrt), orders, strict=True)
+    return [np.ravel(grad).reshape(grad.shape, order=order) for grad, order in pairs]
+
+
 @variant(varref.column_major, {"layout.of-gradient": "plain"})
 def gradient_keeps_its_order(real, v):
     grad = v._state.grad
