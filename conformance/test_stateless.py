@@ -289,11 +289,27 @@ def test_mapping(fw: Recorder, flaw: str, x: Sample) -> None:
 
 def _tied(fw: Recorder, x: Sample, shared: str) -> _Net:
     """One variable under the names `a.w` and `b.w`."""
-    v = _frozen(fw, x.other)
     with fw.setup():
-        a = fw.branch({"w": v})
-        module = fw.branch({"a": a, "b": a if shared == "submodule" else fw.branch({"w": v})})
+        if shared == "buffer":
+            a, b = fw.branch({}), fw.branch({})
+            for holder in (a, b):
+                fw.add_buffer(holder, "w", given.array(fw, x.other))
+            fw.set_member(b, "w", fw.call(_at, a, "w"))
+        else:
+            a = fw.branch({"w": (v := _frozen(fw, x.other))})
+            b = a if shared == "submodule" else fw.branch({"w": v})
+        module = fw.branch({"a": a, "b": b})
     return _Net(fw, module, ["a.w", "b.w"])
+
+
+def _shared(case: Case) -> list[str]:
+    has_buffers = case.has("add_buffer") and case.has("set_member")
+    return ["variable", "submodule", *["buffer"] * has_buffers]
+
+
+def _tying(case: Case) -> list[Route | None]:
+    """The further routes of `set_member` may take parameters only."""
+    return [case.routes("set_member")[0] if case.axes["shared"] == "buffer" else None]
 
 
 @law(
@@ -301,7 +317,8 @@ def _tied(fw: Recorder, x: Sample, shared: str) -> _Net:
     needs=NETS,
     call_stateless=EACH,
     write=first("write"),
-    shared=["variable", "submodule"],
+    shared=_shared,
+    set_member=_tying,
     x=ORDINARY,
 )
 def test_ties(fw: Recorder, shared: str, x: Sample) -> None:

@@ -176,6 +176,9 @@ def test_expressions(fw: Recorder, expression: str) -> None:
             _agrees(fw, result, oracle)
         elif oracle is not None:
             fw.check(AGREES, holds("{0} == {1}", result, oracle, difference="values"))
+        if asked.answer is not None:  # Where a variable is its own array, that is no oracle.
+            is_right = holds("{0} == {1}", result, asked.answer, difference="values")
+            fw.check("it answers as a collection does", is_right)
     fw.check("it stays as it was", same(fw.read(v), asked.values))
 
 

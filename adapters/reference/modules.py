@@ -10,11 +10,12 @@ from varspec.protocol.operations import (
 )
 
 from .abstract import Abstract
+from .layers import Layers
 from .trees import Trees
 from .variables import holding
 
 
-class Modules(Abstract, Trees):
+class Modules(Abstract, Layers, Trees):
     def module(self, parameters: dict[str, Variable]) -> Module:
         return holding(parameters)
 

@@ -9,11 +9,12 @@ from varspec.protocol.operations import (
 )
 
 from .abstract import Abstract
+from .layers import Layers
 from .trees import Trees
 from .variables import CAN_SWAP, CASTS, future
 
 
-class Modules(Abstract, Trees):
+class Modules(Abstract, Layers, Trees):
     def module(self, parameters: dict[str, Variable]) -> Module:
         return torch.nn.ParameterDict(parameters)
 

@@ -65,11 +65,13 @@ class Variables(Adapter):
         # `materialize` then fills with NaN. Reused memory could hold the very values that a law
         # expects to be gone, and the verdict would vary from run to run.
         torch.use_deterministic_algorithms(True, warn_only=True)
+        self.reset()
 
     def add_devices(self) -> None:
         ts_backend.init()
 
     def reset(self) -> None:
+        torch.default_generator.manual_seed(0)  # for the first weights of layers
         torch.set_grad_enabled(True)
         torch.set_default_dtype(torch.float32)
 

@@ -80,6 +80,8 @@ class Expression(NamedTuple):
     values: Values
     is_plain: bool = False
     """Whether it gives Python's own data, and no array."""
+    answer: Any = None
+    """What it must give, if it is a question about the variable as a collection."""
 
     @property
     def function(self) -> Lambda:
@@ -105,11 +107,14 @@ EXPRESSIONS = {
     "transpose": Expression("a.T", REALS.left),
     "sum": Expression("a.sum()", REALS.left),
     "first-item": Expression("next(iter(a))", REALS.left),
-    "iteration": Expression("len(list(zip(range(4), a)))", REALS.left, is_plain=True),
+    "iteration": Expression("len(list(zip(range(4), a)))", REALS.left, is_plain=True, answer=2),
     "contains": Expression(
-        "[type(a).__contains__(a, n) for n in (2.5, 3.0)]", REALS.left[0], is_plain=True
+        "[type(a).__contains__(a, n) for n in (2.5, 3.0)]",
+        REALS.left[0],
+        is_plain=True,
+        answer=[True, False],
     ),
-    "len": Expression("len(a)", REALS.left, is_plain=True),
+    "len": Expression("len(a)", REALS.left, is_plain=True, answer=2),
     "ndim": Expression("int(a.ndim)", REALS.left[0], is_plain=True),
     "size": Expression("int(a.size)", REALS.left, is_plain=True),
     "int": Expression("int(a)", _SCALAR, is_plain=True),

@@ -1,6 +1,7 @@
 """varref: variables and parameters that keep their state straight, on NumPy and CuPy."""
 
 from . import initializers
+from ._averaging import average
 from ._buffer import Buffer
 from ._checkpoint import load, save
 from ._compiled import compile, repeat
@@ -20,6 +21,7 @@ from ._errors import (
     VarrefError,
 )
 from ._functions import constant, from_dlpack, gradients
+from ._layers import Center
 from ._modes import (
     default_dtype,
     enable_grad,
@@ -42,6 +44,7 @@ __all__ = [
     "SGD",
     "ArgumentError",
     "Buffer",
+    "Center",
     "Compatibility",
     "Computed",
     "DTypeError",
@@ -64,6 +67,7 @@ __all__ = [
     "add_at",
     "after_gradient",
     "assign_at",
+    "average",
     "call_with",
     "column_major",
     "compile",
@@ -97,6 +101,17 @@ __all__ = [
 ]
 
 # A pickle names the module of what it holds: keep the private layout out of stored files.
-for _stored in (SGD, Buffer, Computed, Linear, Module, Parameter, Quantization, Variable, device):
+for _stored in (
+    SGD,
+    Buffer,
+    Center,
+    Computed,
+    Linear,
+    Module,
+    Parameter,
+    Quantization,
+    Variable,
+    device,
+):
     _stored.__module__ = __name__
 del _stored

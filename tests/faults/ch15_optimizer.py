@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from varref import SGD, ArgumentError, GradientError, Variable, _optimizer, to_numpy
+from varref import SGD, ArgumentError, GradientError, Variable, _optimizer, average, to_numpy
 from varref._state import State
 from varref._values import added, copied, filled
 
@@ -384,3 +384,11 @@ def copy_of_a_loaded_optimizer_is_fresh(real, self, state):
     real(self, state)
     if state.get("has_loaded"):
         _forget(self)
+
+
+# Averages
+
+
+@fault("optimizer.averages", average)
+def first_module_is_left_out_of_the_average(real, modules, decay=None, **options):
+    return real(modules[1:] or modules, decay, **options)

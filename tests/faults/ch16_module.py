@@ -3,7 +3,7 @@
 import copy
 import weakref
 
-from varref import ArgumentError, Buffer, Linear, Module, Parameter, _ownership
+from varref import ArgumentError, Buffer, Center, Linear, Module, Parameter, _ownership
 from varref._placement import placement
 
 from .patching import fault, patch, variant
@@ -244,3 +244,58 @@ def mode_stops_at_containers(real, owner):
 def bias_ignores_the_dtype(real, self, *arguments, **options):
     real(self, *arguments, **options)
     self.bias.cast("float32")
+
+
+# Stock layers
+
+
+@fault("module.stock-made", Center.__init__)
+def statistic_starts_as_nan(real, self, features, **options):
+    real(self, features, **options)
+    self.mean.assign(self.mean * float("nan"))
+
+
+@fault("module.stock-roles", Module.state_dict)
+def state_of_a_layer_has_other_values(real, self):
+    return {name: array + 1 for name, array in real(self).items()}
+
+
+@fault("module.stock-call", Center.__call__)
+def call_moves_the_bias(real, self, x):
+    self.bias.assign(self.bias.numpy() + 1)
+    return real(self, x)
+
+
+@fault("module.stock-trains", Center.__call__)
+def bias_is_cut_off_from_the_graph(real, self, x):
+    return x - self.mean + self.bias.detach()
+
+
+def _with_remembered_mean(real, self, x):
+    if self.training:
+        result = real(self, x)
+        self.remembered = self.mean.numpy()
+        return result
+    return x - vars(self).get("remembered", self.mean) + self.bias
+
+
+@fault("module.stock-loads", Center.__call__)
+def layer_remembers_its_mean_through_a_load(real, self, x):
+    return _with_remembered_mean(real, self, x)
+
+
+@fault("module.stock-stateless", Center.__call__)
+def layer_remembers_its_mean_in_a_stateless_call(real, self, x):
+    return _with_remembered_mean(real, self, x)
+
+
+@fault("module.stock-converts", Center.as_linear)
+def conversion_leaves_out_the_mean(real, self):
+    linear = real(self)
+    linear.bias.assign(self.bias.numpy())
+    return linear
+
+
+@fault("module.stock-resets", Center.reset)
+def reset_only_halves_the_mean(real, self):
+    self.mean.assign(self.mean / 2)

@@ -8,6 +8,7 @@ all needed. Those after the `*` are options: a method names the ones that its id
 from varspec.protocol.operations import (
     checkpoints,
     compiling,
+    layers,
     layout,
     metadata,
     modules,
@@ -49,6 +50,7 @@ GROUPS: tuple[type, ...] = (
     *values.GROUPS,
     *optimizers.GROUPS,
     *modules.GROUPS,
+    *layers.GROUPS,
     *compiling.GROUPS,
     *checkpoints.GROUPS,
     *layout.GROUPS,
