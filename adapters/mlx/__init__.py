@@ -8,13 +8,11 @@ Install: pip install mlx (on Linux: pip install 'mlx[cpu]')
 
 from .checkpoints import Checkpoints
 from .compiling import Compiling
-from .layout import Layout
-from .metadata import Metadata
 from .modules import Modules
 from .optimizers import Optimizers
 from .updates import Updates
 from .values import AsValues
 
 
-class Mlx(Updates, AsValues, Optimizers, Modules, Compiling, Checkpoints, Layout, Metadata):
+class Mlx(Updates, AsValues, Optimizers, Modules, Compiling, Checkpoints):
     pass

@@ -4,8 +4,6 @@ Install: pip install paddlepaddle setuptools
 """
 
 from .checkpoints import Checkpoints
-from .compiling import Compiling
-from .layout import Layout
 from .metadata import Metadata
 from .modules import Modules
 from .optimizers import Optimizers
@@ -13,5 +11,5 @@ from .updates import Updates
 from .values import AsValues
 
 
-class Paddle(Updates, AsValues, Optimizers, Modules, Compiling, Checkpoints, Layout, Metadata):
+class Paddle(Updates, AsValues, Optimizers, Modules, Checkpoints, Metadata):
     pass

@@ -1,7 +1,0 @@
-"""Compiled and stateless functions."""
-
-from .variables import Variables
-
-
-class Compiling(Variables):
-    pass

@@ -1,7 +1,0 @@
-"""Sharding and memory formats."""
-
-from .variables import Variables
-
-
-class Layout(Variables):
-    pass

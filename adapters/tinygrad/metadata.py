@@ -1,7 +1,0 @@
-"""Subclasses, names and the user's attributes."""
-
-from .variables import Variables
-
-
-class Metadata(Variables):
-    pass
