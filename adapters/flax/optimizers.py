@@ -110,6 +110,10 @@ class Optimizers(Variables):
             return jax.tree.leaves(nnx.state(optimizer, nnx.OptState))
 
         @since("1.1")
+        def optimizer_arrays__by_class(self, optimizer: Opaque) -> list[Array]:
+            return jax.tree.leaves(nnx.state(optimizer, nnx.OptVariable))
+
+        @since("1.1")
         def step_count(self, optimizer: Opaque) -> int:
             return int(optimizer.step[...])
 

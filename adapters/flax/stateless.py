@@ -81,7 +81,10 @@ class Stateless(Variables):
         self, module: Module, mapping: dict[str, Array], procedure: Procedure, arrays: list[Array]
     ) -> list[Opaque]:
         graph, state = nnx.split(Runner(module))
-        nnx.replace_by_pure_dict(state, {"net": nested(mapping)})
+        # Filters that leave something over are refused.
+        given = nnx.split_state(state.net, *path_filters([list(mapping)]))
+        nnx.replace_by_pure_dict(given, nested(mapping))
+        state.net = nnx.merge_state(state.net, given)
         result, (_, state) = nnx.call((graph, jax.tree.map(lambda leaf: leaf, state)))(
             procedure, arrays
         )
@@ -146,8 +149,10 @@ class Stateless(Variables):
             procedure: Procedure,
             arrays: list[Array],
         ) -> list[Opaque]:
-            merged = nnx.merge(*nnx.split(module, nnx.Param, ..., graph=False), copy=True)
-            nnx.update(merged, nested(mapping))
+            merged = nnx.clone(module, graph=False)
+            _, given = nnx.split(merged, *path_filters([list(mapping)]), graph=False)
+            nnx.replace_by_pure_dict(given, nested(mapping))
+            nnx.update(merged, given)
             return [procedure(merged, *arrays), by_name(nnx.state(merged, graph=False))]
 
         @since("1.1")
@@ -168,3 +173,12 @@ class Stateless(Variables):
                 for g in groups
             ]
             return list(map(by_name, nnx.state(module, *filters, ...)))
+
+        @since("1.1")
+        def split__tree_walk(
+            self, module: Module, groups: list[list[str]]
+        ) -> list[dict[str, Array]]:
+            rebuilt = nnx.recursive_map(lambda _, node: node, module, graph=False)
+            found = nnx.iter_graph(rebuilt, graph=False)
+            state = nnx.from_flat_state((p, v) for p, v in found if isinstance(v, nnx.Variable))
+            return list(map(by_name, nnx.split_state(state, *path_filters(groups), ...)))

@@ -212,6 +212,14 @@ class Transforms(Variables):
             return nnx.jit(procedure).lower(*variables, array).compile()(*variables, array)
 
         @since("1.1")
+        def transform__state_sharding(
+            self, procedure: Procedure, variables: list[Variable], array: Array
+        ) -> Array:
+            shardings = (nnx.StateSharding({nnx.BatchStat: None, ...: array.sharding}), None)
+            jitted = nnx.jit(on_a_list(procedure), in_shardings=shardings)
+            return jitted(nnx.List(variables), array)
+
+        @since("1.1")
         def transform__shard_map(
             self, procedure: Procedure, variables: list[Variable], array: Array
         ) -> Array:

@@ -13,6 +13,14 @@ from varspec.protocol.operations import Array, Module, Opaque, Variable
 from .variables import Variables
 
 
+def filled(module: Module, members: dict[str, Opaque]) -> Module:
+    # Only a module that has these attributes has a mode, as Dropout and BatchNorm do.
+    module.deterministic = module.use_running_average = False
+    for name, member in members.items():
+        setattr(module, name, member)
+    return module
+
+
 def copied(path: Opaque, node: Opaque) -> Opaque:
     return node.copy() if isinstance(node, nnx.Variable) else node
 
@@ -20,12 +28,27 @@ def copied(path: Opaque, node: Opaque) -> Opaque:
 class Trees(Variables):
     @since("1.1")
     def branch(self, members: dict[str, Opaque]) -> Module:
-        module = nnx.Module()
-        # Only a module that has these attributes has a mode, as Dropout and BatchNorm do.
-        module.deterministic = module.use_running_average = False
-        for name, member in members.items():
-            setattr(module, name, member)
-        return module
+        return filled(nnx.Module(), members)
+
+    if hasattr(nnx, "Pytree"):
+
+        @since("1.1")
+        def branch__no_pytree(self, members: dict[str, Opaque]) -> Module:
+            class Graph(nnx.Module, pytree=False):  # type: ignore[misc, call-arg]
+                pass
+
+            return filled(Graph(), members)
+
+    if hasattr(nnx, "dataclass"):
+
+        @since("1.1")
+        def branch__dataclass(self, members: dict[str, Opaque]) -> Module:
+            # Declared as data, an attribute may hold None before it holds a variable.
+            fields: dict[str, Opaque] = {name: nnx.data(default=None) for name in members}
+            fields["__annotations__"] = dict.fromkeys(members, object)
+            return filled(
+                nnx.dataclass(type("Declared", (nnx.Module,), fields), eq=False)(), members
+            )
 
     if hasattr(nnx, "List"):
 
