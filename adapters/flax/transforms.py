@@ -1,5 +1,7 @@
 """The other transformations that carry state."""
 
+import inspect
+
 import jax
 import jax.numpy as jnp
 from flax import nnx
@@ -291,6 +293,8 @@ class Transforms(Variables):
         ) -> Array:
             traced = nnx.jit(procedure, graph=False).trace(*variables, array)
             return traced.lower().compile()(*variables, array)
+
+    if HAS_TREE_MODE and "graph_updates" in inspect.signature(nnx.while_loop).parameters:
 
         @since("1.1")
         def transform__values_grad(
