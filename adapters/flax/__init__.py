@@ -9,6 +9,7 @@ from .layout import Layout
 from .metadata import Metadata
 from .modules import Modules
 from .optimizers import Optimizers
+from .stateful import Stateful
 from .stateless import Stateless
 from .transforms import Transforms
 from .updates import Updates
@@ -23,6 +24,7 @@ class Flax(
     Compiling,
     Transforms,
     Stateless,
+    Stateful,
     Checkpoints,
     Layout,
     Metadata,

@@ -102,6 +102,25 @@ class Optimizers(Variables):
                 step(optimizer, module, batch)
 
         @since("1.1")
+        def train_decayed(
+            self,
+            module: Module,
+            rate: float,
+            batches: list[dict[str, Array]],
+            decay: float,
+            exempt: list[str],
+        ) -> None:
+            spared = nnx.filterlib.PathIn(*((key,) for key in exempt))
+            decayed = optax.chain(optax.add_decayed_weights(decay), optax.sgd(rate))
+            optimizers = [
+                nnx.Optimizer(module, decayed, wrt=nnx.All(nnx.Param, nnx.Not(spared))),
+                nnx.ModelAndOptimizer(module, optax.sgd(rate), wrt=spared),
+            ]
+            for batch in batches:
+                for optimizer in optimizers:
+                    _apply(optimizer, module, batch)
+
+        @since("1.1")
         def compile_step(self, optimizer: Opaque, module: Module) -> Opaque:
             return functools.partial(nnx.jit(_apply), optimizer, module)
 
@@ -200,3 +219,24 @@ class Optimizers(Variables):
         ) -> None:
             loaded = flax.serialization.from_bytes(_kept(optimizer), saved)
             nnx.update([optimizer.step, optimizer.opt_state], nnx.state(jax.device_put(loaded)))
+
+    if hasattr(nnx, "EMA"):
+
+        @since("1.1")
+        def train_averaged(
+            self,
+            module: Module,
+            rate: float,
+            batches: list[dict[str, Array]],
+            weight: float,
+            period: int,
+        ) -> None:
+            optimizer = nnx.Optimizer(module, optax.sgd(rate), wrt=nnx.Param)
+            _apply(optimizer, module, batches[0])
+            average = nnx.EMA(module, weight, only=nnx.Param)
+            averaged = average.apply_to(module)  # It shares the average's variables.
+            for count, batch in enumerate(batches[1:], start=2):
+                _apply(optimizer, module, batch)
+                average.update(module)
+                if count % period == 0 or count == len(batches):
+                    nnx.update(module, nnx.state(averaged))

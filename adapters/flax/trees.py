@@ -21,6 +21,11 @@ def filled(module: Module, members: dict[str, Opaque]) -> Module:
     return module
 
 
+class Holder(nnx.Module):  # type: ignore[misc]
+    def __init__(self, members: dict[str, Opaque]) -> None:
+        filled(self, members)
+
+
 def copied(path: Opaque, node: Opaque) -> Opaque:
     return node.copy() if isinstance(node, nnx.Variable) else node
 
@@ -29,6 +34,10 @@ class Trees(Variables):
     @since("1.1")
     def branch(self, members: dict[str, Opaque]) -> Module:
         return filled(nnx.Module(), members)
+
+    @since("1.1")
+    def branch__constructor(self, members: dict[str, Opaque]) -> Module:
+        return Holder(members)
 
     if hasattr(nnx, "Pytree"):
 

@@ -1,0 +1,82 @@
+"""Layers that change their own variables. Between calls, each is in training mode."""
+
+from flax import nnx
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Opaque, Values
+
+from .listings import leaves
+from .variables import Variables
+
+EVALUATING = {"deterministic": True, "use_running_average": True}
+
+
+def kept(layer: Opaque) -> list[Values]:
+    """A random stream keeps its key, and counts its draws."""
+    return leaves(nnx.state(layer, nnx.Not([nnx.Param, nnx.RngKey])))
+
+
+class Stateful(Variables):
+    @since("1.1")
+    def stateful_layer__batch_norm_and_dropout(self) -> Opaque:
+        rngs = nnx.Rngs(0, dropout=1)
+        return nnx.Sequential(nnx.BatchNorm(3, rngs=rngs), nnx.Dropout(0.5, rngs=rngs))
+
+    @since("1.1")
+    def layer_state(self, layer: Opaque) -> list[Values]:
+        return kept(layer)
+
+    @since("1.1")
+    def train_layer__call(self, layer: Opaque, batch: Array) -> None:
+        layer(batch)
+
+    @since("1.1")
+    def evaluate_layer__eval(self, layer: Opaque, batch: Array) -> None:
+        layer.eval()
+        layer(batch)
+        layer.train()
+
+    @since("1.1")
+    def evaluate_layer__arguments(self, layer: Opaque, batch: Array) -> None:
+        norm, dropout = layer.layers
+        dropout(norm(batch, use_running_average=True), deterministic=True)
+
+    @since("1.1")
+    def train_layer_stateless__clone(self, layer: Opaque, batch: Array) -> list[Values]:
+        (twin := nnx.clone(layer))(batch)
+        return kept(twin)
+
+    @since("1.1")
+    def stateful_layer__metrics(self) -> Opaque:
+        return nnx.MultiMetric(average=nnx.metrics.Average(), spread=nnx.metrics.Welford())
+
+    @since("1.1")
+    def train_layer__metrics(self, layer: Opaque, batch: Array) -> None:
+        layer.update(values=batch)
+
+    @since("1.1")
+    def evaluate_layer__metrics(self, layer: Opaque, batch: Array) -> None:
+        layer.compute()
+
+    @since("1.1")
+    def train_layer_stateless__metrics(self, layer: Opaque, batch: Array) -> list[Values]:
+        (twin := nnx.clone(layer)).update(values=batch)
+        return kept(twin)
+
+    if hasattr(nnx, "view"):
+
+        @since("1.1")
+        def evaluate_layer__view(self, layer: Opaque, batch: Array) -> None:
+            nnx.view(layer, **EVALUATING)(batch)
+
+    if hasattr(nnx, "with_attributes"):
+
+        @since("1.1")
+        def evaluate_layer__with_attributes(self, layer: Opaque, batch: Array) -> None:
+            nnx.with_attributes(layer, **EVALUATING)(batch)
+
+        @since("1.1")
+        def train_layer__through_views(self, layer: Opaque, batch: Array) -> None:
+            evaluating = nnx.with_attributes(layer, **EVALUATING)
+            norm = nnx.view(evaluating, only=nnx.BatchNorm, use_running_average=False)
+            nnx.with_attributes(norm, only=nnx.Dropout, deterministic=False)(batch)
