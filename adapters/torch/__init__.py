@@ -9,12 +9,22 @@ from .layout import Layout
 from .metadata import Metadata
 from .modules import Modules
 from .optimizers import Optimizers
+from .steps import Steps
 from .updates import Updates
 from .values import AsValues
 from .wrappers import Wrappers
 
 
 class Torch(
-    Wrappers, Updates, AsValues, Optimizers, Modules, Compiling, Checkpoints, Layout, Metadata
+    Wrappers,
+    Updates,
+    AsValues,
+    Steps,
+    Optimizers,
+    Modules,
+    Compiling,
+    Checkpoints,
+    Layout,
+    Metadata,
 ):
     pass

@@ -103,6 +103,14 @@ class Compiling(Variables):
         return [torch.func.functional_call(caller, dicts, kwargs={"arrays": arrays}), mapping]
 
     @since("1.1")
+    def call_stateless__deprecated(
+        self, module: Module, mapping: dict[str, Array], procedure: Procedure, arrays: list[Array]
+    ) -> list[Opaque]:
+        values, caller = in_child(mapping), Calling(module, procedure)
+        result = torch.nn.utils.stateless.functional_call(caller, values, arrays)
+        return [result, from_child(values)]
+
+    @since("1.1")
     def stack(self, modules: list[Module]) -> dict[str, Variable]:
         parameters, buffers = torch.func.stack_module_state(modules)
         return parameters | buffers

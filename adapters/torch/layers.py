@@ -29,6 +29,12 @@ class Feeding(nn.Module):  # type: ignore[misc]
         return self.then(result[0] if isinstance(result, tuple) else result)
 
 
+class Caching(nn.Sequential):  # type: ignore[misc]
+    def forward(self, matrix: Array) -> Array:
+        with parametrize.cached():
+            return super().forward(matrix)
+
+
 def _ranks(matrix: Array) -> list[Array]:
     return [matrix.argsort()]
 
@@ -276,6 +282,36 @@ class Layers(Variables):
     @only(devices=_DEVICES)
     def convert_layer__orthogonal(self, layer: Module) -> Module:
         return parametrize.remove_parametrizations(layer, "weight")
+
+    @since("1.1")
+    @only(devices=_DEVICES)
+    def stock_layer__initialized(self, dtype: str) -> Module:
+        fills = (nn.init.trunc_normal_, nn.init.orthogonal_, nn.init.eye_, nn.init.kaiming_normal_)
+        layers = [nn.Linear(3, 3, **_as(dtype)) for _ in fills]
+        for layer, fill in zip(layers, fills, strict=True):
+            fill(layer.weight)
+        return nn.Sequential(*layers)
+
+    @since("1.1")
+    @only(devices=_DEVICES)
+    def stock_layer__cached(self, dtype: str) -> Module:
+        layer = parametrizations.weight_norm(_dense(dtype))
+        return Caching(parametrize.register_parametrization(layer, "bias", nn.Tanh()))
+
+    @since("1.1")
+    @only(devices=_DEVICES)
+    def stock_layer__traced(self, dtype: str) -> Module:
+        return nn.Sequential(_dense(dtype), nn.BatchNorm1d(2, **_as(dtype)))
+
+    @since("1.1")
+    @only(devices=_DEVICES)
+    def convert_layer__traced(self, layer: Module) -> Module:
+        return torch.fx.symbolic_trace(layer)
+
+    @since("1.1")
+    @only(devices=_DEVICES)
+    def stock_layer__lazy_instance_norm(self, dtype: str) -> Module:
+        return nn.Sequential(nn.Unflatten(0, (1, 2)), nn.LazyInstanceNorm1d(**_as(dtype)))
 
     @since("1.1")
     @only(devices=_DEVICES)

@@ -214,6 +214,18 @@ class Optimizers(Variables):
             optimizer.step()
 
     @since("1.1")
+    def accumulate__hook(
+        self, module: Module, rate: float, batches: list[dict[str, Array]]
+    ) -> None:
+        optimizer = optim.SGD(module.parameters(), rate)
+        optimizer.register_step_post_hook(lambda *_: optimizer.zero_grad())
+        for count, batch in enumerate(batches, 1):
+            for key, gradient in batch.items():
+                getattr(module, key).backward(gradient / 2)
+            if count % 2 == 0:
+                optimizer.step()
+
+    @since("1.1")
     @only(devices=("cpu", "cuda"))
     def compile_step(self, optimizer: Opaque, module: Module) -> Opaque:
         # A step breaks the graph on purpose, so `fullgraph` would refuse it.

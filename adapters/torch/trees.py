@@ -42,6 +42,13 @@ class Trees(Variables):
         return sequence
 
     @since("1.1")
+    def module_list__sequential_repeated(self, items: list[Opaque]) -> Opaque:
+        sequence = torch.nn.Sequential(*items) * 2
+        sequence *= 2
+        del sequence[: 3 * len(items)]
+        return sequence
+
+    @since("1.1")
     def module_dict(self, items: dict[str, Opaque]) -> Opaque:
         return torch.nn.ModuleDict(items)
 
@@ -60,6 +67,11 @@ class Trees(Variables):
     @since("1.1")
     def variable_dict__copy(self, items: dict[str, Variable]) -> Opaque:
         return torch.nn.ParameterDict(items.items()).copy()
+
+    @since("1.1")
+    def variable_dict__union(self, items: dict[str, Variable]) -> Opaque:
+        blank = torch.nn.ParameterDict().fromkeys(items, torch.nn.Parameter())
+        return blank | torch.nn.ParameterDict(items)
 
     @since("1.1")
     def set_member(self, module: Module, name: str, member: Opaque) -> None:
@@ -159,6 +171,12 @@ class Trees(Variables):
         def load_from__swap(self, module: Module, source: Module) -> None:
             with future(torch.__future__.set_swap_module_params_on_conversion):
                 module.load_state_dict(source.state_dict())
+
+    @since("1.1")
+    def load_from__distributed(self, module: Module, source: Module) -> None:
+        from torch.distributed.checkpoint import state_dict
+
+        state_dict.set_model_state_dict(module, state_dict.get_model_state_dict(source))
 
     @since("1.1")
     def list_all(self, module: Module) -> list[Values]:

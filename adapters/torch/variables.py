@@ -366,6 +366,10 @@ class Variables(Adapter):
     def detach__generator(self, v: Variable) -> Variable:
         return list(torch.no_grad()(_copies)(v))[-1]
 
+    @since("1.1")
+    def detach__bare_decorator(self, v: Variable) -> Variable:
+        return torch.no_grad(torch.clone)(v)
+
     def no_grad__no_grad(self) -> Context:
         return torch.no_grad()
 
@@ -387,6 +391,14 @@ class Variables(Adapter):
     @only(devices=("cpu", "cuda"))
     def remap(self, v: Variable, device_map: dict[str, str]) -> Variable:
         return torch.load(saved(v), map_location=device_map, weights_only=False)
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def remap__function(self, v: Variable, device_map: dict[str, str]) -> Variable:
+        def place(storage: Opaque, device: str) -> Opaque:
+            return storage.to(device=torch.device(device_map.get(device, device)))
+
+        return torch.load(saved(v), map_location=place, weights_only=False)
 
     @only(devices=("cpu", "cuda"))
     def shallow_copy__copy(self, v: Variable) -> Variable:

@@ -1,0 +1,68 @@
+"""The options of a step: weight decay, and limits on the gradients."""
+
+from collections.abc import Iterator
+
+from torch import optim
+from torch.nn.utils import clip_grad_norm_, clip_grad_value_
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Module, Opaque
+
+from .optimizers import hand
+from .variables import Variables
+
+Batches = list[dict[str, Array]]
+
+
+def _turns(optimizer: Opaque, module: Module, batches: Batches) -> Iterator[None]:
+    """Pauses before each step, when the module has that step's gradients."""
+    for batch in batches:
+        hand(module, batch)
+        yield
+        optimizer.step()
+
+
+def _decayed(
+    module: Module, batches: Batches, decay: float, exempt: list[str], **options: Opaque
+) -> None:
+    groups = [
+        {"params": [p], "weight_decay": 0.0} if key in exempt else {"params": [p]}
+        for key, p in module.named_parameters()
+    ]
+    list(_turns(optim.SGD(groups, weight_decay=decay, **options), module, batches))
+
+
+def _clip(module: Module, limit: float, over: str, foreach: bool | None) -> None:
+    if over == "element":
+        clip_grad_value_(module.parameters(), limit, foreach)
+    else:
+        for group in module.parameters() if over == "parameter" else [module.parameters()]:
+            clip_grad_norm_(group, limit, foreach=foreach)
+
+
+class Steps(Variables):
+    @since("1.1")
+    def train_decayed(
+        self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
+    ) -> None:
+        _decayed(module, batches, decay, exempt, lr=rate)
+
+    @since("1.1")
+    def train_decayed__foreach(
+        self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
+    ) -> None:
+        _decayed(module, batches, decay, exempt, lr=rate, foreach=True)
+
+    @since("1.1")
+    def train_clipped(
+        self, module: Module, rate: float, batches: Batches, limit: float, over: str
+    ) -> None:
+        for _ in _turns(optim.SGD(module.parameters(), rate), module, batches):
+            _clip(module, limit, over, foreach=None)
+
+    @since("1.1")
+    def train_clipped__one_by_one(
+        self, module: Module, rate: float, batches: Batches, limit: float, over: str
+    ) -> None:
+        for _ in _turns(optim.SGD(module.parameters(), rate), module, batches):
+            _clip(module, limit, over, foreach=False)
