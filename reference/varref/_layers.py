@@ -36,4 +36,5 @@ class Center(Module):
             np.eye(features, dtype=self.mean.dtype)
         )
         linear.bias.assign((self.bias - self.mean).detach())
-        return linear.set_trainable(self.bias.requires_grad).train(self.training)
+        linear.set_trainable(self.bias.requires_grad)
+        return linear.train(self.training)
