@@ -165,7 +165,10 @@ def test_stock_loads(fw: Recorder, target: str) -> None:
         _called(fw, source)  # Its counters then differ from those of any target.
         expected, saved = _evaluated(fw, source), _listed(fw, "list_saved", source)
         layer = fw.stock_layer() if target == "new" else _used(fw, -BATCH)
-    fw.load_from(layer, source)
+    if target == "used":
+        fw.load_from(layer, source)
+    elif fw.attempt.load_from(layer, source) is None:
+        return  # Whether a parameter with no shape takes a value is for chapter 9.
     fw.check("it computes what the source does", close(_evaluated(fw, layer), expected))
     fw.check("it has the source's state", _are_equal(_listed(fw, "list_saved", layer), saved))
 
