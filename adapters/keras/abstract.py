@@ -11,6 +11,17 @@ from varspec.protocol.operations import Module, Shape, Variable
 from .variables import Variables
 
 
+def _policy_for(dtype: str) -> str:
+    """A mixed one where there is one, so that the dtype of the computation is another."""
+    return "mixed_float16" if dtype == "float32" else dtype
+
+
+def _weight_of(layer: Module, shape: Shape, fill: float) -> Variable:
+    """One that takes its dtype and its flag from the layer."""
+    with keras.StatelessScope(initialize_variables=False):
+        return layer.add_weight(shape, keras.initializers.Constant(fill))
+
+
 class Abstract(Variables):
     @since("1.1")
     def reset__deferred(self) -> None:
@@ -25,11 +36,16 @@ class Abstract(Variables):
     def abstract__layer(
         self, shape: Shape, fill: float, dtype: str, requires_grad: bool
     ) -> Variable:
-        # The weight takes its dtype and its flag from the layer.
-        policy = "mixed_float16" if dtype == "float32" else dtype
-        layer = keras.Layer(dtype=policy, trainable=requires_grad)
-        with keras.StatelessScope(initialize_variables=False):
-            return layer.add_weight(shape, keras.initializers.Constant(fill))
+        layer = keras.Layer(dtype=_policy_for(dtype), trainable=requires_grad)
+        return _weight_of(layer, shape, fill)
+
+    @since("1.1")
+    def abstract__config(
+        self, shape: Shape, fill: float, dtype: str, requires_grad: bool
+    ) -> Variable:
+        layer = keras.Layer()
+        layer.dtype_policy, layer.trainable = _policy_for(dtype), requires_grad
+        return _weight_of(keras.Layer.from_config(layer.get_config()), shape, fill)
 
     @since("1.1")
     def abstract__add_variable(

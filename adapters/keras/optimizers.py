@@ -52,14 +52,18 @@ def _apply_stateless(apply: Function, optimizer: Opaque, module: Module, grads: 
         v.assign(value)
 
 
-def train(optimizer: Opaque, module: Module, batches: list[dict[str, Array]]) -> None:
-    """The loop of `fit`. The first step builds the optimizer."""
+def take_steps(optimizer: Opaque, module: Module, batches: list[dict[str, Array]]) -> None:
+    """The first builds the optimizer."""
     with _eagerly():
         for batch in batches:
             # What overwrites a variable comes from a custom gradient, which the scale leaves.
             marked = [key for key in batch if getattr(module, key).overwrite_with_gradient]
             grads = _in_order(module, _scaled(optimizer, batch) | {k: batch[k] for k in marked})
             optimizer.apply(grads, module.trainable_variables)
+
+
+def train(optimizer: Opaque, module: Module, batches: list[dict[str, Array]]) -> None:
+    take_steps(optimizer, module, batches)
     optimizer.finalize_variable_values(module.trainable_variables)
 
 
@@ -120,6 +124,10 @@ class Optimizers(Variables):
     @since("1.1")
     def set_rate(self, optimizer: Opaque, rate: float) -> None:
         optimizer.learning_rate = rate
+
+    @since("1.1")
+    def set_rate__schedule(self, optimizer: Opaque, rate: float) -> None:
+        optimizer.learning_rate = optimizers.schedules.InverseTimeDecay(rate, 1, 0.0)
 
     @since("1.1")
     def apply_gradients(

@@ -6,7 +6,7 @@ from keras import optimizers
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque
 
-from .optimizers import Optimizers, train
+from .optimizers import Optimizers, take_steps, train
 
 Batches = list[dict[str, Array]]
 _LIMITS = {"element": "clipvalue", "parameter": "clipnorm", "all": "global_clipnorm"}
@@ -74,6 +74,19 @@ class StepOptions(Optimizers):
         self, module: Module, rate: float, batches: Batches, weight: float, period: int
     ) -> None:
         train(_scaling(_averaging(rate, weight, period)), module, batches)
+
+    @since("1.1")
+    def train_averaged__swap(
+        self, module: Module, rate: float, batches: Batches, weight: float, period: int
+    ) -> None:
+        module.compile(_averaging(rate, weight, period), jit_compile=False)
+        swap = keras.callbacks.SwapEMAWeights()
+        swap.set_model(module)
+        for batch in batches:  # A validation after each step must leave no trace.
+            take_steps(module.optimizer, module, [batch])
+            swap.on_test_begin()
+            swap.on_test_end()
+        swap.on_predict_begin()
 
     if keras.backend.backend() in ("jax", "tensorflow", "torch"):
 

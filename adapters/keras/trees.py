@@ -98,6 +98,15 @@ class Trees(Variables):
             holding(layer=module).load_weights(f"{folder}/model.weights.h5")
 
     @since("1.1")
+    def load_from__skipping(self, module: Module, source: Module) -> None:
+        ours, theirs = (self.branch({"w": keras.Variable(0.0)}) for _ in range(2))
+        with tempfile.TemporaryDirectory() as folder:
+            path = f"{folder}/model.weights.h5"
+            saved = holding(head=theirs, layer=source)
+            keras.saving.save_weights(saved, path, objects_to_skip=[theirs])
+            holding(head=ours, layer=module).load_weights(path, objects_to_skip=[ours])
+
+    @since("1.1")
     def list_all(self, module: Module) -> list[Values]:
         return [v.numpy() for v in module.weights]
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import pickle
 import tempfile
 from collections.abc import Iterator
 
@@ -201,14 +202,19 @@ class Updates(Variables):
         return copy.deepcopy(holder)
 
     @since("1.1")
+    def duplicate__pickle(self, holder: Opaque) -> Opaque:
+        model = keras.Sequential([_input_for(holder), holder])
+        return pickle.loads(pickle.dumps(model)).layers[0]
+
+    @since("1.1")
     def duplicate__clone_sequential(self, holder: Opaque) -> Opaque:
         model = keras.Sequential([_input_for(holder), holder], trainable=holder.trainable)
         return _cloned(model, holder)
 
     @since("1.1")
     def duplicate__clone_functional(self, holder: Opaque) -> Opaque:
-        inputs = _input_for(holder)
-        return _cloned(keras.Model(inputs, holder(inputs)), holder)
+        inputs = [_input_for(holder), _input_for(holder)]
+        return _cloned(keras.Model(inputs, [holder(each) for each in inputs]), holder)
 
     @since("1.1")
     def duplicate__load_model(self, holder: Opaque) -> Opaque:
