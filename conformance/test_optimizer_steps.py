@@ -395,5 +395,9 @@ def test_overflow(fw: Recorder) -> None:
         fw.choose("applied")
         return
     training.check("a skipped step changes no parameter", model.values)
+    twin, usual = Training.of(fw).after(0), fw.case.routes("apply_gradients")[0]
+    with fw.setup():
+        fw.via(usual, twin.optimizer, twin.module, twin.arrays(overflowed))
+    training.check_state("each route skips it alike", twin)
     training.step(2).check("a skipped step leaves no trace", model.steps(2).values)
     fw.choose("skipped")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from varspec.protocol.routes import Route
 from varspec.testing import EACH, Condition, Recorder, Seen, holds, law
 
 from .support import given
@@ -21,8 +22,9 @@ def _all_differ(state: Seen, other: Seen) -> Condition:
 
 
 @law("stateless.layer-state", needs=NEEDS, stateful_layer=EACH)
-def test_layer_state(fw: Recorder) -> None:
+def test_layer_state(fw: Recorder, stateful_layer: Route) -> None:
     layer = fw.stateful_layer()
+    first = fw.layer_state(layer)
     for start in (1, 7):
         batch, before = given.array(fw, ramp(ORDINARY_SHAPE, start=start)), fw.layer_state(layer)
         fw.evaluate_layer(layer, batch)
@@ -32,3 +34,6 @@ def test_layer_state(fw: Recorder) -> None:
         fw.train_layer(layer, batch)
         fw.check("training changes the state", _all_differ(after := fw.layer_state(layer), before))
         fw.check("a stateless call reports that state", _agree(reported, after))
+    if any(reset.name == stateful_layer.name for reset in fw.case.routes("reset_layer_state")):
+        fw.reset_layer_state(layer)
+        fw.check("a reset brings back the first state", _agree(fw.layer_state(layer), first))

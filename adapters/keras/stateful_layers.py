@@ -40,6 +40,22 @@ class StatefulLayers(Variables):
     def stateful_layer__metric(self) -> Opaque:
         return keras.metrics.Mean()
 
+    if keras.backend.backend() in ("jax", "tensorflow", "torch"):
+
+        @since("1.1")
+        def stateful_layer__trainer(self) -> Opaque:
+            model = _built(keras.Sequential([layers.BatchNormalization(momentum=0.5)]))
+            model.compile("sgd", "mse")
+            return model
+
+        @since("1.1")
+        def train_layer__trainer(self, layer: Opaque, batch: Array) -> None:
+            layer.train_on_batch(batch, batch)
+
+        @since("1.1")
+        def evaluate_layer__trainer(self, layer: Opaque, batch: Array) -> None:
+            layer.test_on_batch(batch, batch)
+
     @since("1.1")
     def layer_state(self, layer: Opaque) -> list[Values]:
         return [v.numpy() for v in layer.non_trainable_variables]
@@ -81,3 +97,7 @@ class StatefulLayers(Variables):
     @since("1.1")
     def train_layer_stateless__metric(self, layer: Opaque, batch: Array) -> list[Values]:
         return _as_values(layer.stateless_update_state(layer.variables, batch))
+
+    @since("1.1")
+    def reset_layer_state__metric(self, layer: Opaque) -> None:
+        layer.reset_state()

@@ -113,6 +113,10 @@ def _layer_and_batch(fw: plain.Recorder) -> list[Any]:
     return [fw.stateful_layer(), plain.array(fw)]
 
 
+def _layer(fw: plain.Recorder) -> list[Any]:
+    return [fw.stateful_layer()]
+
+
 class StatefulLayers(Protocol):
     """Layers that change their own variables as they run, as batch normalisation does."""
 
@@ -120,12 +124,7 @@ class StatefulLayers(Protocol):
     def stateful_layer(self) -> Opaque:
         """Such a layer, ready for batches of shape (2, 3)."""
 
-    @Declaration(
-        reads="value",
-        pairs_with="stateful_layer",
-        valid=lambda fw: [fw.stateful_layer()],
-        result_name="state",
-    )
+    @Declaration(reads="value", pairs_with="stateful_layer", valid=_layer, result_name="state")
     def layer_state(self, layer: Opaque, /) -> list[Values]:
         """What it lists as not trained. Each of these changes with every batch."""
 
@@ -140,6 +139,10 @@ class StatefulLayers(Protocol):
     @Declaration(pairs_with="stateful_layer", valid=_layer_and_batch, result_name="reported")
     def train_layer_stateless(self, layer: Opaque, batch: Array, /) -> list[Values]:
         """The state that a stateless training call reports, when it is given the present one."""
+
+    @Declaration(changes="value", pairs_with="stateful_layer", valid=_layer)
+    def reset_layer_state(self, layer: Opaque, /) -> None:
+        """Give it its first state again. A route is only for the layer of its own name."""
 
 
 GROUPS = (Compiling, Transforming, Stateless, StatefulLayers)
