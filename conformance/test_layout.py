@@ -25,12 +25,13 @@ from varspec.testing import (
     some,
 )
 
+from .sequences.tree_model import attribute
 from .support import given, then, when
 from .support.axes import also_frozen, other_float
 from .support.checkpoints import attempt_restore
 from .support.given import MODULES, STORED
 from .support.styles import GRADIENTS, style_of, styles
-from .support.values import carrier
+from .support.values import carrier, ramp
 
 WRITES = ("write", "copydata", "load", "restore", "add_to", "write_part")
 COPIES = ("clone", "shallow_copy", "detach", "cast")
@@ -127,6 +128,30 @@ def test_as_asked(fw: Recorder, flag: bool | None) -> None:
     v = fw.lay_out(v)
     fw.check("it has the layout", equal(fw.has_layout(v), True))
     then.unchanged(fw, "all else stays", v, before)
+
+
+def _its_layout(case: Case) -> list[Route]:
+    """An axis, after `lay_out_module`: the route of that name, or else the first."""
+    found = case.routes("lay_out")
+    return [route for route in found if route.name == case.axes["lay_out_module"].name] or found[:1]
+
+
+@law(
+    "layout.of-module",
+    needs=["branch", "has_layout"],
+    lay_out_module=EACH,
+    lay_out=_its_layout,
+    rank=(0, 1, 3, 5),
+)
+def test_of_module(fw: Recorder, rank: int) -> None:
+    values = {"other": ramp((2,) * rank), "suited": _values(fw)}
+    with fw.setup():
+        net = fw.branch({key: given.variable(fw, each) for key, each in values.items()})
+    with fw.expecting(label := "the parameter that it suits has it", refusal=True):
+        fw.lay_out_module(net)
+        fw.check(label, equal(fw.has_layout(fw.call(attribute, net, "suited")), True))
+    for key, each in values.items():
+        fw.check("the values stay", same(fw.read(fw.call(attribute, net, key)), each))
 
 
 @law("layout.values", needs=["storage"], lay_out=EACH, step=_steps(*WRITES, *COPIES), side=_sides)

@@ -25,7 +25,7 @@ from .sequences.tree_model import (
     reached,
     variables,
 )
-from .sequences.trees import LIVE, LONG, NESTED, TIED, UNTIED, Tree, Trees
+from .sequences.trees import LIVE, LONG, NESTED, PADDED, TIED, UNTIED, Tree, Trees
 from .support import given, then, when
 from .support.axes import can_freeze, other_float, routes
 from .support.values import carrier, ramp
@@ -133,7 +133,7 @@ def test_saves(fw: Recorder, x: Tree) -> None:
     tree.lists_as(fw, "it saves what is persistent", built(fw, model), model, ["list_saved"])
 
 
-@law("module.loads", needs=["branch"], load_from=EACH, x=UNTIED + TIED + LONG)
+@law("module.loads", needs=["branch"], load_from=EACH, x=UNTIED + TIED + LONG + PADDED)
 def test_loads(fw: Recorder, x: Tree) -> None:
     model, other = x.model(), x.model()
     net, source = built(fw, model), built(fw, model, offset=OFFSET)
@@ -206,6 +206,8 @@ def test_copy_independent(fw: Recorder, write: Route, x: Tree) -> None:
             fw.read(when.overwrite(fw, write, v, Leaf(OFFSET).values))
         if fw.has("set_trainable"):
             fw.set_trainable(clone, False)
+        if fw.has("delete_member"):
+            fw.attempt.delete_member(clone, next(iter(children(model))))
         if fw.has("set_member"):
             fw.set_member(clone, "further", built(fw, layer(OFFSET)))
     tree.is_as(fw, "the original stays as it was", net, model)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import gc
+import weakref
 from typing import Any
 
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Recorder, equal, identical, law
+from varspec.testing import EACH, Case, Recorder, Seen, equal, identical, law
 
 from .sequences import tree_checks as tree
-from .sequences.edits import PROGRAMS, Editor, Program, single_edits
-from .sequences.tree_model import Branch, attribute
+from .sequences.edits import PROGRAMS, Editor, Program, additions, single_edits
+from .sequences.tree_model import Branch, attribute, built, layer
 from .support import given, then, when
 from .support.axes import first_route, flags, none_or_each, routes
 from .support.examples import ORDINARY, Sample
@@ -86,6 +88,58 @@ def test_edit_allowed(fw: Recorder, edit: str) -> None:
     (is_accepted,) = editor.run()
     tree.has_values(fw, "the other members stay", editor.net, Branch(w=vars(editor.model)["w"]))
     fw.choose("accepted" if is_accepted else "refused")
+
+
+@law("module.starts-empty", needs=NEEDS, holder=HOLDERS, edit=additions)
+def test_starts_empty(fw: Recorder, edit: str) -> None:
+    program, label = Program((edit,)), "an empty container takes it too"
+    if not all(Editor(fw, program).run()):
+        return
+    editor = Editor(fw, program, items=0)
+    if all(editor.run()):
+        tree.lists_as(fw, label, editor.net, editor.model, ["list_all"])
+    else:
+        fw.fail(label, "refused", "no exception", "a refusal")
+
+
+_USES = {
+    "set_member": "set_member(net, 'inner', other.inner)",
+    "delete_member": "delete_member(net, 'inner')",
+    "load_from": "load_from(net, other)",
+    "clone_module": "clone_module(net)",
+    "set_trainable": "set_trainable(net, False)",
+    "list_all": "list_all(net)",
+}
+
+
+def _is_freed(make: Any, inner: Any, use: Any, other: Any) -> bool:
+    """Whether a new module dies with its last reference, after this use."""
+    net = make(inner)
+    gc.disable()
+    try:
+        use(net, other)
+        watched = weakref.ref(net)
+        del net
+        return watched() is None
+    finally:
+        gc.enable()
+
+
+@law("module.freed", needs=["branch"], use=lambda case: list(filter(case.has, _USES)))
+def test_freed(fw: Recorder, use: str) -> None:
+    make = fw.function("lambda inner: branch(dict(inner=inner))")
+    other = built(fw, Branch(inner=layer(2)))
+
+    def is_freed_after(source: str) -> Seen | None:
+        step = fw.function(f"lambda net, other: {source}")
+        seen: Seen | None = fw.attempt.observe(_is_freed, make, built(fw, layer(1)), step, other)
+        return seen
+
+    if (unused := is_freed_after("None")) is None or fw.sees(equal(unused, False)):
+        return
+    is_freed_after(_USES[use])  # A first use may import something, and so keep the stack alive.
+    if (used := is_freed_after(_USES[use])) is not None:
+        fw.check("it is freed with its last reference", equal(used, True))
 
 
 @law(

@@ -157,6 +157,28 @@ def test_resumes(fw: Recorder) -> None:
         resumed.check("parameters of one name resume with their own slots", twin.values())
 
 
+@law("optimizer.resumes-frozen", **_saves("set_requires_grad"))
+def test_resumes_frozen(fw: Recorder) -> None:
+    model = Model().steps(0)
+    with fw.setup():
+        saved, resumed = Training.of(fw).step(0).save(), Training.of(fw, model.values)
+        fw.set_requires_grad(resumed.member("a"), False)
+    if resumed.loads(saved):
+        with fw.setup():
+            fw.set_requires_grad(resumed.member("a"), True)
+        resumed.step(1).check(GOES_ON, model.steps(1).values)
+
+
+@law("optimizer.save-is-pure", **_saves(rule=main_rules), saved_after=(0, 1))
+def test_save_is_pure(fw: Recorder, saved_after: int) -> None:
+    turns = range(saved_after)
+    training, twin = Training.of(fw).after(*turns), Training.of(fw).after(*turns, 1, 2)
+    with fw.setup():
+        training.save()
+    training.step(1, 2).check("it goes on as one that was not saved", twin.values())
+    training.check_state("it ends with the same state", twin)
+
+
 @law("optimizer.rolls-back", **_saves("write"), write=first_route("write"), saved_after=(0, 2))
 def test_rolls_back(fw: Recorder, saved_after: int) -> None:
     turns = range(saved_after)

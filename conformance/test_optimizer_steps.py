@@ -27,6 +27,7 @@ from .support.examples import SHAPES, Sample
 from .support.training import (
     COARSE,
     KEYS,
+    MOMENTUM,
     RATE,
     RULES,
     TOLERANCE,
@@ -38,6 +39,7 @@ from .support.training import (
     gradients,
     main_rules,
     optimizer_for,
+    other_dtype,
     start,
     trains,
 )
@@ -64,17 +66,20 @@ def test_sgd(fw: Recorder, x: Sample) -> None:
         training.step(turn).check("the step follows the formula", model.values)
 
 
-@law(
-    "optimizer.in-place",
-    **trains(),
-    rule=RULES,
-    change=lambda case: [None, *changes(case)] if case.axes["rule"] in main_rules(case) else [None],
-)
+def _changes(case: Case) -> list[str | None]:
+    """A step that promotes shows only in a dtype narrower than float32."""
+    if case.axes["rule"] not in main_rules(case):
+        return [None]
+    is_further = "float16" in case.dtypes and other_dtype(case) != "float16"
+    return [None, *changes(case), *["half"] * is_further]
+
+
+@law("optimizer.in-place", **trains(), rule=RULES, change=_changes)
 def test_in_place(fw: Recorder, change: str | None) -> None:
     training = Training.of(fw, **elsewhere(fw.case, change))
     held = {key: training.member(key) for key in KEYS}
     before = {key: then.state(fw, v) for key, v in held.items()}
-    if change == "dtype" and not training.accepts(gradients(2)):
+    if training.dtype != "float32" and not training.accepts(gradients(2)):
         return  # An optimizer may have to be told of another dtype.
     training.step(0, 1)
     for key, v in held.items():
@@ -221,6 +226,32 @@ def test_forms_agree(fw: Recorder, rule: Route) -> None:
         fw.check_deliberate("a form refuses a dtype on purpose")
         return
     training.step(1, 2).check("it ends as the first form does", twin.values(), tolerance)
+
+
+def _after_steps(fw: Recorder, setting: Route, rule: Route) -> Training | None:
+    """One whose member `a` has the setting. None if the rule refuses that."""
+    members = _members(fw)
+    with fw.setup():
+        value = then.item(fw, fw.setting(), 0)
+        members["a"] = fw.configured(given.array(fw, start()["a"]), setting.name, value)
+        module = fw.module(members)
+    if (optimizer := fw.attempt.via(rule, module, RATE, MOMENTUM)) is None:
+        return None
+    training = Training(fw, optimizer, module)
+    return training if all(training.accepts(gradients(turn)) for turn in range(2)) else None
+
+
+@law(
+    "optimizer.forms-heed-settings",
+    **trains("configured"),
+    rule=lambda case: case.routes("sgd")[1:],
+    setting=EACH,
+    apply_gradients=first_route("apply_gradients"),
+)
+def test_forms_heed_settings(fw: Recorder, rule: Route, setting: Route) -> None:
+    twin = _after_steps(fw, setting, fw.case.routes("sgd")[0])
+    if twin and (training := _after_steps(fw, setting, rule)):
+        training.check("it ends as the first form does", twin.values())
 
 
 def _routes_for_rule(case: Case) -> list[Route]:

@@ -13,6 +13,7 @@ from varspec.testing import (
     Ref,
     close,
     either,
+    equal,
     holds,
     law,
     present,
@@ -137,6 +138,21 @@ def test_in_place(fw: Recorder, operator: str) -> None:
         fw.check("it has the old value or the new", old_or_new)
     fw.example_class = None
     fw.check("the other operand stays", same(fw.read(other), right))
+
+
+@law("value.two-variables", needs=["from_number"], operator=("add", "multiply", "divide", "less"))
+def test_two_variables(fw: Recorder, operator: str) -> None:
+    function, label = OPERATORS[operator].function, "a variable does as well as its number"
+    with fw.setup():
+        left, right = (fw.unwrap(fw.from_number(number)) for number in (1.5, 4.0))
+    if (oracle := _gives(fw, function, left, 4.0)) is not None:
+        with fw.expecting(label, refusal=True):
+            result = fw.call(function, left, right)
+            fw.check(label, equal(fw.observe(_number, result), fw.observe(_number, oracle)))
+
+
+def _number(result: Any) -> float:
+    return float(result)
 
 
 def _sides(case: Case) -> list[str]:

@@ -136,6 +136,10 @@ class Trees(Variables):
         return nnx.merge(*nnx.split(module, nnx.Param, ...), copy=True)
 
     @since("1.1")
+    def clone_module__tree_map(self, module: Module) -> Module:
+        return jax.tree.map(jax.numpy.array, module)
+
+    @since("1.1")
     def load_from(self, module: Module, source: Module) -> None:
         nnx.update(module, nnx.state(source))
 

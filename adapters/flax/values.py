@@ -17,6 +17,10 @@ class AsValues(Variables):
         return as_numpy(result)
 
     @since("1.1")
+    def from_number(self, number: float) -> Variable:
+        return nnx.Variable(number)
+
+    @since("1.1")
     def convert__jax(self, v: Variable, dtype: str | None) -> Opaque:
         return jnp.asarray(v, dtype)
 

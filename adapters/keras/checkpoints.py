@@ -57,8 +57,7 @@ class Checkpoints(Variables):
 
     @since("1.1")
     def save__shards(self, module: Module, folder: str) -> None:
-        largest = max((values.nbytes for values in module.get_weights()), default=0)
-        module.save_weights(f"{folder}/model.weights.json", max_shard_size=(largest + 1) / 2**30)
+        save_in_shards(module, f"{folder}/model.weights.json")
 
     @since("1.1")
     def restore__shards(self, module: Module, folder: str) -> None:
@@ -69,6 +68,12 @@ class Checkpoints(Variables):
         with tempfile.TemporaryDirectory() as folder:
             holding(net=source).save_weights(f"{folder}/model.weights.h5")
             holding(net=module).load_weights(f"{folder}/model.weights.h5", skip_mismatch=True)
+
+
+def save_in_shards(model: Module, path: str) -> None:
+    """Each is only just large enough for the largest weight."""
+    largest = max((values.nbytes for values in model.get_weights()), default=0)
+    model.save_weights(path, max_shard_size=(largest + 1) / 2**30)
 
 
 def paths_of(module: Module) -> dict[str, str]:

@@ -38,9 +38,12 @@ def _in_order(module: Module, gradients: dict[str, Array]) -> list[Array | None]
     return [by_variable.get(id(v)) for v in module.trainable_variables]
 
 
-def _scaled(optimizer: Opaque, gradients: dict[str, Array]) -> dict[str, Array]:
-    """Those of the scaled loss. Most optimizers give back the very arrays."""
-    return {key: optimizer.scale_loss(gradient) for key, gradient in gradients.items()}
+def _scaled(optimizer: Opaque, module: Module, gradients: dict[str, Array]) -> dict[str, Array]:
+    """Those of the scaled loss. What is to overwrite a variable does not depend on the loss."""
+    return {
+        key: array if getattr(module, key).overwrite_with_gradient else optimizer.scale_loss(array)
+        for key, array in gradients.items()
+    }
 
 
 def _apply_stateless(apply: Function, optimizer: Opaque, module: Module, grads: Opaque) -> None:
@@ -56,9 +59,7 @@ def take_steps(optimizer: Opaque, module: Module, batches: list[dict[str, Array]
     """The first builds the optimizer."""
     with _eagerly():
         for batch in batches:
-            # What overwrites a variable comes from a custom gradient, which the scale leaves.
-            marked = [key for key in batch if getattr(module, key).overwrite_with_gradient]
-            grads = _in_order(module, _scaled(optimizer, batch) | {k: batch[k] for k in marked})
+            grads = _in_order(module, _scaled(optimizer, module, batch))
             optimizer.apply(grads, module.trainable_variables)
 
 
@@ -133,7 +134,7 @@ class Optimizers(Variables):
     def apply_gradients(
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
-        scaled = _scaled(optimizer, gradients)
+        scaled = _scaled(optimizer, module, gradients)
         with _eagerly():
             optimizer.apply_gradients([(g, getattr(module, key)) for key, g in scaled.items()])
 
@@ -142,7 +143,7 @@ class Optimizers(Variables):
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
         with _eagerly():
-            optimizer.apply(_in_order(module, _scaled(optimizer, gradients)))
+            optimizer.apply(_in_order(module, _scaled(optimizer, module, gradients)))
 
     if _BACKEND != "tensorflow":  # It refuses a stateless step on purpose.
 
@@ -150,7 +151,7 @@ class Optimizers(Variables):
         def apply_gradients__stateless(
             self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
         ) -> None:
-            grads = _in_order(module, _scaled(optimizer, gradients))
+            grads = _in_order(module, _scaled(optimizer, module, gradients))
             with _eagerly():
                 _apply_stateless(optimizer.stateless_apply, optimizer, module, grads)
 

@@ -8,6 +8,7 @@ import keras
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 
+from .checkpoints import save_in_shards
 from .variables import Variables, holding
 
 
@@ -105,6 +106,12 @@ class Trees(Variables):
             saved = holding(head=theirs, layer=source)
             keras.saving.save_weights(saved, path, objects_to_skip=[theirs])
             holding(head=ours, layer=module).load_weights(path, objects_to_skip=[ours])
+
+    @since("1.1")
+    def load_from__shards(self, module: Module, source: Module) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            save_in_shards(holding(layer=source), f"{folder}/model.weights.json")
+            holding(layer=module).load_weights(f"{folder}/model.weights.json")
 
     @since("1.1")
     def list_all(self, module: Module) -> list[Values]:

@@ -34,6 +34,10 @@ class AsValues(Variables):
         return as_numpy(keras.ops.convert_to_numpy(result))
 
     @since("1.1")
+    def from_number(self, number: float) -> Variable:
+        return keras.Variable(number)
+
+    @since("1.1")
     def convert__to_tensor(self, v: Variable, dtype: str | None) -> Opaque:
         return keras.ops.convert_to_tensor(v, dtype)
 

@@ -33,6 +33,13 @@ class Trees(Variables):
         setattr(module, name, member)
 
     @since("1.1")
+    def set_member__update_modules(self, module: Module, name: str, member: Opaque) -> None:
+        if isinstance(module.get(name), nn.Module):
+            module.update_modules({name: member})
+        else:
+            setattr(module, name, member)
+
+    @since("1.1")
     def delete_member(self, module: Module, name: str) -> None:
         delattr(module, name)
 

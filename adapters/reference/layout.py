@@ -3,7 +3,7 @@
 import varref
 from varspec import only
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Variable
+from varspec.protocol.operations import Module, Variable
 
 from .variables import Variables
 
@@ -13,6 +13,12 @@ class Layout(Variables):
     @only(devices=("cpu",))
     def lay_out(self, v: Variable) -> Variable:
         return varref.column_major(v)
+
+    @since("1.1")
+    @only(devices=("cpu",))
+    def lay_out_module(self, module: Module) -> None:
+        for parameter in module.parameters():
+            varref.column_major(parameter)
 
     @since("1.1")
     @only(devices=("cpu",))

@@ -17,6 +17,10 @@ class AsValues(Variables):
         return np.asarray(result) if isinstance(result, np.generic) else varref.to_numpy(result)
 
     @since("1.1")
+    def from_number(self, number: float) -> Variable:
+        return varref.Variable(number)
+
+    @since("1.1")
     def convert__asarray(self, v: Variable, dtype: str | None) -> Opaque:
         return np.asarray(v, dtype)
 

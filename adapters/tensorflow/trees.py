@@ -45,6 +45,10 @@ class Trees(Variables):
         delattr(module, name)
 
     @since("1.1")
+    def delete_member__none(self, module: Module, name: str) -> None:
+        setattr(module, name, None)
+
+    @since("1.1")
     def add_buffer(self, module: Module, name: str, array: Array) -> None:
         setattr(module, name, tf.Variable(array, trainable=False))
 
@@ -73,3 +77,10 @@ class Trees(Variables):
     @since("1.1")
     def list_non_trainable(self, module: Module) -> list[Values]:
         return [as_numpy(v) for v in module.non_trainable_variables]
+
+    @since("1.1")
+    def list_saved(self, module: Module) -> list[Values]:
+        with tempfile.TemporaryDirectory() as folder:
+            reader = tf.train.load_checkpoint(tf.train.Checkpoint(module).write(f"{folder}/model"))
+            keys = sorted(reader.get_variable_to_shape_map())
+            return [reader.get_tensor(key) for key in keys if key.endswith("/VARIABLE_VALUE")]

@@ -15,6 +15,10 @@ class AsValues(Variables):
         return as_numpy(tf.convert_to_tensor(result))
 
     @since("1.1")
+    def from_number(self, number: float) -> Variable:
+        return tf.Variable(number)
+
+    @since("1.1")
     def convert__to_tensor(self, v: Variable) -> Opaque:
         return tf.convert_to_tensor(v)
 

@@ -16,6 +16,11 @@ class Layout(Variables):
         return enclosing(v).to(memory_format=torch.channels_last)[0].w
 
     @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def lay_out_module__channels_last(self, module: Module) -> None:
+        module.to(memory_format=torch.channels_last)
+
+    @since("1.1")
     def has_layout__channels_last(self, v: Variable) -> bool:
         return v.is_contiguous(memory_format=torch.channels_last)
 
@@ -47,6 +52,11 @@ class Layout(Variables):
     @only(devices=("cpu",))
     def lay_out__shared_memory(self, v: Variable) -> Variable:
         return enclosing(v).share_memory()[0].w
+
+    @since("1.1")
+    @only(devices=("cpu",))
+    def lay_out_module__shared_memory(self, module: Module) -> None:
+        module.share_memory()
 
     @since("1.1")
     def has_layout__shared_memory(self, v: Variable) -> bool:

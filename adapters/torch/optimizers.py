@@ -263,6 +263,20 @@ class Optimizers(Variables):
         optimizer.load_state_dict(torch.load(saved))
 
     @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def save_optimizer__by_name(self, optimizer: Opaque, module: Module, folder: str) -> Opaque:
+        from torch.distributed.checkpoint.state_dict import get_optimizer_state_dict
+
+        return get_optimizer_state_dict(module, optimizer)
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def restore_optimizer__by_name(self, optimizer: Opaque, module: Module, saved: Opaque) -> None:
+        from torch.distributed.checkpoint.state_dict import set_optimizer_state_dict
+
+        set_optimizer_state_dict(module, optimizer, saved)
+
+    @since("1.1")
     def clone_optimizer__deepcopy(self, optimizer: Opaque, module: Module) -> list[Opaque]:
         return copy.deepcopy([optimizer, module])
 

@@ -28,6 +28,10 @@ def _insert(net: Any, new: Any) -> None:
     net.held.insert(1, new)
 
 
+def _insert_first(net: Any, new: Any) -> None:
+    net.held.insert(0, new)
+
+
 def _insert_from_end(net: Any, new: Any) -> None:
     net.held.insert(-1, new)
 
@@ -149,7 +153,7 @@ _CONTAINER_EDITS = {
     "list": _named(
         *(_append, _insert, _insert_from_end, _extend, _add_in_place, _repeat_first, _replace),
         *(_replace_last, _pop_first, _pop_last, _remove_first, _delete, _delete_slice),
-        *(_keep_slice, _clear),
+        *(_insert_first, _keep_slice, _clear),
     ),
     "dict": _named(
         *(_put, _put_default, _update, _update_by_pairs, _repeat_key, _replace_key, _pop_key),
@@ -164,6 +168,13 @@ _PAIRS = {
     "member": (("nothing",), ("parameter", "buffer")),
 }
 """Of `gate`: an edit that may leave the books wrong, and then one that relies on them."""
+_ADDITIONS = {
+    "list": ("append", "insert-first", "extend", "add-in-place"),
+    "dict": ("put", "update"),
+    "set": ("add", "add-several"),
+    "member": (),
+}
+"""The edits that need no item to be there."""
 _MEMBER_NEEDS = {
     "nothing": "delete_member",
     "parameter": "set_member",
@@ -216,6 +227,10 @@ def single_edits(case: Case) -> list[Program]:
     return _programs(case, [(edit,) for edit in _alphabet(case)])
 
 
+def additions(case: Case) -> Sequence[str]:
+    return _ADDITIONS[_kind(case)]
+
+
 class Programs:
     """The family of examples. A case's `holder` is the route that makes what is edited."""
 
@@ -240,13 +255,14 @@ PROGRAMS = Programs()
 class Editor:
     """A module and its model, whose attribute `held` is edited in step."""
 
-    def __init__(self, fw: Recorder, program: Program) -> None:
+    def __init__(self, fw: Recorder, program: Program, *, items: int = 3) -> None:
         self._fw, self._program, self._kind = fw, program, _kind(fw.case)
         self._numbers = itertools.count(1)
         self._build = Builder(fw)
         self.model = Branch(w=self._new("parameter"))
         if program.start != "nothing":
-            vars(self.model)["held"] = self._new(program.start) if program.start else self._filled()
+            held = self._new(program.start) if program.start else self._filled(items)
+            vars(self.model)["held"] = held
         with fw.setup():
             self.net: Ref = self._make_net()
 
@@ -280,10 +296,10 @@ class Editor:
         number = next(self._numbers)
         return layer(number) if what == "module" else Leaf(number, Role(what))
 
-    def _filled(self) -> Node:
-        items: list[Any] = [self._new() for _ in range(3)]
+    def _filled(self, count: int) -> Node:
+        items: list[Any] = [self._new() for _ in range(count)]
         if self._kind == "dict":
-            return dict(zip("cab", items, strict=True))
+            return dict(zip("cab"[:count], items, strict=True))
         return items if self._kind == "list" else set(items)
 
     def _edit(self, name: str) -> bool:

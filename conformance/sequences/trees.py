@@ -95,6 +95,8 @@ ASSORTED = (
 """A few that have each role between them."""
 LONG = Trees(Tree("long list", Branch(blocks=[layer(n) for n in range(1, 12)])))
 """Its index 10 comes before 2, if they are sorted as text."""
+PADDED = Trees(Tree("padded key", Branch(heads={"1": layer(1), "01": layer(2)})))
+"""Its keys are one, if they are read as numbers."""
 TIED = Trees(
     Tree("tied variable", Branch(a=Branch(w=_TIED), b=Branch(w=_TIED, bias=Leaf(2)))),
     Tree("shared module", Branch(a=_SHARED, inner=Branch(b=_SHARED), w=Leaf(2))),

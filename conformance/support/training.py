@@ -41,9 +41,11 @@ def changes(case: Case) -> list[str]:
 
 
 def elsewhere(case: Case, change: str | None) -> dict[str, Any]:
-    """The options of `Training.of` for that second dtype or device."""
+    """The options of `Training.of` for that second dtype or device, or for half precision."""
     if change is None:
         return {}
+    if change == "half":
+        return {"dtype": "float16"}
     return {change: other_dtype(case) if change == "dtype" else other_devices(case)[0]}
 
 

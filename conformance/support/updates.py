@@ -92,6 +92,8 @@ _GATHERED = (
     # In a square, a write along the wrong axis fits, and so is not refused.
     Part("array-and-integer", (_positions(1), 0), of=(2, 2)),
     Part("pairs", (_positions(1, 0), _positions(0, 2))),
+    # Where a slice parts two arrays, NumPy puts their axis first.
+    Part("pairs-apart", (_ALL, _positions(0, 1), _ALL, _positions(1, 0)), of=(2, 2, 2, 2)),
     Part("mask", _MASK),
     Part("mask-from-a-number", _MASK, broadcast=()),
 )

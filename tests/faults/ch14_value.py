@@ -37,6 +37,11 @@ def or_is_logical(real, self, other):
     return Variable(np.logical_or(self.numpy(), np.asarray(other)))
 
 
+@fault("value.two-variables", Operand.__truediv__)
+def divisor_cannot_be_a_variable(real, self, other):
+    return NotImplemented if isinstance(other, Variable) else real(self, other)
+
+
 @fault("value.operator-exists", Operand.__pow__)
 def power_gives_a_list(real, self, other):
     return real(self, other).numpy().tolist()

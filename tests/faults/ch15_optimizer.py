@@ -122,6 +122,13 @@ def empty_optimizer_loses_its_momentum(real, self, parameters, rate):
     self.momentum *= bool(self._entries)
 
 
+@fault("optimizer.forms-heed-settings", SGD.add)
+def later_group_passes_over_what_is_quantized(real, self, parameters, rate):
+    is_later = vars(self).get("has_added", False)
+    real(self, [p for p in parameters if not (is_later and p.quantization)], rate)
+    self.has_added = True
+
+
 _SLOTS = {}
 
 
@@ -308,6 +315,18 @@ def slots_are_saved_as_zeros(real, velocity):
 @fault("optimizer.resumes", SGD.load_state_dict)
 def count_is_not_loaded(real, self, state):
     real(self, {**state, "steps": self.steps})
+
+
+@fault("optimizer.resumes-frozen", _optimizer._loaded)
+def slots_of_a_frozen_parameter_are_dropped(real, saved, parameter):
+    return real(saved if parameter.requires_grad else None, parameter)
+
+
+@fault("optimizer.save-is-pure", SGD.state_dict)
+def saving_takes_the_slots_away(real, self):
+    state = real(self)
+    _forget(self)
+    return state
 
 
 @fault("optimizer.rolls-back", SGD.load_state_dict)

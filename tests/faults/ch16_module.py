@@ -120,6 +120,17 @@ def deletion_spoils_the_other_members(real, self, name):
         parameter.assign(parameter.numpy() * 0)
 
 
+@fault("module.starts-empty", (Module, "__setattr__"))
+def empty_list_is_not_taken_for_a_container(real, self, name, value):
+    real(self, name, () if isinstance(value, list) and not value else value)
+
+
+@fault("module.freed", Module.load_state_dict)
+def load_leaves_a_cycle(real, self, mapping):
+    real(self, mapping)
+    self.reload = lambda: real(self, mapping)
+
+
 @fault("module.registers", (Module, "__setattr__"))
 def default_device_rebuilds_what_is_registered(real, self, name, value):
     is_rebuilt = isinstance(value, Parameter) and placement.device is not None

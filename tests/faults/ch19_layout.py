@@ -24,6 +24,13 @@ def strides_change_and_the_memory_does_not(real, v):
     return change(v, content=read(v.numpy().ravel().reshape(v.shape, order="F")))
 
 
+@fault("layout.of-module", varref.column_major)
+def vector_is_refused(real, v):
+    if len(v.shape) == 1:
+        raise ArgumentError("a vector has no choice of orders")
+    return real(v)
+
+
 @fault("layout.values", _state.written)
 def source_is_taken_to_be_row_major(real, state, source, device):
     return real(state, read(source.array.ravel("K").reshape(source.shape)), device)

@@ -8,7 +8,7 @@ import numpy as np
 
 from varspec.protocol import arguments as plain
 from varspec.protocol.declaration import Declaration, Gives
-from varspec.protocol.operations.types import Array, Shape, Variable
+from varspec.protocol.operations.types import Array, Module, Shape, Variable
 
 
 def shape_to_lay_out(shapes: tuple[Shape, ...]) -> Shape:
@@ -35,6 +35,12 @@ class Layout(Protocol):
 
         It has the shape (2, 3, 2, 2), or (2, 3) if the adapter lists `shapes`.
         """
+
+    @Declaration(
+        changes="device", pairs_with="branch", valid=lambda fw: [fw.branch({"w": _variable(fw)})]
+    )
+    def lay_out_module(self, module: Module, /) -> None:
+        """Give each parameter that it suits, in place, the layout of this route's name."""
 
     @Declaration(reads="value", pairs_with="lay_out", valid=lambda fw: [fw.lay_out(_variable(fw))])
     def has_layout(self, v: Variable | Array, /) -> bool:

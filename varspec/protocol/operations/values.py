@@ -27,6 +27,10 @@ class AsValues(Protocol):
     def read_through(self, array: Array, function: Function, /) -> Variable:
         """A variable with a hook or an overridden method, so that it reads as `function(array)`."""
 
+    @Declaration(valid=lambda fw: [1.5], result_name="v")
+    def from_number(self, number: float, /) -> Variable:
+        """A variable that is given a Python number, which it may store as it is."""
+
     @Declaration(valid=lambda fw: ["float16"], result_name="mode")
     def precision(self, dtype: str | None, /) -> Context:
         """The mode that prefers this floating dtype, as autocast does. None switches it off."""
