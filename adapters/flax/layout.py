@@ -65,14 +65,6 @@ class Layout(Variables):
             host = jax.numpy.asarray(np.asarray(v[...]))
             return type(v)(host, out_sharding=state[0].get_value().sharding)
 
-    if hasattr(nnx, "as_abstract"):
-
-        @since("1.1")
-        @only(devices=("cpu",))
-        def lay_out__as_abstract(self, v: Variable) -> Variable:
-            abstract = jax.eval_shape(lambda: declared(v, mesh=mesh(), eager_sharding=False))
-            return like(nnx.as_abstract(abstract), v)
-
 
 def mesh() -> Opaque:
     return jax.sharding.Mesh(

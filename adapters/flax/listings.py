@@ -92,10 +92,6 @@ class Listings(Variables):
         )
 
     @since("1.1")
-    def list_named__flatten_mapping(self, module: Module) -> dict[str, Values]:
-        return named(nnx.traversals.flatten_mapping(nnx.state(module)).items())
-
-    @since("1.1")
     def list_named__map_state(self, module: Module) -> dict[str, Values]:
         places: list[Place] = []
         nnx.map_state(lambda *place: places.append(place), nnx.state(module))
@@ -135,11 +131,6 @@ class Listings(Variables):
         @since("1.1")
         def list_saved__as_pure(self, module: Module) -> list[Values]:
             return leaves(nnx.as_pure(nnx.state(module)))
-
-        @since("1.1")
-        def list_named__tree_children(self, module: Module) -> dict[str, Values]:
-            children = functools.partial(nnx.iter_children, graph=False)
-            return named(attributes(descendants(children, module)))
 
     if hasattr(nnx, "unpack"):
 

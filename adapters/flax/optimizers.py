@@ -240,3 +240,11 @@ class Optimizers(Variables):
                 average.update(module)
                 if count % period == 0 or count == len(batches):
                     nnx.update(module, nnx.state(averaged))
+
+        @since("1.1")
+        def average(self, modules: list[Module], decay: float | None) -> Module:
+            average = nnx.EMA(modules[0], decay or 0.0)
+            for count, module in enumerate(modules[1:], start=1):
+                average.decay = count / (count + 1) if decay is None else decay
+                average.update(module)
+            return average.apply_to(modules[0])

@@ -42,25 +42,8 @@ class Stateful(Variables):
         dropout(norm(batch, use_running_average=True), deterministic=True)
 
     @since("1.1")
-    def train_layer_stateless__clone(self, layer: Opaque, batch: Array) -> list[Values]:
+    def train_layer_stateless(self, layer: Opaque, batch: Array) -> list[Values]:
         (twin := nnx.clone(layer))(batch)
-        return kept(twin)
-
-    @since("1.1")
-    def stateful_layer__metrics(self) -> Opaque:
-        return nnx.MultiMetric(average=nnx.metrics.Average(), spread=nnx.metrics.Welford())
-
-    @since("1.1")
-    def train_layer__metrics(self, layer: Opaque, batch: Array) -> None:
-        layer.update(values=batch)
-
-    @since("1.1")
-    def evaluate_layer__metrics(self, layer: Opaque, batch: Array) -> None:
-        layer.compute()
-
-    @since("1.1")
-    def train_layer_stateless__metrics(self, layer: Opaque, batch: Array) -> list[Values]:
-        (twin := nnx.clone(layer)).update(values=batch)
         return kept(twin)
 
     if hasattr(nnx, "view"):

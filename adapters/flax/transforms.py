@@ -2,7 +2,6 @@
 
 import inspect
 
-import jax
 import jax.numpy as jnp
 from flax import nnx
 
@@ -40,13 +39,11 @@ def scanned(
     return scan((variables, array))[1]
 
 
-def counted(
-    procedure: Procedure, variables: list[Variable], array: Array, count: int, **mode: bool
-) -> Array:
+def counted(procedure: Procedure, variables: list[Variable], array: Array, count: int) -> Array:
     def turn(_: Array, carry: Opaque) -> Opaque:
         return carry[0], procedure(*carry[0], carry[1])
 
-    return nnx.fori_loop(0, count, turn, (variables, array), **mode)[1]
+    return nnx.fori_loop(0, count, turn, (variables, array))[1]
 
 
 def repeated(
@@ -162,13 +159,6 @@ class Transforms(Variables):
     ) -> Array:
         return nnx.scan(in_axes=1, out_axes=1, reverse=True)(procedure)(*variables, array)
 
-    @since("1.1")
-    def transform__jit_keywords(
-        self, procedure: Procedure, variables: list[Variable], array: Array
-    ) -> Array:
-        jitted = nnx.jit(static_argnames="run")(lambda run, held, x: run(*held, x))
-        return jitted(run=procedure, held=variables, x=array)
-
     if hasattr(nnx, "List"):
 
         @since("1.1")
@@ -178,14 +168,6 @@ class Transforms(Variables):
             axes = nnx.StateAxes({nnx.BatchStat: None, nnx.Variable: 1, ...: 0})
             mapped = nnx.vmap(on_a_list(procedure), in_axes=(axes, 1), out_axes=1)
             return mapped(nnx.List(variables), array)
-
-        @since("1.1")
-        def transform__scan_state_axes(
-            self, procedure: Procedure, variables: list[Variable], array: Array
-        ) -> Array:
-            axes = nnx.StateAxes({nnx.BatchStat: None, nnx.Variable: 0, ...: nnx.Carry})
-            scan = nnx.scan(on_a_list(procedure), in_axes=(axes, 0), out_axes=0)
-            return scan(nnx.List(variables), array)
 
         @since("1.1")
         def loop__scan_state_axes(
@@ -206,35 +188,6 @@ class Transforms(Variables):
             self, procedure: Procedure, variables: list[Variable], array: Array
         ) -> Array:
             return nnx.checkify(procedure)(*variables, array)[1]
-
-        @since("1.1")
-        def transform__ahead_of_time(
-            self, procedure: Procedure, variables: list[Variable], array: Array
-        ) -> Array:
-            return nnx.jit(procedure).lower(*variables, array).compile()(*variables, array)
-
-        @since("1.1")
-        def transform__state_sharding(
-            self, procedure: Procedure, variables: list[Variable], array: Array
-        ) -> Array:
-            shardings = (nnx.StateSharding({nnx.BatchStat: None, ...: array.sharding}), None)
-            jitted = nnx.jit(on_a_list(procedure), in_shardings=shardings)
-            return jitted(nnx.List(variables), array)
-
-        @since("1.1")
-        def transform__shard_map(
-            self, procedure: Procedure, variables: list[Variable], array: Array
-        ) -> Array:
-            mesh = jax.sharding.Mesh(list(array.devices()), ("rows",))
-            mapped = nnx.shard_map(procedure, mesh=mesh, in_specs=jax.P(), out_specs=jax.P())
-            return mapped(*variables, array)
-
-        @since("1.1")
-        def transform__pmap(
-            self, procedure: Procedure, variables: list[Variable], array: Array
-        ) -> Array:
-            mapped = nnx.pmap(lambda _, held, x: procedure(*held, x), in_axes=(0, None, None))
-            return mapped(jnp.zeros(1), variables, array)[0]
 
     if HAS_TREE_MODE:
 
@@ -270,29 +223,10 @@ class Transforms(Variables):
             return repeated(procedure, variables, array, count, graph=False)
 
         @since("1.1")
-        def transform__tree_switch(
-            self, procedure: Procedure, variables: list[Variable], array: Array
-        ) -> Array:
-            return nnx.switch(1, [negated(procedure), procedure], *variables, array, graph=False)
-
-        @since("1.1")
-        def loop__tree_fori(
-            self, procedure: Procedure, variables: list[Variable], array: Array, count: int
-        ) -> Array:
-            return counted(procedure, variables, array, count, graph=False)
-
-        @since("1.1")
         def transform__tree_checkify(
             self, procedure: Procedure, variables: list[Variable], array: Array
         ) -> Array:
             return nnx.checkify(procedure, graph=False)(*variables, array)[1]
-
-        @since("1.1")
-        def transform__tree_ahead_of_time(
-            self, procedure: Procedure, variables: list[Variable], array: Array
-        ) -> Array:
-            traced = nnx.jit(procedure, graph=False).trace(*variables, array)
-            return traced.lower().compile()(*variables, array)
 
     if HAS_TREE_MODE and "graph_updates" in inspect.signature(nnx.while_loop).parameters:
 
@@ -326,14 +260,6 @@ class Transforms(Variables):
             return backward(jnp.ones_like(loss))[0]
 
         @since("1.1")
-        def transform__values_jvp(
-            self, procedure: Procedure, variables: list[Variable], array: Array
-        ) -> Array:
-            arguments = (*variables, array)
-            tangents = jax.tree.map(jnp.ones_like, arguments)
-            return nnx.jvp(procedure, arguments, tangents, **VALUES_ONLY)[0]
-
-        @since("1.1")
         def transform__values_custom_vjp(
             self, procedure: Procedure, variables: list[Variable], array: Array
         ) -> Array:
@@ -345,41 +271,3 @@ class Transforms(Variables):
             self, procedure: Procedure, variables: list[Variable], array: Array
         ) -> Array:
             return nnx.vmap(procedure, in_axes=1, out_axes=1, **VALUES_ONLY)(*variables, array)
-
-        @since("1.1")
-        def transform__values_scan_columns(
-            self, procedure: Procedure, variables: list[Variable], array: Array
-        ) -> Array:
-            return nnx.scan(procedure, in_axes=1, out_axes=1, **VALUES_ONLY)(*variables, array)
-
-        @since("1.1")
-        def transform__values_cond(
-            self, procedure: Procedure, variables: list[Variable], array: Array
-        ) -> Array:
-            return nnx.cond(True, procedure, negated(procedure), *variables, array, **VALUES_ONLY)
-
-        @since("1.1")
-        def transform__values_shard_map(
-            self, procedure: Procedure, variables: list[Variable], array: Array
-        ) -> Array:
-            mesh = jax.sharding.Mesh(list(array.devices()), ("rows",))
-            shard_map = nnx.shard_map(mesh=mesh, in_specs=jax.P(), out_specs=jax.P(), **VALUES_ONLY)
-            return shard_map(procedure)(*variables, array)
-
-        @since("1.1")
-        def loop__values_scan(
-            self, procedure: Procedure, variables: list[Variable], array: Array, count: int
-        ) -> Array:
-            return scanned(procedure, variables, array, count, **VALUES_ONLY)
-
-        @since("1.1")
-        def loop__values_fori(
-            self, procedure: Procedure, variables: list[Variable], array: Array, count: int
-        ) -> Array:
-            return counted(procedure, variables, array, count, **VALUES_ONLY)
-
-        @since("1.1")
-        def loop__values_while(
-            self, procedure: Procedure, variables: list[Variable], array: Array, count: int
-        ) -> Array:
-            return repeated(procedure, variables, array, count, **VALUES_ONLY)
