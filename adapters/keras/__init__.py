@@ -3,6 +3,7 @@
 Install: pip install keras jax
 """
 
+from .built_in import BuiltIn
 from .checkpoints import Checkpoints
 from .compiling import Compiling
 from .layout import Layout
@@ -19,6 +20,7 @@ class Keras(
     AsValues,
     StepOptions,
     Modules,
+    BuiltIn,
     Compiling,
     StatefulLayers,
     Checkpoints,

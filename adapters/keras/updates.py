@@ -140,6 +140,15 @@ class Updates(Variables):
         return keras.Sequential([built(layer, array)])
 
     @since("1.1")
+    def regularized__beside_a_bias(self, array: Array, function: Function) -> Opaque:
+        layer = keras.layers.Dense(
+            array.shape[1], bias_initializer="ones", kernel_regularizer=function
+        )
+        layer.build((None, array.shape[0]))
+        layer.kernel.assign(array)
+        return layer
+
+    @since("1.1")
     def regularized__embedding(self, array: Array, function: Function) -> Opaque:
         layer = built(keras.layers.Embedding(*array.shape, embeddings_regularizer=function), array)
         return holding(encoder=holding(table=layer), decoder=holding(table=layer))
