@@ -97,14 +97,6 @@ class Optimizers(Variables):
         return _built(optimizers.AdamW(schedule, weight_decay=0.125, amsgrad=True), module)
 
     @since("1.1")
-    def optimizer__rmsprop(self, module: Module, rate: float) -> Opaque:
-        return _built(optimizers.RMSprop(rate, 0.5, momentum=0.25, centered=True), module)
-
-    @since("1.1")
-    def optimizer__nadam(self, module: Module, rate: float) -> Opaque:
-        return _built(optimizers.Nadam(rate, 0.5, 0.75), module)
-
-    @since("1.1")
     def optimizer__accumulating(self, module: Module, rate: float) -> Opaque:
         return _built(optimizers.SGD(rate, 0.5, gradient_accumulation_steps=2), module)
 
