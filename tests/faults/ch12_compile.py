@@ -167,7 +167,7 @@ def member_that_is_set_in_a_trace_loses_its_value(real, self, name, member):
     real(self, name, member)
 
 
-@variant((_compiled.Tracer, "__setattr__"), {"compile.edit": "ignored"})
+@variant(_compiled.Tracer.__setattr__, {"compile.edit": "ignored"})
 def tracer_forgets_other_attributes(real, self, name, value):
     if hasattr(_compiled.Tracer, name):
         real(self, name, value)
