@@ -76,12 +76,14 @@ class Metadata(Variables):
         return Adapted(array, requires_grad)
 
     @since("1.1")
+    @only(devices=("cpu", "cuda"))
     def subclassed__without_data(self, array: Array, requires_grad: bool) -> Variable:
         p = Adapted(requires_grad=requires_grad)
         p.data = array
         return p
 
     @since("1.1")
+    @only(devices=("cpu", "cuda"))
     def subclassed__lazy(self, array: Array, requires_grad: bool) -> Variable:
         p = LazyAdapted(requires_grad)
         p.materialize(array.shape, array.device, array.dtype)

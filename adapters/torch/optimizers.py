@@ -259,6 +259,7 @@ class Optimizers(Variables):
         return f"{folder}/optimizer.pt"
 
     @since("1.1")
+    @only(devices=("cpu", "cuda"))
     def restore_optimizer__file(self, optimizer: Opaque, module: Module, saved: Opaque) -> None:
         optimizer.load_state_dict(torch.load(saved))
 
