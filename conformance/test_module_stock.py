@@ -72,9 +72,13 @@ def test_stock_made(fw: Recorder, dtype: str) -> None:
 
 
 def _own(case: Case, operation: str) -> list[Route]:
-    """Its route for the case's layer, if there is one."""
-    name = case.axes["stock_layer"].name
-    return [route for route in case.routes(operation) if route.name == name]
+    """Its routes for the case's layer. One that is named after no layer is for the first."""
+    names = [route.name for route in case.routes("stock_layer")]
+    return [
+        route
+        for route in case.routes(operation)
+        if case.axes["stock_layer"].name == (route.name if route.name in names else names[0])
+    ]
 
 
 def _stages(case: Case) -> list[str | None]:

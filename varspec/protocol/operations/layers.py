@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from varspec.protocol import arguments as plain
 from varspec.protocol.declaration import Declaration
 from varspec.protocol.operations.types import Module
+
+
+def _evaluating(fw: plain.Recorder) -> list[Any]:
+    fw.set_training(layer := fw.stock_layer(), False)
+    return [layer]
 
 
 class StockLayers(Protocol):
@@ -19,7 +24,7 @@ class StockLayers(Protocol):
         It is in training mode, and a call of it draws no random numbers.
         """
 
-    @Declaration(pairs_with="stock_layer", valid=lambda fw: [fw.stock_layer()], result_name="plain")
+    @Declaration(pairs_with="stock_layer", valid=_evaluating, result_name="plain")
     def convert_layer(self, layer: Module, /) -> Module:
         """The stock layer of this route's name in another form: fused, baked or synchronised.
 
