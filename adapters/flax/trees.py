@@ -137,7 +137,7 @@ class Trees(Variables):
 
     @since("1.1")
     def clone_module__tree_map(self, module: Module) -> Module:
-        return jax.tree.map(jax.numpy.array, module)
+        return jax.tree.map(lambda array: array, module)  # JAX's arrays are immutable.
 
     @since("1.1")
     def load_from(self, module: Module, source: Module) -> None:

@@ -18,7 +18,7 @@ class AsValues(Variables):
 
     @since("1.1")
     def from_number(self, number: float) -> Variable:
-        return varref.Variable(number)
+        return varref.Variable(np.array(number))
 
     @since("1.1")
     def convert__asarray(self, v: Variable, dtype: str | None) -> Opaque:

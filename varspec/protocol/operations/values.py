@@ -29,7 +29,7 @@ class AsValues(Protocol):
 
     @Declaration(valid=lambda fw: [1.5], result_name="v")
     def from_number(self, number: float, /) -> Variable:
-        """A variable that is given a Python number, which it may store as it is."""
+        """A variable that holds the number. Pass it unconverted, if it may be stored so."""
 
     @Declaration(valid=lambda fw: ["float16"], result_name="mode")
     def precision(self, dtype: str | None, /) -> Context:
