@@ -1,7 +1,6 @@
 """What the MLX adapter declares on each default device. A stand-in takes the place of MLX."""
 
-import importlib.util
-import runpy
+import importlib
 import sys
 from unittest import mock
 
@@ -10,15 +9,17 @@ import pytest
 from varspec.errors import SetupError
 from varspec.protocol.backend import Backend
 
+PARTS = ("core", "nn", "optimizers", "utils")
+
 
 def backend(default, asked=()):
     mlx = mock.MagicMock()
     mlx.core.__version__ = "0"
     mlx.core.default_device.return_value = getattr(mlx.core, default)
-    with mock.patch.dict(sys.modules, {"mlx": mlx, "mlx.core": mlx.core}):
-        return Backend(
-            runpy.run_path(importlib.util.find_spec("varspec.adapters.mlx").origin)["Mlx"](), asked
-        )
+    stand_ins = {"mlx": mlx} | {f"mlx.{name}": getattr(mlx, name) for name in PARTS}
+    with mock.patch.dict(sys.modules, stand_ins):  # It forgets the adapter's modules afterwards.
+        adapter = importlib.import_module("varspec.adapters.mlx.variables").Variables()
+        return Backend(adapter, asked)
 
 
 @pytest.mark.parametrize(("default", "other"), [("gpu", "cpu"), ("cpu", "gpu")])

@@ -1,10 +1,11 @@
 """However an adapter's routes are named, each is judged, and a broken one is never green."""
 
-import inspect
 import pickle
 import re
+from collections import Counter, defaultdict
 from contextlib import suppress
-from functools import wraps
+from dataclasses import replace
+from functools import cache, wraps
 from pathlib import Path
 
 import numpy as np
@@ -46,17 +47,28 @@ def with_routes(**methods):
     return type("Second", (Reference,), methods)
 
 
-MENTIONS = {
-    id: re.findall(r"\w+", f"{inspect.getsource(law.function)} {law.needs}")
-    for id, law in all_laws().items()
-}
+@cache
+def callers():
+    """For each operation, the clauses that call it or have it as an axis, cheapest first."""
+    found, cost, backend = defaultdict(set), Counter(), Backend(Reference(), DEVICES)
+    for clause, law in all_laws().items():
+
+        def note(events, clause=clause):
+            cost[clause] += 1
+            found[events[-1].name.partition(".")[0]].add(clause)
+
+        every = jobs(law, backend)
+        for job in (every[0], every[-1]):
+            Executor(before_call=note).run(replace(job, substitutes=False))
+        for route in {route for job in every for route in job.case.named_routes}:
+            found[route.operation.name].add(clause)
+    return {name: sorted(ids, key=lambda id: (cost[id], id)) for name, ids in found.items()}
 
 
-def first_red(adapter, operation):
-    """The first case that fails the run. Clauses that name the operation go first."""
-    laws = all_laws()
-    order = sorted(laws, key=lambda id: operation not in MENTIONS[id])
-    return next((r for r in results(order, adapter) if r.fails_run(strict=True)), None)
+def first_red(adapter, operation, *, strict=True):
+    """The first case that fails the run. Clauses that call the operation go first."""
+    order = dict.fromkeys([*callers().get(operation, ()), *all_laws()])
+    return next((r for r in results(order, adapter) if r.fails_run(strict=strict)), None)
 
 
 def compute_zeros(self, function, variables):
@@ -81,7 +93,8 @@ BROKEN = {
 @pytest.mark.parametrize("operation", BROKEN)
 def test_a_second_route_with_wrong_results_is_red_and_named(operation):
     red = first_red(with_routes(**BROKEN[operation]), operation)
-    assert re.search(rf"{operation}[.=]second", describe(red))  # As a substitute, or as a case.
+    named = "|".join(name.removesuffix("__second") for name in BROKEN[operation])
+    assert re.search(rf"({named})[.=]second", describe(red))  # As a substitute, or as a case.
 
 
 def like(route, body):
@@ -102,7 +115,7 @@ def test_a_second_route_of_any_operation_that_always_raises_is_red(operation):
 @pytest.mark.parametrize("operation", ["set_requires_grad", "clone", "ambient", "shallow_copy"])
 def test_an_operation_that_always_raises_is_red_without_strict(operation):
     broken = with_routes(**{method_name(r): like(r, fall_over) for r in ROUTES[operation]})
-    assert first_red(broken, operation).fails_run(strict=False)
+    assert first_red(broken, operation, strict=False) is not None
 
 
 def do_nothing(operation):

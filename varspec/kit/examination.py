@@ -67,7 +67,7 @@ def _examine(journal: Journal, watchdog: Watchdog) -> None:
 
 def _announce(journal: Journal, probe: Probe, events: Sequence[Event]) -> None:
     call = events[-1]
-    if isinstance(call, Call) and not isinstance(call.function, type):
+    if isinstance(call, Call) and hasattr(call.function, "__code__"):  # A builtin has no place.
         journal.add(Calling(probe, call.name, location(call.function)))
 
 
