@@ -9,22 +9,26 @@ from .variables import Variables
 
 
 class Updates(Variables):
+    # `v.array += x` would set the attribute too, which ChainerX refuses on a live variable.
     @raw
     @since("1.1")
     def add_to(self, v: Variable, array: Array) -> Variable:
-        v.array += array
+        stored = v.array
+        stored += array
         return v
 
     @raw
     @since("1.1")
     def subtract_from(self, v: Variable, array: Array) -> Variable:
-        v.array -= array
+        stored = v.array
+        stored -= array
         return v
 
     @raw
     @since("1.1")
     def multiply_by(self, v: Variable, array: Array) -> Variable:
-        v.array *= array
+        stored = v.array
+        stored *= array
         return v
 
     @raw

@@ -25,7 +25,11 @@ class Optimizers(Variables):
         @since("1.1")
         def sgd__multi(self, module: Module, rate: float, momentum: float) -> Opaque:
             parts = [optimizers.SGD(rate, momentum), optimizers.SGD(rate, momentum)]
-            return optimizers.MultiOptimizer(parts, [lambda path, _: path in ("a.w", "layers.1.w")])
+            # A tied weight goes to one optimizer under all its names.
+            names = [f"{key}.w" for key, member in module.items() if member is module.get("a")]
+            return optimizers.MultiOptimizer(
+                parts, [lambda path, _: path in (*names, "layers.1.w")]
+            )
 
     @since("1.1")
     def adam(self, module: Module, rate: float) -> Opaque:

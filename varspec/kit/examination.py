@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import traceback
 from collections.abc import Sequence
@@ -67,7 +68,8 @@ def _examine(journal: Journal, watchdog: Watchdog) -> None:
 
 def _announce(journal: Journal, probe: Probe, events: Sequence[Event]) -> None:
     call = events[-1]
-    if isinstance(call, Call) and hasattr(call.function, "__code__"):  # A builtin has no place.
+    # A class or a builtin has no place in the source.
+    if isinstance(call, Call) and hasattr(inspect.unwrap(call.function), "__code__"):
         journal.add(Calling(probe, call.name, location(call.function)))
 
 
