@@ -48,7 +48,7 @@ FUNCTIONS = {
 }
 
 
-def jit(function):
+def traced(function):
     return function
 
 
@@ -80,7 +80,7 @@ def test_a_function_does_in_the_script_what_it_did_in_the_run(bench, write, sour
 def test_a_compiled_function_is_made_once_and_called_again(bench):
     def test(fw):
         v = made(fw)
-        compiled = fw.call(jit, fw.function("lambda v, a: write(v, a)"), cost=Cost.COMPILES)
+        compiled = fw.call(traced, fw.function("lambda v, a: write(v, a)"), cost=Cost.COMPILES)
         for values in (OLD, NEW):
             fw.call(invoke, compiled, (v, fw.array(values)))
         fw.check("it stores", same(fw.read(v), NEW))
@@ -109,10 +109,10 @@ def test_a_sequence_is_printed_as_statements(bench):
 
 def test_a_route_of_one_expression_leaves_a_lambda(bench):
     def test(fw):
-        y = fw.call(invoke, fw.call(jit, fw.function("lambda a: grad(a)")), [made(fw)])
+        y = fw.call(invoke, fw.call(traced, fw.function("lambda a: grad(a)")), [made(fw)])
         fw.check("it has a gradient", holds("{0} is not None", y))
 
-    assert "jit = lambda a: a.grad\n" in bench.script(test)
+    assert "traced = lambda a: a.grad\n" in bench.script(test)
 
 
 def test_a_device_that_only_a_function_names_is_added(bench):
