@@ -24,7 +24,8 @@ from .variables import Variables, holding
 @contextlib.contextmanager
 def _keeping_64_bits() -> Iterator[None]:
     """By default Keras caps the result of each operation to 32 bits, as it documents."""
-    if not hasattr(keras.config, "set_x64_mode"):
+    # JAX has no 64-bit dtypes here, and there the switch would outlast the block.
+    if keras.backend.backend() == "jax" or not hasattr(keras.config, "set_x64_mode"):
         yield
         return
     mode = keras.config.x64_mode()

@@ -190,6 +190,10 @@ class _Programs:
         last = case.axes["last"]
         return [Program((last,)), *(Program(("step", each, last)) for each in actions(case))]
 
+    def ruled_out(self, case: Case) -> Sequence[str]:
+        """On one device nothing moves, which must not pass for the end of a known finding."""
+        return [] if other_devices(case) else ["after move"]
+
     def further(self, case: Case) -> Sequence[Program]:
         pairs = itertools.product(actions(case), repeat=2)
         return [Program(("step", *pair, case.axes["last"])) for pair in pairs]

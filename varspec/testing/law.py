@@ -54,7 +54,7 @@ class Enumerated(Protocol):
 
 @runtime_checkable
 class Shaped(Protocol):
-    """Examples of which an adapter's `shapes` can rule out whole classes."""
+    """Examples of which an adapter's `shapes`, or a run's devices, can rule out whole classes."""
 
     def ruled_out(self, case: Case) -> Sequence[str]: ...
 

@@ -31,7 +31,7 @@ class Replay:
 
     def run(self, case: Case, versions: Sequence[str]) -> Tally:
         law, tally = self._law, self._tally
-        if law.shaped and case.backend.shapes:
+        if law.shaped:
             tally.classes.update(law.shaped.ruled_out(case))
         due, changed = {SINCE, *case.backend.route_versions}, set()
         while True:
