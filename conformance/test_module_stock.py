@@ -18,8 +18,14 @@ LAYERS = ["call_layer", "list_all", "set_training"]
 BATCH = np.array([[0.5, -1.25, 2.0], [1.5, 0.75, -0.25]], "float32")
 
 
+def _inputs(fw: Recorder, batch: Values, *, flag: bool | None = None) -> Ref:
+    """On the default device, where a stock layer is made."""
+    device = given.default_device(fw)
+    return given.variable(fw, batch, flag=flag, dtype=batch.dtype.name, device=device)
+
+
 def _called(fw: Recorder, layer: Ref, batch: Values = BATCH) -> Ref:
-    inputs = given.variable(fw, batch, flag=False, dtype=batch.dtype.name)
+    inputs = _inputs(fw, batch, flag=False)
     result: Ref = fw.call_layer(layer, inputs)
     return result
 
@@ -141,7 +147,7 @@ def _at(layer: Any, path: str) -> Any:
 def test_stock_trains(fw: Recorder) -> None:
     layer = _used(fw)
     for _ in range(2):  # What a layer keeps from one call must not hold on to that call's graph.
-        result = fw.call_layer(layer, given.variable(fw, BATCH))
+        result = fw.call_layer(layer, _inputs(fw, BATCH))
         given.backpropagate(fw, given.SQUARE, [result])
     for key in fw.keys(layer).value:
         v = fw.call(_at, layer, key)
@@ -187,7 +193,7 @@ def test_stock_stateless(fw: Recorder) -> None:
     source, layer = _used(fw), _used(fw, -BATCH)
     with fw.setup():
         expected, own = _evaluated(fw, source), _evaluated(fw, layer)
-        mapping, inputs = fw.state(source), given.variable(fw, BATCH, flag=False)
+        mapping, inputs = fw.state(source), _inputs(fw, BATCH, flag=False)
     call = fw.function("lambda layer, v: call_layer(layer, v)")
     result = then.item(fw, fw.call_stateless(layer, mapping, call, [inputs]), 0)
     fw.check("it computes with the given values", close(fw.read(result), expected))

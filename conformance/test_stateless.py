@@ -18,6 +18,7 @@ from varspec.testing import (
     Recorder,
     Ref,
     Seen,
+    Unsupported,
     close,
     either,
     equal,
@@ -201,7 +202,9 @@ def test_updates(fw: Recorder, update: Route, x: Sample) -> None:
     eager = fw.function(f"lambda v, array: storage({updating(update, 'v')})")
     with fw.setup():
         twin = _frozen(fw, values["a"])
-        expected = fw.to_numpy(fw.call(apply, eager, twin, given.array(fw, x.values)))
+        if (updated := fw.attempt.call(apply, eager, twin, given.array(fw, x.values))) is None:
+            raise Unsupported("the update is refused outside a stateless call too")
+        expected = fw.to_numpy(updated)
     body = f"({updating(update, 'net.a')}, [storage(net.a)])[-1]"
     outcome = net.call(fw, given.arrays(fw, **values), body, x.values)
     fw.check("the call sees its update", same(_results(fw, outcome, 1)[0], expected))

@@ -8,7 +8,19 @@ import numpy as np
 
 from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Condition, Recorder, Ref, equal, identical, law, same, some
+from varspec.testing import (
+    EACH,
+    Case,
+    Condition,
+    Recorder,
+    Ref,
+    Unsupported,
+    equal,
+    identical,
+    law,
+    same,
+    some,
+)
 
 from .support import given, then, updates, when
 from .support.axes import can_freeze, routes
@@ -79,6 +91,13 @@ def _elements(array: Any, index: Any) -> Any:
     return array[index]
 
 
+def _part_of(fw: Recorder, v: Ref, index: Any) -> Ref:
+    part: Ref | None = fw.attempt.call(_elements, fw.storage(v), index)
+    if part is None:
+        raise Unsupported("its arrays take no index that leaves out an axis")
+    return part
+
+
 def _plain_indices(case: Case) -> list[Part]:
     found = updates.parts_of(case, case.require("write_part"))
     return [part for part in found if not part.arrays and part.broadcast is None]
@@ -107,7 +126,7 @@ def _makers(case: Case) -> list[Route | None]:
 def test_every_reader(fw: Recorder, maker: Route | None, update: Route, part: Part) -> None:
     def is_seen(label: str, expected: Values) -> None:
         fw.check(label, same(fw.to_numpy(fw.storage(v)), expected))
-        fw.check(label, same(fw.to_numpy(fw.call(_elements, fw.storage(v), 1)), expected[1]))
+        fw.check(label, same(fw.to_numpy(_part_of(fw, v, 1)), expected[1]))
 
     old = _old_values(part)
     with fw.setup():
@@ -259,7 +278,7 @@ def test_from_itself(fw: Recorder, update: Route, part: Part) -> None:
     v = given.variable(fw, values, flag=_frozen(fw))
     for target, origin in _FEEDBACK[part]:
         with fw.setup():
-            source = fw.storage(v) if origin is ... else fw.call(_elements, fw.storage(v), origin)
+            source = fw.storage(v) if origin is ... else _part_of(fw, v, origin)
         if changed := updates.perform(fw, fw.attempt, update, v, target, source):
             v, values = changed, updated(values, update, target.index, values[origin])
     fw.check("it ends as in NumPy", same(fw.read(v), values))
