@@ -9,6 +9,8 @@ import re
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -52,8 +54,10 @@ def check_findings(heading):
         s for each in sections if each.startswith(f"{heading} ") for s in blocks(each, "python")
     ]
     assert scripts, f"docs/findings.md has no scripts under {heading!r}"
-    for script in scripts:
-        done = subprocess.run([sys.executable, "-I", "-c", script], capture_output=True, text=True)
+    commands = ([sys.executable, "-I", "-c", script] for script in scripts)
+    with ThreadPoolExecutor(2) as pool:
+        ended = list(pool.map(partial(subprocess.run, capture_output=True, text=True), commands))
+    for script, done in zip(scripts, ended, strict=True):
         if not done.returncode or re.search(
             r"^(Name|Syntax|Import|ModuleNotFound)Error", done.stderr, re.M
         ):
