@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,43 +14,24 @@ from varspec.testing import EACH, Case, Condition, Recorder, Ref, Seen, close, e
 
 from .support import given, then
 from .support.axes import first_route
+from .support.layers import BATCH, agree, inputs, state, used
 
-LAYERS = ["call_layer", "list_all", "set_training"]
-BATCH = np.array([[0.5, -1.25, 2.0], [1.5, 0.75, -0.25]], "float32")
-
-
-def _inputs(fw: Recorder, batch: Values, *, flag: bool | None = None) -> Ref:
-    """On the default device, where a stock layer is made."""
-    device = given.default_device(fw)
-    return given.variable(fw, batch, flag=flag, dtype=batch.dtype.name, device=device)
+CALLS = ["train_layer", "call_layer"]
 
 
 def _called(fw: Recorder, layer: Ref, batch: Values = BATCH) -> Ref:
-    inputs = _inputs(fw, batch, flag=False)
-    result: Ref = fw.call_layer(layer, inputs)
+    result: Ref = fw.call_layer(layer, inputs(fw, batch))
     return result
 
 
-def _used(fw: Recorder, batch: Values = BATCH * 3) -> Ref:
-    """A layer that has had one call in training mode, so that it has shapes and statistics."""
-    with fw.setup():
-        _called(fw, layer := fw.stock_layer(), batch)
-    made: Ref = layer
-    return made
+def _stop_training(fw: Recorder, layer: Ref) -> None:
+    if fw.has("set_training"):
+        fw.set_training(layer, False)
 
 
-def _evaluated(fw: Recorder, layer: Ref, batch: Values = BATCH) -> Seen:
-    fw.set_training(layer, False)
-    values: Seen = fw.read(_called(fw, layer, batch))
-    return values
-
-
-def _copies(listed: list[Values]) -> list[Values]:
-    return [np.array(values) for values in listed]
-
-
-def _listed(fw: Recorder, listing: str, layer: Ref) -> Seen:
-    values: Seen = fw.observe(_copies, getattr(fw, listing)(layer))
+def _evaluated(fw: Recorder, layer: Ref) -> Seen:
+    _stop_training(fw, layer)
+    values: Seen = fw.read(_called(fw, layer))
     return values
 
 
@@ -62,14 +44,21 @@ def _share(count: int, total: int) -> str:
     return "none" if not count else "all" if count == total else "some"
 
 
+def _callable(case: Case) -> list[Route]:
+    """The layers that a plain call trains. A metric or a compiled model has routes of its own."""
+    special = {route.name for route in case.routes("train_layer")[1:]}
+    return [route for route in case.routes("stock_layer") if route.name not in special]
+
+
 def _wide(case: Case) -> list[str]:
-    return ["float64" if "float64" in case.dtypes else "float32"]
+    can = "float64" in case.dtypes and "dtype" in case.axes["stock_layer"].options
+    return ["float64" if can else "float32"]
 
 
-@law("module.stock-made", needs=LAYERS, stock_layer=EACH, dtype=_wide)
+@law("module.stock-made", needs=["train_layer", "list_all"], stock_layer=_callable, dtype=_wide)
 def test_stock_made(fw: Recorder, dtype: str) -> None:
     layer = fw.stock_layer()
-    _called(fw, layer, BATCH.astype(dtype))
+    fw.train_layer(layer, inputs(fw, BATCH.astype(dtype)))
     listed = fw.list_all(layer)
     has_dtype = "all(a.dtype == {1} for a in {0} if a.dtype.kind == 'f')"
     fw.check("each variable has the dtype", holds(has_dtype, listed, dtype, difference="dtype"))
@@ -87,8 +76,15 @@ def _own(case: Case, operation: str) -> list[Route]:
     ]
 
 
+def _fitting(operation: str) -> Callable[[Case], list[Route]]:
+    """The layer's own routes, or else the first."""
+    return lambda case: _own(case, operation) or case.routes(operation)[:1]
+
+
 def _stages(case: Case) -> list[str | None]:
-    return [None, "converted", "frozen-and-converted"] if _own(case, "convert_layer") else [None]
+    if not _own(case, "convert_layer"):
+        return [None]
+    return [None, "converted", *(["frozen-and-converted"] if case.has("set_trainable") else [])]
 
 
 def _listings(case: Case) -> list[str]:
@@ -97,18 +93,18 @@ def _listings(case: Case) -> list[str]:
 
 @law(
     "module.stock-roles",
-    needs=[*LAYERS, "set_trainable"],
-    stock_layer=EACH,
+    needs=["train_layer", "list_all"],
+    stock_layer=_callable,
     stage=_stages,
     listing=_listings,
 )
 def test_stock_roles(fw: Recorder, stage: str | None, listing: str) -> None:
-    layer = _used(fw)
+    layer = used(fw)
     if stage is not None:
         with fw.setup():
             if stage == "frozen-and-converted":
                 fw.set_trainable(layer, False)
-            fw.set_training(layer, False)
+            _stop_training(fw, layer)
             layer = fw.convert_layer(layer)
     held, listed = fw.list_all(layer), getattr(fw, f"list_{listing}")(layer)
     is_held = "all(any(np.array_equal(a, b) for b in {1}) for a in {0})"
@@ -116,22 +112,32 @@ def test_stock_roles(fw: Recorder, stage: str | None, listing: str) -> None:
     fw.choose(_share(len(listed.value), len(held.value)))
 
 
+def _modes(case: Case) -> list[str]:
+    can_freeze = case.has("set_trainable") and case.axes["stock_layer"] in _callable(case)
+    return ["live", "frozen", "thawed"] if can_freeze else ["live"]
+
+
 @law(
     "module.stock-call",
-    needs=[*LAYERS, "set_trainable", "list_trainable", "list_non_trainable"],
+    needs=["layer_state", "list_trainable"],
     stock_layer=EACH,
-    mode=("training", "evaluation", "frozen"),
+    evaluate_layer=_fitting("evaluate_layer"),
+    train_layer=_fitting("train_layer"),
+    mode=_modes,
 )
 def test_stock_call(fw: Recorder, mode: str) -> None:
-    layer = _used(fw)
+    layer = used(fw)
     with fw.setup():
-        fw.set_training(layer, mode != "evaluation")
-        if mode == "frozen":
+        if mode != "live":
             fw.set_trainable(layer, False)
-    live, fixed = _listed(fw, "list_trainable", layer), _listed(fw, "list_non_trainable", layer)
-    _called(fw, layer)
-    fw.check("the live parameters stay", _are_equal(_listed(fw, "list_trainable", layer), live))
-    pairs = zip(fixed.value, fw.list_non_trainable(layer).value, strict=False)
+        if mode == "thawed":
+            fw.set_trainable(layer, True)
+    live, fixed = state(fw, layer, "list_trainable"), state(fw, layer)
+    fw.evaluate_layer(layer, inputs(fw))
+    fw.check("evaluation leaves the state", _are_equal(fw.layer_state(layer), fixed))
+    fw.train_layer(layer, inputs(fw))
+    fw.check("the live parameters stay", _are_equal(fw.list_trainable(layer), live))
+    pairs = zip(fixed.value, fw.layer_state(layer).value, strict=False)
     fw.choose(_share(sum(not np.allclose(*pair) for pair in pairs), len(fixed.value)))
 
 
@@ -141,13 +147,13 @@ def _at(layer: Any, path: str) -> Any:
 
 @law(
     "module.stock-trains",
-    needs=[*LAYERS, *given.STORED, "keys", "requires_grad"],
-    stock_layer=EACH,
+    needs=[*CALLS, *given.STORED, "keys", "requires_grad"],
+    stock_layer=_callable,
 )
 def test_stock_trains(fw: Recorder) -> None:
-    layer = _used(fw)
+    layer = used(fw)
     for _ in range(2):  # What a layer keeps from one call must not hold on to that call's graph.
-        result = fw.call_layer(layer, _inputs(fw, BATCH))
+        result = fw.call_layer(layer, inputs(fw, live=True))
         given.backpropagate(fw, given.SQUARE, [result])
     for key in fw.keys(layer).value:
         v = fw.call(_at, layer, key)
@@ -164,38 +170,38 @@ def _loads(case: Case) -> list[Route]:
 
 @law(
     "module.stock-loads",
-    needs=[*LAYERS, "list_saved"],
-    stock_layer=EACH,
+    needs=[*CALLS, "list_saved"],
+    stock_layer=_callable,
     load_from=_loads,
     target=("new", "used"),
 )
 def test_stock_loads(fw: Recorder, target: str) -> None:
-    source = _used(fw)
+    source = used(fw)
     with fw.setup():
-        _called(fw, source)  # Its counters then differ from those of any target.
-        expected, saved = _evaluated(fw, source), _listed(fw, "list_saved", source)
-        layer = fw.stock_layer() if target == "new" else _used(fw, -BATCH)
+        fw.train_layer(source, inputs(fw))  # Its counters then differ from any target's.
+        expected, saved = _evaluated(fw, source), state(fw, source, "list_saved")
+        layer = fw.stock_layer() if target == "new" else used(fw, -BATCH)
     if target == "used":
         fw.load_from(layer, source)
     elif fw.attempt.load_from(layer, source) is None:
         return  # Whether a parameter with no shape takes a value is for chapter 9.
     fw.check("it computes what the source does", close(_evaluated(fw, layer), expected))
-    fw.check("it has the source's state", _are_equal(_listed(fw, "list_saved", layer), saved))
+    fw.check("it has the source's state", _are_equal(fw.list_saved(layer), saved))
 
 
 @law(
     "module.stock-stateless",
-    needs=[*LAYERS, "state"],
-    stock_layer=EACH,
+    needs=[*CALLS, "set_training", "state"],
+    stock_layer=_callable,
     call_stateless=first_route("call_stateless"),
 )
 def test_stock_stateless(fw: Recorder) -> None:
-    source, layer = _used(fw), _used(fw, -BATCH)
+    source, layer = used(fw), used(fw, -BATCH)
     with fw.setup():
         expected, own = _evaluated(fw, source), _evaluated(fw, layer)
-        mapping, inputs = fw.state(source), _inputs(fw, BATCH, flag=False)
+        mapping, batch = fw.state(source), inputs(fw)
     call = fw.function("lambda layer, v: call_layer(layer, v)")
-    result = then.item(fw, fw.call_stateless(layer, mapping, call, [inputs]), 0)
+    result = then.item(fw, fw.call_stateless(layer, mapping, call, [batch]), 0)
     fw.check("it computes with the given values", close(fw.read(result), expected))
     fw.check("it then computes with its own", close(fw.read(_called(fw, layer)), own))
 
@@ -205,9 +211,9 @@ def _steps(case: Case) -> list[Route]:
     return [*first_route("clone_module", *casts)(case), *_own(case, "convert_layer")]
 
 
-@law("module.stock-converts", needs=LAYERS, stock_layer=EACH, step=_steps)
+@law("module.stock-converts", needs=CALLS, stock_layer=_callable, step=_steps)
 def test_stock_converts(fw: Recorder, step: Route) -> None:
-    layer, batch = _used(fw), BATCH
+    layer, batch = used(fw), BATCH
     with fw.setup():
         expected = _evaluated(fw, layer)
     if step.operation.name == "cast_module":
@@ -222,18 +228,23 @@ def test_stock_converts(fw: Recorder, step: Route) -> None:
 
 @law(
     "module.stock-resets",
-    needs=[*LAYERS, "list_non_trainable", "is_training"],
+    needs=["train_layer", "layer_state"],
     stock_layer=EACH,
     reset_layer=lambda case: _own(case, "reset_layer"),
 )
 def test_stock_resets(fw: Recorder) -> None:
-    layers = {True: _used(fw), False: _used(fw, -BATCH)}
+    layers = {True: used(fw), False: used(fw, -BATCH)}
     with fw.setup():
-        _called(fw, layers[False])
+        fw.train_layer(layers[False], inputs(fw))
+        first = fw.layer_state(fw.stock_layer())
+    has_modes = fw.has("set_training") and fw.has("is_training")
     for mode, layer in layers.items():
-        with fw.setup():
-            fw.set_training(layer, mode)
+        if has_modes:
+            with fw.setup():
+                fw.set_training(layer, mode)
         fw.reset_layer(layer)
-        fw.check("the mode stays", equal(fw.is_training(layer), mode))
-    statistics = (_listed(fw, "list_non_trainable", layer) for layer in layers.values())
-    fw.check("what it has seen leaves no trace", _are_equal(*statistics))
+        if has_modes:
+            fw.check("the mode stays", equal(fw.is_training(layer), mode))
+    one, other = (fw.layer_state(layer) for layer in layers.values())
+    fw.check("what it has seen leaves no trace", _are_equal(one, other))
+    fw.choose("first" if fw.sees(agree(one, first)) else "estimated")

@@ -223,28 +223,18 @@ class Optimizers(Variables):
     if hasattr(nnx, "EMA"):
 
         @since("1.1")
-        def train_averaged(
-            self,
-            module: Module,
-            rate: float,
-            batches: list[dict[str, Array]],
-            weight: float,
-            period: int,
-        ) -> None:
-            optimizer = nnx.Optimizer(module, optax.sgd(rate), wrt=nnx.Param)
-            _apply(optimizer, module, batches[0])
-            average = nnx.EMA(module, weight, only=nnx.Param)
-            averaged = average.apply_to(module)  # It shares the average's variables.
-            for count, batch in enumerate(batches[1:], start=2):
-                _apply(optimizer, module, batch)
-                average.update(module)
-                if count % period == 0 or count == len(batches):
-                    nnx.update(module, nnx.state(averaged))
-
-        @since("1.1")
         def average(self, modules: list[Module], decay: float | None) -> Module:
             average = nnx.EMA(modules[0], decay or 0.0)
             for count, module in enumerate(modules[1:], start=1):
                 average.decay = count / (count + 1) if decay is None else decay
                 average.update(module)
             return average.apply_to(modules[0])
+
+        @since("1.1")
+        def average__parameters(self, modules: list[Module], decay: float | None) -> Module:
+            average = nnx.EMA(modules[0], decay or 0.0, only=nnx.Param)
+            averaged = average.apply_to(modules[-1])  # It shares the average's variables.
+            for count, module in enumerate(modules[1:], start=1):
+                average.decay = count / (count + 1) if decay is None else decay
+                average.update(module)
+            return averaged

@@ -169,4 +169,6 @@ def _place(array: Array) -> str:
 
 
 def as_numpy(array: Array) -> Values:
+    if jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):
+        array = jax.random.key_data(array)
     return np.array(array, "float32" if array.dtype == jnp.bfloat16 else None)

@@ -2,25 +2,11 @@
 
 import functools
 
-import numpy as np
-
 import varref
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Array, Module, Opaque, Procedure, Values, Variable
+from varspec.protocol.operations import Array, Module, Opaque, Procedure, Variable
 
 from .variables import Variables
-
-
-class Counter(varref.Module):
-    """A layer that counts the rows on which it is trained."""
-
-    def __init__(self) -> None:
-        self.rows = varref.Buffer(np.zeros((), "float32"))
-
-    def __call__(self, batch: Array, *, training: bool) -> Array:
-        if training:
-            self.rows.assign(self.rows + batch.shape[0])
-        return batch
 
 
 class Compiling(Variables):
@@ -59,24 +45,3 @@ class Compiling(Variables):
     @since("1.1")
     def stack(self, modules: list[Module]) -> dict[str, Variable]:
         return dict(varref.stack(modules))
-
-    @since("1.1")
-    def stateful_layer(self) -> Opaque:
-        return Counter()
-
-    @since("1.1")
-    def layer_state(self, layer: Opaque) -> list[Values]:
-        return [v.numpy() for v in layer.buffers()]
-
-    @since("1.1")
-    def train_layer(self, layer: Opaque, batch: Array) -> None:
-        layer(batch, training=True)
-
-    @since("1.1")
-    def evaluate_layer(self, layer: Opaque, batch: Array) -> None:
-        layer(batch, training=False)
-
-    @since("1.1")
-    def train_layer_stateless(self, layer: Opaque, batch: Array) -> list[Values]:
-        _, state = varref.call_with(layer, layer.state_dict(), lambda f: f(batch, training=True))
-        return [varref.to_numpy(array) for array in state.values()]

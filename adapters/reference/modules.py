@@ -1,10 +1,8 @@
 """Flat modules of parameters."""
 
 import varref
-from varspec.protocol.adapter import since
 from varspec.protocol.operations import (
     Module,
-    Opaque,
     Shape,
     Variable,
 )
@@ -36,8 +34,3 @@ class Modules(Abstract, Layers, Trees):
 
     def open_slot(self) -> Module:
         return holding({"w": varref.Parameter(dtype="float32")})
-
-    @since("1.1")
-    def built_in(self, fill: float, dtype: str, device: str) -> list[Opaque]:
-        layer = varref.Linear(3, initializer=fill, dtype=dtype, device=device)
-        return [layer, [layer.weight.initialize((2, 3))]]

@@ -8,9 +8,9 @@ from torch.nn.utils import parametrizations, parametrize, prune
 from torch.optim import swa_utils
 
 from varspec.protocol.adapter import only, since
-from varspec.protocol.operations import Array, Module, Opaque
+from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 
-from .variables import Variables
+from .variables import Variables, as_numpy
 
 _DEVICES = ("cpu",)
 
@@ -90,6 +90,19 @@ def _averaged(modules: list[Module], **options: Opaque) -> Module:
 
 
 class Layers(Variables):
+    @since("1.1")
+    def layer_state(self, layer: Module) -> list[Values]:
+        return [as_numpy(v) for v in (*layer.parameters(), *layer.buffers()) if not v.requires_grad]
+
+    @since("1.1")
+    def train_layer(self, layer: Module, batch: Variable) -> None:
+        layer(batch)
+
+    @since("1.1")
+    def evaluate_layer(self, layer: Module, batch: Variable) -> None:
+        layer.eval()(batch)
+        layer.train()
+
     @since("1.1")
     @only(devices=_DEVICES)
     def stock_layer__fused(self, dtype: str) -> Module:

@@ -307,6 +307,11 @@ def conversion_leaves_out_the_mean(real, self):
     return linear
 
 
+@variant(Center.reset, {"module.stock-resets": "estimated"})
+def reset_estimates_the_mean_anew(real, self):
+    self.mean.assign(self.mean * 0 + 1)
+
+
 @fault("module.stock-resets", Center.reset)
 def reset_only_halves_the_mean(real, self):
     self.mean.assign(self.mean / 2)

@@ -52,6 +52,7 @@ PERSONALITIES = {
         layout.gradient_keeps_its_order,
         clone.shallow_copy_is_the_variable_itself,
         module.own_variables_come_first,
+        module.reset_estimates_the_mean_anew,
         abstract.initializers_always_run,
         optimizer.step_overwrites_the_storage,
         optimizer.step_does_not_look_at_the_flag,

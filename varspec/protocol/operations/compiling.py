@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from varspec.protocol import arguments as plain
 from varspec.protocol.declaration import Declaration
-from varspec.protocol.operations.types import Array, Module, Opaque, Procedure, Values, Variable
+from varspec.protocol.operations.types import Array, Module, Opaque, Procedure, Variable
 from varspec.trace import Cost
 
 
@@ -109,40 +109,4 @@ class Stateless(Protocol):
         """For each name, a variable that has the modules' values along a new first axis."""
 
 
-def _layer_and_batch(fw: plain.Recorder) -> list[Any]:
-    return [fw.stateful_layer(), plain.array(fw)]
-
-
-def _layer(fw: plain.Recorder) -> list[Any]:
-    return [fw.stateful_layer()]
-
-
-class StatefulLayers(Protocol):
-    """Layers that change their own variables as they run, as batch normalisation does."""
-
-    @Declaration(result_name="layer")
-    def stateful_layer(self) -> Opaque:
-        """Such a layer, ready for batches of shape (2, 3)."""
-
-    @Declaration(reads="value", pairs_with="stateful_layer", valid=_layer, result_name="state")
-    def layer_state(self, layer: Opaque, /) -> list[Values]:
-        """What it lists as not trained. Each of these changes with every batch."""
-
-    @Declaration(changes="value", pairs_with="stateful_layer", valid=_layer_and_batch)
-    def train_layer(self, layer: Opaque, batch: Array, /) -> None:
-        """Call it as in training."""
-
-    @Declaration(pairs_with="stateful_layer", valid=_layer_and_batch)
-    def evaluate_layer(self, layer: Opaque, batch: Array, /) -> None:
-        """Call it in a way that promises to leave its state."""
-
-    @Declaration(pairs_with="stateful_layer", valid=_layer_and_batch, result_name="reported")
-    def train_layer_stateless(self, layer: Opaque, batch: Array, /) -> list[Values]:
-        """The state that a stateless training call reports, when it is given the present one."""
-
-    @Declaration(changes="value", pairs_with="stateful_layer", valid=_layer)
-    def reset_layer_state(self, layer: Opaque, /) -> None:
-        """Give it its first state again. A route is only for the layer of its own name."""
-
-
-GROUPS = (Compiling, Transforming, Stateless, StatefulLayers)
+GROUPS = (Compiling, Transforming, Stateless)

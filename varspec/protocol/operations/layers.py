@@ -6,34 +6,71 @@ from typing import Any, Protocol
 
 from varspec.protocol import arguments as plain
 from varspec.protocol.declaration import Declaration
-from varspec.protocol.operations.types import Module
+from varspec.protocol.operations.types import Module, Opaque, Values, Variable
+
+
+def _layer(fw: plain.Recorder) -> list[Any]:
+    return [fw.stock_layer()]
+
+
+def _layer_and_batch(fw: plain.Recorder) -> list[Any]:
+    return [fw.stock_layer(), plain.variable(fw)]
 
 
 def _evaluating(fw: plain.Recorder) -> list[Any]:
-    fw.set_training(layer := fw.stock_layer(), False)
+    layer = fw.stock_layer()
+    if fw.has("set_training"):
+        fw.set_training(layer, False)
     return [layer]
 
 
 class StockLayers(Protocol):
-    """Built-in layers. `call_layer` applies them, and the operations on a `branch` take them."""
+    """The framework's own layers. The operations on a `branch` take them too.
+
+    A route that bears a stock layer's name is for that layer alone.
+    """
+
+    @Declaration(result_name="made")
+    def built_in(self, *, fill: float, dtype: str, device: str) -> list[Opaque]:
+        """A small layer with all its values, one kind for each route. It is never called.
+
+        Gives the layer, and then a list of parameters for each role, such as weight or bias.
+        With `fill`, the initializer of role n, counted from 0, is the constant `fill + n`.
+        """
 
     @Declaration(result_name="layer")
     def stock_layer(self, *, dtype: str) -> Module:
-        """A new layer of the framework's own, one for each route, that takes a (2, 3) matrix.
+        """A new layer that takes a (2, 3) matrix, one for each route.
 
-        It is in training mode, and a call of it draws no random numbers.
+        It is in training mode. Where layers have no mode, `call_layer` evaluates it.
         """
+
+    @Declaration(reads="value", pairs_with="stock_layer", valid=_layer, result_name="state")
+    def layer_state(self, layer: Module, /) -> list[Values]:
+        """All that it holds and does not train: frozen weights, statistics, totals and seeds."""
+
+    @Declaration(changes="value", pairs_with="stock_layer", valid=_layer_and_batch)
+    def train_layer(self, layer: Module, batch: Variable, /) -> None:
+        """Call it as in training. It is given in training mode."""
+
+    @Declaration(pairs_with="stock_layer", valid=_layer_and_batch)
+    def evaluate_layer(self, layer: Module, batch: Variable, /) -> None:
+        """Call it in a way that promises to leave its state, and leave it in training mode."""
+
+    @Declaration(pairs_with="stock_layer", valid=_layer_and_batch, result_name="reported")
+    def train_layer_stateless(self, layer: Module, batch: Variable, /) -> list[Values]:
+        """The `layer_state` that a stateless training call reports, given the present one."""
 
     @Declaration(pairs_with="stock_layer", valid=_evaluating, result_name="plain")
     def convert_layer(self, layer: Module, /) -> Module:
-        """The stock layer of this route's name in another form: fused, baked or synchronised.
+        """The layer in another form: fused, baked or synchronised.
 
         It is given in evaluation mode, and may be changed in place.
         """
 
-    @Declaration(changes="value", pairs_with="stock_layer", valid=lambda fw: [fw.stock_layer()])
+    @Declaration(changes="value", pairs_with="stock_layer", valid=_layer)
     def reset_layer(self, layer: Module, /) -> None:
-        """Reset the statistics of the stock layer of this route's name, or estimate them anew."""
+        """Reset its statistics, or estimate them anew."""
 
 
 class Averaging(Protocol):

@@ -54,14 +54,6 @@ class Modules(Protocol):
     def open_slot(self) -> Module:
         """A module with one float32 parameter, whose shape is unknown until a load."""
 
-    @Declaration(result_name="made")
-    def built_in(self, *, fill: float, dtype: str, device: str) -> list[Opaque]:
-        """A small layer of the framework's own with all its values, one kind for each route.
-
-        Gives the layer, and then a list of parameters for each role, such as weight or bias.
-        With `fill`, the initializer of role n, counted from 0, is the constant `fill + n`.
-        """
-
 
 def _branch(fw: plain.Recorder) -> Any:
     return fw.branch({"w": plain.variable(fw)})
