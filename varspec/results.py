@@ -206,6 +206,32 @@ class RouteInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
     since: Version = FIRST
 
 
+class Storage(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What an adapter says that its variables cannot hold."""
+
+    lossy: bool = False
+    ranks: tuple[int, ...] = ()
+    multiples: tuple[int, ...] = ()
+
+    @property
+    def is_limited(self) -> bool:
+        return bool(self.lossy or self.ranks or self.multiples)
+
+    def holds(self, shape: tuple[int, ...]) -> bool:
+        """Storage with any limit holds no empty array: no scale can be computed for one."""
+        has_rank = len(shape) in self.ranks if self.ranks else len(shape) >= len(self.multiples)
+        return has_rank and self.padded(shape) == shape and (all(shape) or not self.is_limited)
+
+    def padded(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """The shape with each axis grown to its next multiple."""
+        steps = ((1,) * len(shape) + self.multiples)[len(self.multiples) :]
+        return tuple(size + -size % step for size, step in zip(shape, steps, strict=True))
+
+    def __str__(self) -> str:
+        limits = structs.asdict(self).items()
+        return ", ".join(f"{name} = {value}" for name, value in limits if value) or "no limit"
+
+
 class AdapterInfo(Struct, frozen=True, kw_only=True):
     """An adapter and the framework behind it, as a worker saw them."""
 
@@ -232,6 +258,7 @@ class AdapterInfo(Struct, frozen=True, kw_only=True):
     """For each route that has options or marks."""
     shapes: tuple[tuple[int, ...], ...] | None = None
     """Those that examples keep to; empty for any. Null where it and the details are not known."""
+    storage: Storage = Storage()
 
 
 class Environment(Struct, frozen=True, kw_only=True):

@@ -13,7 +13,7 @@ from .variables import Variables, as_numpy
 class AsValues(Variables):
     @since("1.1")
     def result_values(self, result: Opaque) -> Values:
-        return as_numpy(torch.as_tensor(result))
+        return as_numpy(self.to_plain(torch.as_tensor(result)))
 
     @since("1.1")
     def convert__as_tensor(self, v: Variable, dtype: str | None) -> Opaque:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import torch
 from torch._lazy import ts_backend
 
-from varspec import DTYPES, Adapter, only, raw
+from varspec import only, raw
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import (
     Array,
@@ -23,7 +23,8 @@ from varspec.protocol.operations import (
     Variable,
 )
 
-_GPUS = [f"cuda:{n}" for n in range(min(torch.cuda.device_count(), 2))]
+from .hooks import Hooks
+
 CASTS = {"float16": "half", "float32": "float", "float64": "double"}
 CAN_SWAP = hasattr(torch.__future__, "set_swap_module_params_on_conversion")  # since 2.3
 _ASSIGNS_BUFFERS = hasattr(torch.nn, "Buffer")  # since 2.5
@@ -54,12 +55,8 @@ def future(switch: Callable[[bool], None]) -> Iterator[None]:
         switch(False)
 
 
-class Variables(Adapter):
+class Variables(Hooks):
     framework_version = torch.__version__
-    # The TorchScript lazy backend is the only second device that holds data without a GPU.
-    devices = ("cpu", "lazy:0", *_GPUS)
-    missing_devices = {} if _GPUS else {"cuda": "PyTorch finds no CUDA device"}
-    dtypes = {"cpu": DTYPES, "cuda": DTYPES, "lazy": ("float32", "float64", "int64")}
 
     def __init__(self) -> None:
         # `materialize` then fills with NaN. Reused memory could hold the very values that a law
@@ -76,7 +73,7 @@ class Variables(Adapter):
         torch.set_default_dtype(torch.float32)
 
     def array(self, values: Values, dtype: str, device: str) -> Array:
-        return torch.as_tensor(values, dtype=getattr(torch, dtype), device=device)
+        return self.from_plain(torch.as_tensor(values, dtype=getattr(torch, dtype), device=device))
 
     def variable(self, array: Array, requires_grad: bool) -> Variable:
         return array.detach().requires_grad_(requires_grad)
@@ -150,10 +147,10 @@ class Variables(Adapter):
         return torch.nn.parameter.is_lazy(v)
 
     def read(self, v: Variable) -> Values:
-        return as_numpy(v)
+        return as_numpy(self.to_plain(v))
 
     def to_numpy(self, array: Array) -> Values:
-        return as_numpy(array)
+        return as_numpy(self.to_plain(array))
 
     def shape(self, v: Variable) -> Shape:
         return tuple(v.shape)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from varspec.protocol.operations import Shape, Values
+from varspec.results import Storage
 from varspec.testing import Case
 from varspec.versions import FIRST
 
@@ -105,38 +106,44 @@ class Arrays:
     other_ranks: tuple[Shape, ...] = ()
 
     def fixed(self, case: Case) -> Sequence[Sample]:
-        return _fixed(self, case.dtype, case.backend.shapes)
+        return _fixed(self, case.dtype, case.backend.shapes, case.backend.storage)
 
     def ruled_out(self, case: Case) -> Sequence[str]:
         allowed = {x.label for x in self.fixed(case)}
-        return [x.label for x in _fixed(self, case.dtype, ()) if x.label not in allowed]
+        return [x.label for x in _fixed(self, case.dtype, (), Storage()) if x.label not in allowed]
 
     def strategy(self, case: Case) -> SearchStrategy[Sample]:
         from .strategies import arrays
 
-        values = arrays(case.dtype, case.backend.shapes, self.odd_shapes, self.edges)
+        storage = case.backend.storage
+        edges = self.edges and not storage.lossy
+        values = arrays(case.dtype, case.backend.shapes, storage, self.odd_shapes, edges)
         drawn = values.map(partial(Sample, dtype=case.dtype))
         return drawn if self.empty else drawn.filter(lambda x: x.values.size)
 
 
 @cache
-def _fixed(family: Arrays, dtype: str, pool: tuple[Shape, ...]) -> list[Sample]:
-    ordinary = ramp(ORDINARY_SHAPE, dtype)
+def _fixed(family: Arrays, dtype: str, pool: tuple[Shape, ...], storage: Storage) -> list[Sample]:
+    def held(shapes: Sequence[Shape]) -> list[Shape]:
+        padded = (storage.padded(shape) for shape in shapes if shape in pool or not pool)
+        return list(filter(storage.holds, dict.fromkeys(padded)))
+
+    ordinary = ramp(storage.padded(ORDINARY_SHAPE), dtype)
     arrays = [ordinary]
     if family.odd_shapes:
-        arrays += [ramp(shape, dtype) for shape in _SHAPES if shape in pool or not pool]
+        arrays += [ramp(shape, dtype) for shape in held(_SHAPES)]
         arrays.append(np.asfortranarray(ordinary))
-    if family.edges:
+    if family.edges and not storage.lossy:  # A scale has no room for NaN, or for a dtype's limits.
         for group in edge_values(dtype):
             arrays.append(ordinary.copy())
             arrays[-1].flat[: len(group)] = np.array(group, ordinary.dtype)
-        if dtype == "float32" and not pool:
+        if dtype == "float32" and not pool and storage.holds(_LARGE.shape):
             arrays.append(_LARGE)
     samples = [Sample(values, dtype) for values in arrays if family.empty or values.size]
     if family.varied and dtype in ("float32", "float64"):
-        samples.append(Sample(fine(ORDINARY_SHAPE, dtype), dtype, since="1.1", is_fine=True))
-    shapes = [shape for shape in family.other_ranks if shape in pool or not pool]
-    return samples + [Sample(ramp(shape, dtype), dtype, since="1.1") for shape in shapes]
+        samples.append(Sample(fine(ordinary.shape, dtype), dtype, since="1.1", is_fine=True))
+    ranks = held(family.other_ranks)
+    return samples + [Sample(ramp(shape, dtype), dtype, since="1.1") for shape in ranks]
 
 
 ORDINARY = Arrays(odd_shapes=False, edges=False)

@@ -10,18 +10,23 @@ import numpy as np
 from hypothesis import strategies as st
 
 from varspec.protocol.operations import Shape, Values
+from varspec.results import Storage
 
 from .values import ORDINARY_SHAPE, carrier, edge_values
 
 
 @cache
 def arrays(
-    dtype: str, pool: tuple[Shape, ...], odd_shapes: bool, edges: bool
+    dtype: str, pool: tuple[Shape, ...], storage: Storage, odd_shapes: bool, edges: bool
 ) -> st.SearchStrategy[Values]:
     # A few elements are drawn and repeated: that costs a third of drawing every element.
     elements = st.lists(_elements(dtype, edges=edges), min_size=1, max_size=5)
     transposed = st.booleans() if odd_shapes else st.just(False)
-    return st.builds(_array, _shapes(pool, odd_shapes), elements, transposed, st.just(dtype))
+    shapes = _shapes(pool, odd_shapes)
+    if storage.is_limited:
+        padded = shapes.map(storage.padded)
+        shapes = padded.map(lambda s: s if storage.holds(s) else storage.padded(ORDINARY_SHAPE))
+    return st.builds(_array, shapes, elements, transposed, st.just(dtype))
 
 
 def _array(shape: Shape, elements: list[Any], transposed: bool, dtype: str) -> Values:

@@ -22,6 +22,7 @@ from varspec.results import (
     Known,
     Result,
     RouteInfo,
+    Storage,
     Verdict,
     signature,
 )
@@ -139,6 +140,7 @@ class Runner:
     routes: Mapping[str, RouteInfo]
     shapes: tuple[tuple[int, ...], ...] | None
     """None in a record of format 1, which has neither these nor the details of routes."""
+    storage: Storage
 
     @classmethod
     def of(cls, info: AdapterInfo, platform: str, spec: str) -> Runner:
@@ -154,7 +156,7 @@ class Runner:
             if not is_newer(route.since, spec)
         }
         kind = next((device.kind for device in devices.values()), "cpu")
-        return cls(platform, info.backend, kind, spec, devices, routes, info.shapes)
+        return cls(platform, info.backend, kind, spec, devices, routes, info.shapes, info.storage)
 
     @property
     def first_device(self) -> str:

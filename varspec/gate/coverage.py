@@ -46,6 +46,7 @@ def _description(runner: Runner) -> bytes:
         routes=tuple(runner.routes),
         route_details=dict(runner.routes),
         shapes=runner.shapes,
+        storage=runner.storage,
     )
     return msgspec.json.encode(info)
 

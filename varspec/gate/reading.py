@@ -28,7 +28,7 @@ from varspec.gate.baseline import (
 from varspec.gate.document import Document, Item, Pair, Table, toml
 from varspec.gate.patterns import EVERY, Pattern, alternatives
 from varspec.gate.source import Source
-from varspec.results import Known, RouteInfo
+from varspec.results import Known, RouteInfo, Storage
 from varspec.versions import is_newer, newest, up_to
 
 RUNNER, CHOICES, NOT_RUN, KNOWN = TABLES = "[[runner]]", "[choices]", "[not-run]", "[[known]]"
@@ -137,7 +137,7 @@ def _runners(tables: list[Table], spec: str) -> tuple[Runner, ...]:
     runners: list[Runner] = []
     for table in tables:
         required = ("platform", "device-kind", "devices", "routes")
-        _check_table(table, required, ("backend", "spec", "shapes"))
+        _check_table(table, required, ("backend", "spec", "shapes", "storage"))
         runner = Runner(
             platform=_get(table, "platform", _text),
             backend=_get(table, "backend", _text) or "",
@@ -146,6 +146,7 @@ def _runners(tables: list[Table], spec: str) -> tuple[Runner, ...]:
             devices={device.name: device for device in _each(table, "devices", read_device)},
             routes=dict(_each(table, "routes", read_route)),
             shapes=_get(table, "shapes", _shapes),
+            storage=_get(table, "storage", _storage) or Storage(),
         )
         if any(other.selectors == runner.selectors for other in runners):
             raise _Mistake(table.line, "this runner is recorded twice: remove one of its tables")
@@ -256,6 +257,14 @@ def _shapes(value: Any) -> tuple[tuple[int, ...], ...]:
         return () if value == "any" else msgspec.convert(value, tuple[tuple[int, ...], ...])
     except msgspec.ValidationError:
         raise ValueError('write `shapes` as "any", or as lists of sizes: [[], [3]]') from None
+
+
+def _storage(value: Any) -> Storage:
+    _check_keys(value if isinstance(value, dict) else {}, (), Storage.__struct_fields__)
+    try:
+        return msgspec.convert(value, Storage)
+    except msgspec.ValidationError:
+        raise ValueError("write `storage` as { lossy = true, ranks = [2] }") from None
 
 
 def _date(value: Any) -> date:

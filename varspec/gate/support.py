@@ -174,7 +174,8 @@ class Support:
         kept = {n: d for n, d in self.recorded.devices.items() if n in self.now.devices}
         before, now = replace(self.recorded, devices=kept), self.now
         offers = [
-            (list(r.devices.values()), list(r.routes.items()), r.shapes) for r in (before, now)
+            (list(r.devices.values()), list(r.routes.items()), r.shapes, r.storage)
+            for r in (before, now)
         ]
         if offers[0] == offers[1] or not self.has_details:
             return None
@@ -201,6 +202,9 @@ class Support:
                 yield _lost(f"the adapter now keeps to the shapes {_listed(now.shapes)}")
             elif gone := [shape for shape in recorded.shapes if shape not in now.shapes]:
                 yield _lost(f"the adapter no longer has the shapes {_listed(gone)}")
+        if now.storage != recorded.storage:
+            change = _lost if now.storage.is_limited else _gained
+            yield change(f"the adapter's storage had {recorded.storage}, and now has {now.storage}")
         if not self.is_recorded:
             text = f"this runner ({_name(now)}) is not recorded, only {_name(recorded)}"
             if now.device_kind != recorded.device_kind:

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar
 
+import msgspec
+
 from varspec.gate.baseline import ANY, FORMAT, Baseline, Claim, Device, Entry, Gap, Runner, Sign
 from varspec.gate.document import Document, Table, toml
 from varspec.gate.patterns import EVERY, Pattern
@@ -58,6 +60,10 @@ def set_runner(document: Document, baseline: Baseline, runner: Runner) -> None:
     if runner.shapes is not None:
         table.set("shapes", [list(shape) for shape in runner.shapes] or "any")
         document.tables[0].set("format", FORMAT)
+    if runner.storage.is_limited:
+        table.set("storage", msgspec.json.decode(msgspec.json.encode(runner.storage)))
+    else:
+        table.remove("storage")
     _set_pins(document, {**runners, table: runner})
 
 

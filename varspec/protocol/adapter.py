@@ -42,6 +42,10 @@ class Adapter:
     device_kinds: Mapping[str, str] = MappingProxyType({})
     """The kind of a device, where it is not the first word of its name: `cuda` for `@cupy:0`."""
 
+    devices_like: Mapping[str, str] = MappingProxyType({})
+    """For a kind of device that the marks and `dtypes` do not name, the kind whose routes and
+    dtypes it has, as `{"xpu": "cuda"}`."""
+
     missing_devices: Mapping[str, str] = MappingProxyType({})
     """Why there is no device of a kind, as `{"cuda": "CuPy is not installed"}`."""
 
@@ -50,6 +54,25 @@ class Adapter:
 
     shapes: Sequence[tuple[int, ...]] = ()
     """If given, examples keep to these and (2, 3). For frameworks that compile once a shape."""
+
+    ranks: Sequence[int] = ()
+    """If given, a variable can have only these numbers of axes. 2 must be among them."""
+
+    multiples: Sequence[int] = ()
+    """What the sizes of the last axes must be multiples of: `(32,)` for groups of 32 in a row."""
+
+    lossy: bool = False
+    """Whether a variable holds its values only roughly, as a quantised weight does."""
+
+    without: Sequence[str] = ()
+    """What the class inherits and does not offer: each a group of operations, an operation, or
+    `operation.route`."""
+
+
+def hook(method: _Method) -> _Method:
+    """Mark a method that is no operation, and that a derived adapter may override."""
+    vars(method)["varspec_hook"] = True
+    return method
 
 
 def raw(method: _Method) -> _Method:

@@ -10,13 +10,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NoReturn
 
+import msgspec
+
 from varspec import clauses
 from varspec.errors import SetupError
 from varspec.protocol.adapter import DTYPES, PROTOCOL_VERSION, Adapter
+from varspec.protocol.arguments import SHAPE
 from varspec.protocol.routes import Route, find_routes
 from varspec.protocol.signatures import OPERATIONS
-from varspec.results import AdapterInfo, RouteInfo
+from varspec.results import AdapterInfo, RouteInfo, Storage
 from varspec.versions import is_newer
+
+_LARGEST_MULTIPLE = 1024
 
 
 class Backend:
@@ -37,9 +42,11 @@ class Backend:
             route.method()
         self.found_devices = self._names("devices", adapter.devices)
         self.kinds = {device: self._kind(device) for device in self.found_devices}
+        self._like = dict(adapter.devices_like)
         self.devices = self._choose(devices)
         self.dtypes = {device: self._dtypes(device) for device in self.devices}
         self.shapes = tuple(tuple(map(int, shape)) for shape in adapter.shapes)
+        self.storage = self._storage()
         self._has_chosen_devices = bool(devices)
         for kind in require_kinds:
             self._require(kind)
@@ -56,7 +63,7 @@ class Backend:
                 backend.routes[word] = (*backend.routes.get(word, ()), route)
         backend.found_devices = backend.devices = info.devices
         backend.kinds, backend.dtypes = info.device_kinds, info.dtypes
-        backend.shapes = info.shapes or ()
+        backend.shapes, backend.storage, backend._like = info.shapes or (), info.storage, {}
         backend._date()
         return backend
 
@@ -84,7 +91,13 @@ class Backend:
         """Whether the route exists for this kind of variable on these devices."""
         if kind is not None and route.kind not in (None, kind):
             return False
-        return not route.device_kinds or all(self.kinds[d] in route.device_kinds for d in devices)
+        marked, kinds = route.device_kinds, map(self.kinds.__getitem__, devices)
+        return not marked or all(kind in marked or self._like.get(kind) in marked for kind in kinds)
+
+    @property
+    def ordinary_shape(self) -> tuple[int, ...]:
+        """That of the ordinary example: (2, 3), or the next that the storage holds."""
+        return self.storage.padded(SHAPE)
 
     def info(self) -> AdapterInfo:
         routes = {route.id: route.info for routes in self.routes.values() for route in routes}
@@ -102,6 +115,7 @@ class Backend:
             routes=tuple(routes),
             route_details={id: info for id, info in routes.items() if info != RouteInfo()},
             shapes=self.shapes,
+            storage=self.storage,
         )
 
     def _names(self, attribute: str, names: Sequence[str]) -> tuple[str, ...]:
@@ -128,7 +142,8 @@ class Backend:
     def _dtypes(self, device: str) -> tuple[str, ...]:
         declared = self.adapter.dtypes
         if isinstance(declared, Mapping):
-            declared = declared.get(self.kinds[device], ())
+            kind = self.kinds[device]
+            declared = declared.get(kind if kind in declared else self._like.get(kind, kind), ())
         names = self._names(f"for {device} dtypes", declared)
         if "float32" not in names:
             raise SetupError(f"{self.name} lists no float32 for {device}: the suite needs it")
@@ -137,6 +152,22 @@ class Backend:
                 f"{self.name} lists the dtype {min(unknown)!r}: choose from {', '.join(DTYPES)}"
             )
         return tuple(dtype for dtype in DTYPES if dtype in names)
+
+    def _storage(self) -> Storage:
+        declared = {name: getattr(self.adapter, name) for name in Storage.__struct_fields__}
+        try:
+            storage = msgspec.convert(declared, Storage)
+        except msgspec.ValidationError as error:
+            raise SetupError(f"{self.name} declares its storage wrongly: {error}") from None
+        if not all(0 < size <= _LARGEST_MULTIPLE for size in storage.multiples):
+            raise SetupError(
+                f"{self.name} has {storage}: give multiples of 1 to {_LARGEST_MULTIPLE}"
+            )
+        if not storage.holds(storage.padded(SHAPE)):
+            raise SetupError(
+                f"{self.name} has {storage}, and the suite needs a matrix: allow rank 2"
+            )
+        return storage
 
     def _require(self, kind: str) -> None:
         if kind not in (self.kinds[device] for device in self.devices):

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import difflib
 import inspect
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from varspec.errors import SetupError
@@ -61,14 +63,19 @@ class Route:
     @property
     def files(self) -> set[str]:
         """Those in which its adapter is written: one, or one for each class that it builds on."""
-        owner = type(getattr(self.method, "__self__", None))
-        members = (member for base in owner.__mro__ for member in vars(base).values())
-        functions: list[Callable[..., Any]] = [*filter(inspect.isfunction, members), self.method]
-        return {inspect.unwrap(function).__code__.co_filename for function in functions}
+        owner: type = type(getattr(self.method, "__self__", None))
+        return {inspect.unwrap(self.method).__code__.co_filename, *_files_of(owner)}
 
     @property
     def location(self) -> str:
         return location(self.method)
+
+
+@cache
+def _files_of(owner: type) -> frozenset[str]:
+    members = (member for base in owner.__mro__ for member in vars(base).values())
+    functions = filter(inspect.isfunction, members)
+    return frozenset(inspect.unwrap(function).__code__.co_filename for function in functions)
 
 
 def location(method: Callable[..., Any]) -> str:
@@ -90,15 +97,50 @@ def find_routes(adapter: Adapter) -> dict[str, tuple[Route, ...]]:
 
 def _public_methods(adapter: Adapter) -> Iterator[tuple[str, Callable[..., Any]]]:
     members: dict[str, Any] = {}
+    hooks: set[str] = set()
     for base in reversed(type(adapter).__mro__):
+        for name in _withdrawn(base, members):
+            members[name] = None  # as `write__data = None` in its body would
         members.update(vars(base))
+        hooks |= {name for name, member in vars(base).items() if hasattr(member, "varspec_hook")}
     for name, member in members.items():
-        if name.startswith("_") or member is None:  # `write__data = None` withdraws a route
+        if name.startswith("_") or name in hooks or member is None:
             continue
         if inspect.isfunction(member) or isinstance(member, staticmethod | classmethod):
+            _reject_misspelt_hook(adapter, name, hooks)
             yield name, getattr(adapter, name)
         elif not hasattr(Adapter, name):
             _reject_attribute(adapter, name)
+
+
+def _withdrawn(owner: type, inherited: Iterable[str]) -> set[str]:
+    """The inherited methods that the class names in its own `without`."""
+    words = vars(owner).get("without", ())
+    if not isinstance(words, list | tuple) or not all(isinstance(word, str) for word in words):
+        raise SetupError(f"{owner.__name__} has without={words!r}: give a list of names")
+    methods = defaultdict(set)
+    for name in inherited if words else ():
+        word, _, route = name.partition("__")
+        if word in OPERATIONS:
+            for alias in (OPERATIONS[word].group, word, f"{word}.{route or 'default'}"):
+                methods[alias].add(name)
+    known = {*OPERATIONS, *(operation.group for operation in OPERATIONS.values())}
+    for word in sorted(set(words) - known - methods.keys()):
+        # A route may exist only in some releases, so one that resembles no other is no mistake.
+        near = difflib.get_close_matches(word, [*known, *methods], n=1, cutoff=0.9)
+        if near or word.partition(".")[0] not in OPERATIONS:
+            hint = f"did you mean {near[0]!r}? " if near else ""
+            raise SetupError(
+                f"{owner.__name__} is without {word!r}, which it does not inherit: {hint}"
+                "Name a group of operations, an operation, or operation.route"
+            )
+    return set().union(*(methods[word] for word in words))
+
+
+def _reject_misspelt_hook(adapter: Adapter, name: str, hooks: Iterable[str]) -> None:
+    if name.partition("__")[0] not in OPERATIONS:
+        for near in difflib.get_close_matches(name, hooks, n=1, cutoff=0.8):
+            raise SetupError(f"{type(adapter).__name__}.{name} is no hook: did you mean {near!r}?")
 
 
 def _reject_attribute(adapter: Adapter, name: str) -> None:

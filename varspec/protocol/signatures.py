@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,8 @@ class Operation(Declaration):
     """One word of the protocol."""
 
     name: str
+    group: str
+    """The name of the class that declares it."""
     positional: tuple[str, ...]
     types: tuple[str, ...]
     """The annotations of the positional parameters, as written."""
@@ -33,6 +36,7 @@ class Operation(Declaration):
         parameters = list(inspect.signature(method).parameters.values())[1:]
         operation = cls(
             name=method.__name__,
+            group=method.__qualname__.partition(".")[0],
             positional=tuple(p.name for p in parameters if p.kind is p.POSITIONAL_ONLY),
             types=tuple(p.annotation for p in parameters if p.kind is p.POSITIONAL_ONLY),
             options=tuple(p.name for p in parameters if p.kind is p.KEYWORD_ONLY),
@@ -44,6 +48,12 @@ class Operation(Declaration):
         if operation.valid is None and not arguments.BY_NAME.keys() >= set(operation.positional):
             raise TypeError(f"{operation} has to declare its `valid` arguments")
         return operation
+
+    @property
+    def starts_from_nothing(self) -> bool:
+        """Whether it makes variables, or what holds them, from none of the framework's objects."""
+        takes = re.search("Array|Variable|Module|Opaque|Procedure", " ".join(self.types))
+        return not takes and bool(re.search("Variable|Module|Opaque", self.returns))
 
     def valid_arguments(self, fw: arguments.Recorder) -> Sequence[Any]:
         if self.valid is not None:

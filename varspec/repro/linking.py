@@ -25,7 +25,7 @@ from varspec.repro.symbols import constant, define, imported
 
 _CONTAINERS = (list, dict, set)
 _MARKS = {
-    *("raw", "only", "since"),
+    *("raw", "only", "since", "hook"),
     *("staticmethod", "classmethod", "property", "cached_property", "override"),
 }
 
@@ -209,6 +209,13 @@ class Linker(syntax.Substitution):
                 module = self._cells.get(owner, self._source.namespace.get(owner))
                 if type(module) is ModuleType and source_of(vars(module)).is_ours:
                     return _global(source_of(vars(module)), node.attr)
+        return self.generic_visit(node)
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        match node:
+            case ast.Call(ast.Attribute(ast.Name(self.self_name), name), [argument], []):
+                if self._members is not None and self._members.is_identity(name):
+                    return self.visit(argument)
         return self.generic_visit(node)
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:

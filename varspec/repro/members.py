@@ -17,6 +17,8 @@ from varspec.repro.origins import reads_environment
 from varspec.repro.sources import Source, source_of
 from varspec.repro.symbols import constant, define, imported
 
+_IDENTITY = (lambda self, value: value).__code__.co_code
+
 
 @dataclass
 class Members:
@@ -33,6 +35,11 @@ class Members:
         if node.attr in _assigned(self._class):
             return syntax.replace(node, value=self.state())
         return self._constant(node.attr)
+
+    def is_identity(self, name: str) -> bool:
+        """Whether the method only returns its argument, as a hook that nobody overrode may."""
+        method = inspect.getattr_static(self.owner, name, None)
+        return isinstance(method, FunctionType) and method.__code__.co_code == _IDENTITY
 
     def inherited(self, name: str, below: type) -> ast.expr:
         """`super().NAME`."""

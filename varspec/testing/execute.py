@@ -214,6 +214,8 @@ class Executor:
             # An overflow that the suite provokes is no fault, however the user has NumPy tell it.
             with np.errstate(all="ignore") if example and example.is_extreme else nullcontext():
                 law.function(fw, **arguments)
+            if fw.undecided:
+                raise Unsupported(fw.undecided)
             finished = True
         except (Stopped, LeftOut):
             pass

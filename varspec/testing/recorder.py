@@ -16,7 +16,7 @@ from varspec.errors import AdapterError
 from varspec.protocol.adapter import DTYPES, FLOATS
 from varspec.protocol.routes import Route
 from varspec.protocol.signatures import OPERATIONS
-from varspec.testing import blame, differences, substitutes
+from varspec.testing import blame, differences, rounding, substitutes
 from varspec.testing.cases import Case, Unsupported
 from varspec.trace import (
     Accident,
@@ -83,6 +83,8 @@ class Caller:
             substitutes.require_applicable(fw.case, args, options, fw.events)
         if route.name != "default" and operation.types[:1] == ("Module",):
             substitutes.require_own_module(fw.case.backend, route, args[0], fw.events)
+        if fw.case.backend.storage.is_limited and route.operation.name == "array":
+            _require_holdable(args[0], fw.case)
         if options or route.options:
             options = _complete(route, options, fw.case)
         fw.case.called.add(route)
@@ -156,6 +158,8 @@ class Recorder(Caller):
         """Set this to class later findings by something other than the example's label."""
         self.raised: list[tuple[Route, Mode]] = []
         """The routes whose controls must hold for this example to count."""
+        self.undecided = ""
+        """Why a check could be neither passed nor failed. The example then counts as not run."""
         self.last_error: BaseException | None = None
         self._default_mode = Mode.REQUIRED
         self._expected = ("the call succeeds", False)
@@ -204,11 +208,22 @@ class Recorder(Caller):
 
     def sees(self, condition: Condition) -> bool:
         """Whether the condition holds, for the test to branch on."""
+        if self.case.backend.storage.lossy and not condition.holds:
+            try:
+                condition = rounding.as_stored(self, condition)
+            except rounding.Undecided as doubt:
+                raise Unsupported(str(doubt)) from None
         self.events.append(Branch(condition))
         return condition.holds
 
     def check(self, label: str, condition: Condition) -> None:
         """Demand the condition. The label is part of the finding's signature: keep it stable."""
+        if self.case.backend.storage.lossy and not condition.holds:
+            try:
+                condition = rounding.as_stored(self, condition)
+            except rounding.Undecided as doubt:
+                self.undecided = str(doubt)
+                return
         self.events.append(Check(label, condition))
         if not condition.holds:
             difference = differences.refine(condition, self.events)
@@ -354,6 +369,12 @@ def _complete(route: Route, given: dict[str, Any], case: Case) -> dict[str, Any]
         **given,
     }
     return {name: options[name] for name in route.operation.options if name in route.options}
+
+
+def _require_holdable(values: Any, case: Case) -> None:
+    shape = (values.value if isinstance(values, Seen) else values).shape
+    if not case.backend.storage.holds(shape):
+        raise Unsupported(f"the adapter's storage holds no array of shape {shape}")
 
 
 def _unwrap(argument: Any) -> Any:

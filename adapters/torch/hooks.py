@@ -1,0 +1,64 @@
+"""What an adapter for a device plug-in or a class of tensor overrides."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+
+from varspec import DTYPES, Adapter
+from varspec.protocol.adapter import hook
+from varspec.protocol.operations import Array
+from varspec.protocol.signatures import OPERATIONS
+
+_ONLY_FOR_PLAIN_TENSORS = (
+    *(operation.name for operation in OPERATIONS.values() if operation.starts_from_nothing),
+    "initialize",
+    "configured",
+    "subclassed",
+)
+"""These make tensors of their own, so they would judge PyTorch in the name of another class."""
+
+
+class Hooks(Adapter):
+    missing_devices = {} if torch.cuda.device_count() else {"cuda": "PyTorch finds no CUDA device"}
+    dtypes: Sequence[str] | Mapping[str, Sequence[str]] = {
+        "cpu": DTYPES,
+        "cuda": DTYPES,
+        "lazy": ("float32", "float64", "int64"),
+        "mps": tuple(dtype for dtype in DTYPES if dtype != "float64"),
+    }
+
+    def __init_subclass__(cls) -> None:
+        if "from_plain" in vars(cls):
+            own = vars(cls).get("without", ())
+            cls.without = own if isinstance(own, str) else (*own, *_ONLY_FOR_PLAIN_TENSORS)
+
+    @property
+    def devices(self) -> Sequence[str]:  # type: ignore[override]
+        # The TorchScript lazy backend is the only second device that holds data without an
+        # accelerator. It knows only plain tensors.
+        is_plain = type(self).from_plain is Hooks.from_plain
+        return ("cpu", *["lazy:0"] * is_plain, *_accelerators()[:2])
+
+    @property
+    def devices_like(self) -> Mapping[str, str]:  # type: ignore[override]
+        """A route that is marked for CUDA is meant for any accelerator."""
+        kinds = {device.partition(":")[0] for device in self.devices}
+        return dict.fromkeys(kinds - {"cpu", "lazy"}, "cuda")
+
+    @hook
+    def from_plain(self, tensor: Array) -> Array:
+        """A plain tensor, on its device and in its dtype, as the kind of tensor to judge."""
+        return tensor
+
+    @hook
+    def to_plain(self, tensor: Array) -> Array:
+        """The values of a tensor of that kind, or of a plain one, as a plain tensor."""
+        return tensor
+
+
+def _accelerators() -> list[str]:
+    """The devices of CUDA, MPS, XPU or a plug-in that has been imported."""
+    if not hasattr(torch, "accelerator"):  # before 2.6
+        return [f"cuda:{n}" for n in range(torch.cuda.device_count())]
+    count = torch.accelerator.device_count() if torch.accelerator.is_available() else 0
+    return [f"{torch.accelerator.current_accelerator().type}:{n}" for n in range(count)]
