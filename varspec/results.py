@@ -260,6 +260,11 @@ class AdapterInfo(Struct, frozen=True, kw_only=True):
     """Those that examples keep to; empty for any. Null where it and the details are not known."""
     storage: Storage = Storage()
 
+    @property
+    def title(self) -> str:
+        backend = f"({self.backend})" if self.backend else ""
+        return " ".join(filter(None, [self.name, self.framework_version, backend]))
+
 
 class Environment(Struct, frozen=True, kw_only=True):
     """Where a run took place."""
@@ -348,10 +353,12 @@ class Gate(Struct, frozen=True, kw_only=True):
     """How a run compared with a baseline."""
 
     baseline: str
-    """The file, as the user named it."""
+    """The file, as the user named it, or the parent and its version."""
     changes: tuple[Change, ...] = ()
     accept: str = ""
     """The command that accepts the changes."""
+    is_parent: bool = False
+    """Whether the run was compared with a run of the adapter that it derives from."""
 
 
 class Report(Struct, frozen=True, kw_only=True):

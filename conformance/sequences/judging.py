@@ -44,6 +44,8 @@ class _Breach(NamedTuple):
 
 class _Trial(NamedTuple):
     breaches: frozenset[_Breach]
+    undecided: dict[Invariant, str]
+    """Why rounding leaves an invariant open, where it does."""
     refused: bool
     later: tuple[str, ...]
     """The versions in which it would go otherwise, which each case that shares it must hear of."""
@@ -53,6 +55,7 @@ class _Trial(NamedTuple):
 def judge(fw: Recorder, program: Program, invariant: Invariant) -> None:
     """Record how the last step of the program breaks the invariant."""
     trial = _trial(fw, program, invariant)
+    fw.undecided = trial.undecided.get(invariant, "")
     if trial.refused:  # which counts for nothing if the route refuses everything
         fw.raised.append((program.steps[-1].route, Mode.ATTEMPT))
     own = {
@@ -76,8 +79,8 @@ def judge(fw: Recorder, program: Program, invariant: Invariant) -> None:
 def _breaches(run: Run, invariant: Invariant) -> Iterator[tuple[_Breach, Condition]]:
     if run.prepared is not None:
         argument, state = run.prepared.step.argument, run.before[run.prepared.subject].state
-        for label, condition in invariant(run, run.prepared):
-            if not condition.holds:
+        for label, demanded in invariant(run, run.prepared):
+            if (condition := run.fw.as_stored(demanded)) is not None and not condition.holds:
                 yield _Breach(invariant, label, condition.difference, argument, state), condition
 
 
@@ -91,9 +94,16 @@ def _trial(
     if trial is None:
         case.called.clear()
         run = Run(fw.aside(case), program)
-        found = frozenset(breach for each in tried for breach, _ in _breaches(run, each))
+        found: set[_Breach] = set()
+        undecided: dict[Invariant, str] = {}
+        for each in tried:
+            found.update(breach for breach, _ in _breaches(run, each))
+            if run.fw.undecided:
+                undecided[each], run.fw.undecided = run.fw.undecided, ""
         refused = run.prepared is not None and run.result is None
-        trial = _Trial(found, refused, tuple(case.later), frozenset(case.called))
+        trial = _Trial(
+            frozenset(found), undecided, refused, tuple(case.later), frozenset(case.called)
+        )
         if tried is _ALL:
             fw.memo[key] = trial
     fw.case.later.update(trial.later)

@@ -24,6 +24,8 @@ class Options:
     tx: tuple[str, ...]
     baseline: Path | None
     update_baseline: bool
+    extends: Path | None
+    against: str | None
     allow_fixed: bool
     repro_dir: Path | None
     github: bool
@@ -38,13 +40,20 @@ class Options:
     @property
     def arguments(self) -> tuple[str, ...]:
         """Those that a report may quote, for `Redactor`."""
-        return (self.plan.adapter, str(self.baseline or ""), *self.tx)
+        return (self.plan.adapter, str(self.baseline or ""), self.against or "", *self.tx)
 
     def check(self) -> None:
         """Raise now the `SetupError` that would otherwise come after the run."""
         if self.baseline is None and (self.update_baseline or self.allow_fixed):
             flag = "--update-baseline" if self.update_baseline else "--allow-fixed"
             raise SetupError(f"{flag} needs a baseline: add --baseline FILE")
+        if self.extends and not self.update_baseline:
+            raise SetupError("--extends is recorded in a baseline: add --update-baseline")
+        if self.against and self.baseline:
+            raise SetupError(
+                "--against and --baseline each judge the run: drop one. To keep the parent's "
+                "findings out of a baseline, use --extends"
+            )
         if self.plan.budget is not None and self.plan.profile is Profile.GATE:
             raise SetupError("--budget is for the deep profile: drop --profile gate")
         if self.plan.draws != DRAWS and self.plan.profile is Profile.GATE:

@@ -14,10 +14,12 @@ from varspec.cli._options import Options
 from varspec.cli._outputs import Outputs
 from varspec.cli._progress import Bar, Lines, progress
 from varspec.cli._streams import say
+from varspec.errors import SetupError
 from varspec.redaction import Redactor
 from varspec.report.cleaning import Cleaner, clean
-from varspec.results import Report, Result
+from varspec.results import Report, Result, Verdict
 from varspec.runner import session
+from varspec.runner.gateway_specs import LOCAL
 from varspec.runner.plan import Loaded
 from varspec.runner.run_state import RunState
 
@@ -32,11 +34,14 @@ def execute(options: Options, outputs: Outputs) -> int:
     options.check()
     outputs.check()
     baseline = _load_baseline(options)
+    _check_parent(options)
     gateways = options.gateways(clauses)
     with progress(plan.adapter, in_process=not gateways) as display:
         state = RunState(_Observer(display, baseline, options.arguments, options.update_baseline))
         run = clean(session.run(plan, state, gateways), options.arguments)
     report = _judged(run, state, baseline, options)
+    if options.against:
+        report = _against(run, options.against, options, gateways or [LOCAL])
     notes = _search_notes.notes(state, report, options)
     for id, line in list(state.stderr_lines.items())[: plan.max_crashes]:
         notes.append(f"The last line of stderr before the crash in {id}: {Redactor()(line)}")
@@ -52,7 +57,7 @@ def execute(options: Options, outputs: Outputs) -> int:
             else:
                 from varspec.gate import update_baseline
 
-                notes.append(update_baseline(options.baseline, run))
+                notes.append(update_baseline(options.baseline, run, options.extends))
                 report = _judged(run, state, _load_baseline(options), options)
     finally:  # a baseline that cannot be written does not cost the run's results
         # Cleaned again, for what the baseline has added: its path and its reasons.
@@ -93,6 +98,11 @@ class _Observer:
         return not any(change.red and change.signature == fatal for change in changes)
 
 
+class _ParentObserver(_Observer):
+    def expects(self, crash: Result, loaded: Loaded) -> bool:
+        return True  # A quarantine would hide what the parent does in later cases.
+
+
 def _load_baseline(options: Options) -> Baseline | None:
     if options.baseline is None or (options.update_baseline and not options.baseline.exists()):
         return None
@@ -112,6 +122,46 @@ def _judged(run: Report, state: RunState, baseline: Baseline | None, options: Op
         return judged
     accept = _search_notes.accepting_command(judged, options)
     return structs.replace(judged, gate=structs.replace(judged.gate, accept=accept))
+
+
+def _check_parent(options: Options) -> None:
+    """Raise now what would otherwise come after the run."""
+    if options.against:
+        from varspec.protocol.loading import require_findable
+
+        require_findable(options.against)
+    if options.extends:
+        from varspec.gate import load_baseline
+
+        load_baseline(options.extends, may_extend=False)
+        if options.baseline and options.baseline.resolve() == options.extends.resolve():
+            raise SetupError(f"{options.baseline} cannot extend itself: name the parent's baseline")
+
+
+def _against(run: Report, parent: str, options: Options, gateways: list[str]) -> Report:
+    """The parent runs in workers, where nothing that the derived adapter imports can change it."""
+    from varspec.gate import judge_against
+
+    ran = dict.fromkeys(r.clause for r in run.results if r.verdict is not Verdict.UNSUPPORTED)
+    if not run.complete or not ran:
+        return run
+    plan = structs.replace(
+        options.plan,
+        adapter=parent,
+        mirror=run.adapter,
+        clauses=tuple(ran),
+        devices=(),
+        require_kinds=(),
+        shard=None,
+        budget=None,
+    )
+    with progress(parent, in_process=False) as display:
+        state = RunState(_ParentObserver(display, None, options.arguments, updates_baseline=True))
+        parents_run = clean(session.run(plan, state, gateways), options.arguments)
+    own, other = run.adapter, parents_run.adapter
+    if (own.name, own.backend) == (other.name, other.backend):
+        raise SetupError(f"{own.name} would be judged against itself: give the adapter a `name`")
+    return judge_against(run, parents_run)
 
 
 def _obstacle_to_update(run: Report, state: RunState) -> str:

@@ -113,8 +113,19 @@ def _budget(ctx: click.Context, param: click.Parameter, seconds: float | None) -
     callback=_names,
     help="Refuse to run without a device of this kind, as cuda. Repeatable.",
 )
+@click.option(
+    "--against",
+    metavar="ADAPTER",
+    help="Run this parent too, and report only what differs from it.",
+)
 @click.option("--baseline", metavar="FILE", type=PATH, help="Fail on any change from this file.")
 @click.option("--update-baseline", is_flag=True, help="Record this run in the baseline.")
+@click.option(
+    "--extends",
+    metavar="FILE",
+    type=PATH,
+    help="In an update, leave out what this baseline holds, from now on.",
+)
 @click.option("--allow-fixed", is_flag=True, help="Only warn of a known finding that is gone.")
 @click.option("--repro-dir", metavar="DIR", type=PATH, help="Write a script for each finding.")
 @click.option("--json", metavar="FILE", type=PATH, help="Write the full report as JSON.")
@@ -139,10 +150,13 @@ def command(**options: Any) -> None:
 
 
 def _other_files(options: dict[str, Any]) -> dict[Path, str]:
-    adapter, folder = re.match(r".+\.py(?=:|$)", options["adapter"]), options["repro_dir"]
+    adapter, parent = (re.match(r".+\.py(?=:|$)", options[k] or "") for k in ("adapter", "against"))
+    folder = options["repro_dir"]
     files = {
         adapter and Path(adapter[0]): "the adapter",
         options["baseline"]: "the baseline",
+        options["extends"]: "the baseline to extend",
+        parent and Path(parent[0]): "the adapter of --against",
         folder: "the folder of --repro-dir",
         folder and folder / "varspec-index.json": "the index of --repro-dir",
     }

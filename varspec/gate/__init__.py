@@ -1,5 +1,6 @@
 """The gate: compares a run with a baseline, and brings a baseline up to date."""
 
+from varspec.gate.against import judge_against
 from varspec.gate.baseline import Baseline
 from varspec.gate.judging import judge, judge_result, judge_support
 from varspec.gate.reading import load_baseline
@@ -13,6 +14,7 @@ __all__ = [
     "check_devices",
     "compare",
     "judge",
+    "judge_against",
     "judge_result",
     "judge_support",
     "load_baseline",

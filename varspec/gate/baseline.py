@@ -182,6 +182,8 @@ class Baseline:
     gaps: Mapping[str, Mapping[Hole, frozenset[Pattern]]]
     """By clause."""
     entries: tuple[Entry, ...]
+    parent: Baseline | None = None
+    """The baseline that it extends, whose findings and choices it need not repeat."""
 
     def claimed(self, clause: str, point: Point) -> Iterator[tuple[Sign, Entry]]:
         for claim, entry in self._claims.get(clause, ()):

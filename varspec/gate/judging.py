@@ -8,11 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timezone
+from functools import cached_property
 
 from msgspec.structs import replace
 
 from varspec import clauses
 from varspec.gate.baseline import ANY, DRAWN, Baseline, Entry, Gap, Hole, Sign
+from varspec.gate.inheritance import Parent
 from varspec.gate.patterns import Point, point, word
 from varspec.gate.pinning import as_of, was_corrected
 from varspec.gate.support import NOTHING_COMPARED, Support
@@ -78,6 +80,10 @@ class _Judge:
     allow_fixed: bool
     today: date
 
+    @cached_property
+    def _parent(self) -> Parent:
+        return Parent(self.baseline.parent, self.support.info)
+
     def case(self, result: Result) -> tuple[Result, list[Change]]:
         support = self.support
         if result.verdict is Verdict.ERROR or support.may_need_idle_device(result):
@@ -87,9 +93,10 @@ class _Judge:
         is_new_case = support.uses_gain(at)
         claims = [] if is_new_case else list(self.baseline.claimed(result.clause, at))
         claimed = dict(reversed(claims))  # The first entry wins.
-        result = replace(result, findings=tuple(self._marked(f, claimed) for f in result.findings))
+        findings = tuple(self._marked(result, f, claimed) for f in result.findings)
+        result = replace(result, findings=findings)
         old = as_of(result, support.pin) if support.is_on_recorded_devices(at) else None
-        new = [f for f in result.breaches if not self._marked(f, claimed).known]
+        new = [f for f in result.breaches if not self._marked(result, f, claimed).known]
         held = [f for f in new if f.example_class == INTERMITTENT or (old and self._holds(old, f))]
         changes = [
             _change(ChangeKind.NEW_FINDING, result, f.message, f.signature, red=f in held)
@@ -112,9 +119,9 @@ class _Judge:
         """A route that the user's adapter has gained is judged at once, whatever the pin."""
         return finding in old.breaches or self.support.is_by_gained_route(finding.example_class)
 
-    def _marked(self, finding: Finding, claimed: _Claimed) -> Finding:
+    def _marked(self, result: Result, finding: Finding, claimed: _Claimed) -> Finding:
         sign = Sign.of(finding, self.support.pin)
-        entry = claimed.get(sign)
+        entry = claimed.get(sign) or self._parent.entry(result, finding)
         if sign.example_class == INTERMITTENT:
             entry = self.baseline.flaky(sign, self.support.now.selectors, self.today)
         return replace(finding, known=entry.known if entry else None)
@@ -153,7 +160,13 @@ class _Judge:
         if not is_worse and now < Gap.BLOCKED:  # What a case did not get to see is not gone.
             yield from self._gone(result, claimed)
             if was < Gap.BLOCKED:
-                yield from _changed_choice(result, self.baseline.options(result.clause, at))
+                yield from _changed_choice(result, self._options(result, at))
+
+    def _options(self, result: Result, at: Point) -> list[str]:
+        if own := self.baseline.options(result.clause, at):
+            return own
+        inherited = self._parent.options(result)
+        return [option for option in inherited if option == result.choice] or inherited
 
     def _gone(self, result: Result, claimed: _Claimed) -> Iterator[Change]:
         seen = {Sign.of(finding, self.support.pin) for finding in result.breaches}

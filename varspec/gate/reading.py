@@ -37,17 +37,17 @@ _ROUTE = re.compile(r"(?P<id>[\w.]+)(?:\((?P<options>[\w,]+)\))?(?:\[(?P<marks>.
 _MARK = re.compile(r"raw|kind=(variable|parameter)|devices=.+")
 
 
-def load_baseline(path: Path) -> Baseline:
+def load_baseline(path: Path, *, may_extend: bool = True) -> Baseline:
     """Raises `SetupError` if the file is missing or wrong."""
     source = Source.read(path)
     if not source.text.strip():
         raise source.error(1, "the file is empty: delete it, and create it with --update-baseline")
-    return read(source, source.document())
+    return read(source, source.document(), may_extend=may_extend)
 
 
-def read(source: Source, document: Document) -> Baseline:
+def read(source: Source, document: Document, *, may_extend: bool = True) -> Baseline:
     try:
-        return _baseline(source.path, document)
+        return _baseline(source.path, document, may_extend)
     except _Mistake as mistake:
         raise source.error(*mistake.args) from None
 
@@ -109,11 +109,11 @@ def _at(place: Table | Pair | Item) -> Iterator[None]:
         raise _Mistake(place.line, str(error)) from None
 
 
-def _baseline(path: Path, document: Document) -> Baseline:
+def _baseline(path: Path, document: Document, may_extend: bool) -> Baseline:
     top, *tables = document.tables
     if "format" in top.pairs:  # first, since a newer format may differ in everything else
         _get(top, "format", _format)
-    _check_table(top, ("format", "adapter", "spec"))
+    _check_table(top, ("format", "adapter", "spec"), ["extends"])
     for table in tables:
         with _at(table):
             _one_of(table.name, TABLES, "a table of a baseline")
@@ -130,7 +130,16 @@ def _baseline(path: Path, document: Document) -> Baseline:
         choices={key: _choice(key, pair) for pairs in choices for key, pair in pairs.items()},
         gaps=_gaps(not_run),
         entries=tuple(map(_entry, document.named(KNOWN))),
+        parent=_get(top, "extends", lambda name: _parent(path.parent / _text(name), may_extend)),
     )
+
+
+def _parent(path: Path, may_extend: bool) -> Baseline:
+    if not may_extend:
+        raise ValueError("a baseline that is extended cannot extend another: extend that one")
+    if not path.is_file():
+        raise ValueError(f"there is no baseline {path} to extend: name it from this file's folder")
+    return load_baseline(path, may_extend=False)
 
 
 def _runners(tables: list[Table], spec: str) -> tuple[Runner, ...]:

@@ -44,7 +44,7 @@ def compare(old: Report, new: Report) -> list[Change]:
     pin = oldest([old.spec_version, new.spec_version])
     pinned = filter(None, (as_of(result, pin) for result in old.results))
     before = {(r.clause, r.case): r for r in pinned if r.verdict is not Verdict.ERROR}
-    baseline = _as_baseline(old, before.values(), pin)
+    baseline = as_baseline(old, before.values(), pin)
     gate = judge(
         new, baseline, allow_fixed=True, accept="", today=date.min
     ).gate  # No entry expires.
@@ -66,7 +66,7 @@ def compare(old: Report, new: Report) -> list[Change]:
     return changes
 
 
-def _as_baseline(report: Report, results: Iterable[Result], pin: str) -> Baseline:
+def as_baseline(report: Report, results: Iterable[Result], pin: str) -> Baseline:
     results = list(results)
     signs = _by_case((r, Sign.of(f, pin)) for r in results for f in r.breaches)
     claims = tuple(

@@ -19,6 +19,7 @@ from varspec.gate import writing
 from varspec.gate.baseline import DRAWN, GAPS, Baseline, Entry, Gap, Hole, Sign
 from varspec.gate.document import Document
 from varspec.gate.folding import Ran, as_set
+from varspec.gate.inheritance import Parent
 from varspec.gate.judging import day_of, judge
 from varspec.gate.patterns import EVERY, SELECTORS, Pattern, any_matches, point, word
 from varspec.gate.pinning import as_of, symptom_as_of
@@ -33,8 +34,11 @@ _LOCK_SECONDS = 120
 _FLAKY_FOR = timedelta(days=30)
 
 
-def update_baseline(path: Path, report: Report) -> str:
-    """Record the run in the file, which need not exist yet, and say what that changed."""
+def update_baseline(path: Path, report: Report, extends: Path | None = None) -> str:
+    """Record the run in the file, which need not exist yet, and say what that changed.
+
+    With `extends`, the file from now on leaves out what that baseline holds.
+    """
     if not report.complete:
         raise SetupError(
             f"{path} was not updated, since the run is incomplete "
@@ -44,7 +48,7 @@ def update_baseline(path: Path, report: Report) -> str:
     lock = f"{os.path.realpath(path)}.lock"
     try:
         with filelock.SoftFileLock(lock, timeout=_LOCK_SECONDS):
-            return _update(path, report)
+            return _update(path, report, extends)
     except filelock.Timeout:
         raise SetupError(
             f"{path} was not updated, since it is locked: if no other update runs, remove {lock}"
@@ -53,7 +57,7 @@ def update_baseline(path: Path, report: Report) -> str:
         raise SetupError(f"cannot lock {path}: {error.strerror}; name another place") from None
 
 
-def _update(path: Path, report: Report) -> str:
+def _update(path: Path, report: Report, extends: Path | None) -> str:
     is_new = not path.exists()
     source = Source(path, "") if is_new else Source.read(path)
     document = writing.blank(report) if is_new else source.document()
@@ -61,6 +65,8 @@ def _update(path: Path, report: Report) -> str:
     check_adapter(old, report.adapter)
     check_devices(old, report.adapter, report.environment)
     before = str(document)
+    if extends is not None:
+        document.tables[0].set("extends", Path(os.path.relpath(extends, path.parent)).as_posix())
 
     support = Support.of(old, report.adapter, report.environment)
     whole = not report.run.clauses and not _is_shard(report)
@@ -99,10 +105,11 @@ def _record_results(document: Document, baseline: Baseline, report: Report, old_
         if support.is_on_recorded_devices(at) and not support.may_need_idle_device(result):
             by_clause[result.clause].append((result, at))
     drafts = [_Draft.of(entry) for entry in baseline.entries]
+    parent = Parent(baseline.parent, report.adapter)
     for clause in (id for id in clauses.all_clauses() if id in by_clause):
         results, points = zip(*by_clause[clause], strict=True)
         ran = Ran(points, baseline.runners, support.idle_devices, is_shard=_is_shard(report))
-        update = _ClauseUpdate(clause, results, ran, support, old_pin)
+        update = _ClauseUpdate(clause, results, ran, support, parent, old_pin)
         update.record_gaps(document, baseline)
         update.record_choices(document, baseline)
         update.record_findings(drafts, day_of(report))
@@ -160,6 +167,7 @@ class _ClauseUpdate:
     results: Sequence[Result]
     ran: Ran
     support: Support
+    parent: Parent
     old_pin: str
     """The version by which the entries name their symptoms, if this update adopts a newer one."""
 
@@ -183,12 +191,13 @@ class _ClauseUpdate:
         old = baseline.choices.get(self.clause, {})
         free = self._with_gap(Gap.BLOCKED, Gap.UNSUPPORTED)  # their choices are never compared
         judged = self._with_gap(Gap.NONE, Gap.PARTLY_BLOCKED)
+        inherited = as_set(r.choice in self.parent.options(r) for r in self.results)
         new = {}
         for option in dict.fromkeys([*old, *sorted({r.choice for r in self.results if r.choice})]):
             cases = old.get(option, frozenset())
-            wanted = as_set(result.choice == option for result in self.results) & judged
-            wanted |= self.ran.matching(cases) & self._with_gap(None)
-            if revised := self.ran.revise(cases, wanted, free):
+            taking = as_set(result.choice == option for result in self.results) & judged
+            wanted = taking & ~inherited | self.ran.matching(cases) & self._with_gap(None)
+            if revised := self.ran.revise(cases, wanted, free | taking & inherited):
                 new[option] = revised
         if new != old:
             writing.set_choice(document, self.clause, new)
@@ -268,10 +277,10 @@ class _ClauseUpdate:
         return textwrap.shorten(message, _REASON_WIDTH, placeholder=" ...")
 
     def _findings(self) -> Iterator[tuple[int, Sign, Finding]]:
-        """Each with the number of its case, but for those that belong to no case."""
+        """Each with the number of its case, but for the parent's and those of no case."""
         for n, result in enumerate(self.results):
             for finding in result.breaches:
-                if finding.example_class != INTERMITTENT:
+                if finding.example_class != INTERMITTENT and not self.parent.entry(result, finding):
                     yield n, Sign.of(finding, self.support.pin), finding
 
     def _with_gap(self, *gaps: Gap | None) -> int:

@@ -87,6 +87,22 @@ class Backend:
             }
         return self._views[version]
 
+    def narrowed_to(self, derived: AdapterInfo) -> Backend:
+        """With no route or dtype that a derived adapter lacks, and with no more devices.
+
+        A case takes the first of each, so the two then run the same calls.
+        """
+        narrow, dtypes = copy.copy(self), {d for each in derived.dtypes.values() for d in each}
+        narrow.routes = {}
+        for name, routes in self.routes.items():
+            shared = tuple(route for route in routes if route.id in derived.routes)
+            if shared or OPERATIONS[name].required:
+                narrow.routes[name] = shared or routes
+        narrow.devices = self.devices[: len(derived.devices)]
+        narrow.dtypes = {d: tuple(t for t in self.dtypes[d] if t in dtypes) for d in narrow.devices}
+        narrow._date()
+        return narrow
+
     def applies(self, route: Route, kind: str | None, devices: Sequence[str]) -> bool:
         """Whether the route exists for this kind of variable on these devices."""
         if kind is not None and route.kind not in (None, kind):

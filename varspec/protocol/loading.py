@@ -49,6 +49,19 @@ def load_backend(
     return backend
 
 
+def require_findable(spec: str) -> None:
+    """Raise now the `SetupError` for a name or a file that does not exist. It imports nothing."""
+    if file := _FILE.fullmatch(spec):
+        _require_file(Path(file["path"]))
+    elif not _MODULE.fullmatch(spec):
+        _named(spec)
+
+
+def _require_file(path: Path) -> None:
+    if not path.is_file():
+        raise SetupError(f"there is no adapter file {path}: give its path from {Path.cwd()}")
+
+
 def _named(name: str) -> catalogue.Entry:
     entry = catalogue.find(name)
     if entry is None:
@@ -69,8 +82,7 @@ class _TidyLoader(SourceFileLoader):
 
 
 def _import_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise SetupError(f"there is no adapter file {path}: give its path from {Path.cwd()}")
+    _require_file(path)
     location = str(path.resolve())
     # Not the file's own name: an adapter is often named like the framework that it imports.
     name = f"_varspec_adapter_{zlib.crc32(bytes(path.resolve())):08x}"

@@ -19,9 +19,7 @@ ERROR_READINGS = (
 
 
 def title(report: Report) -> str:
-    adapter = report.adapter
-    backend = f"({adapter.backend})" if adapter.backend else ""
-    return " ".join(filter(None, [adapter.name, adapter.framework_version, backend]))
+    return report.adapter.title
 
 
 def settings(report: Report) -> str:
@@ -71,6 +69,11 @@ def conclusion(report: Report, outcomes: Sequence[Outcome]) -> tuple[str, str]:
         return word, _breach_count(report, outcomes) + also
     changes = report.gate.changes
     red = sum(change.red for change in changes)
+    if report.gate.is_parent:
+        worse = f"worse in {count(len({c.clause for c in changes if c.red}), 'clause')}"
+        others = {c.clause for c in changes} - {c.clause for c in changes if c.red}
+        also = f"; it differs harmlessly in {count(len(others), 'clause')}" * bool(others)
+        return word, f"{worse if red else 'nowhere worse'} than {report.gate.baseline}{also}"
     warnings = f", {count(len(changes) - red, 'warning')}" if len(changes) > red else ""
     what = count(red, "change") if red else "no change"
     return word, f"{what} against {report.gate.baseline}{warnings}"

@@ -43,7 +43,9 @@ def print_summary(report: Report, console: Console) -> None:
         _choices(screen, judged)
         _breaches(screen, breaches(judged), strict=report.run.strict)
     else:
-        _changes(screen, report.gate.changes, judged, mild=" (warning)")
+        _changes(
+            screen, report.gate.changes, judged, mild="" if report.gate.is_parent else " (warning)"
+        )
     _blockages(screen, report)
     _retries(screen, report)
     _errors(screen, report)

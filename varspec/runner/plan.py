@@ -49,6 +49,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     clauses: tuple[str, ...] = ()
     devices: tuple[str, ...] = ()
     require_kinds: tuple[str, ...] = ()
+    mirror: AdapterInfo | None = None
+    """A derived adapter, whose cases this run is to repeat as nearly as it can."""
     profile: Profile = Profile.GATE
     seed: int = 0
     draws: int = DRAWS

@@ -34,6 +34,8 @@ class Workload:
         search_last(plan.folder)
         with long_lived():
             backend = _load_once(plan.adapter, plan.devices, plan.require_kinds)
+            if plan.mirror is not None:
+                backend = backend.narrowed_to(plan.mirror)
             if plan.profile is Profile.DEEP:
                 stop_mining_constants()
             laws = all_laws()

@@ -208,26 +208,29 @@ class Recorder(Caller):
 
     def sees(self, condition: Condition) -> bool:
         """Whether the condition holds, for the test to branch on."""
-        if self.case.backend.storage.lossy and not condition.holds:
-            try:
-                condition = rounding.as_stored(self, condition)
-            except rounding.Undecided as doubt:
-                raise Unsupported(str(doubt)) from None
-        self.events.append(Branch(condition))
-        return condition.holds
+        judged = self.as_stored(condition)
+        if judged is None:  # Neither branch is safe to take.
+            raise Unsupported(self.undecided)
+        self.events.append(Branch(judged))
+        return judged.holds
 
     def check(self, label: str, condition: Condition) -> None:
         """Demand the condition. The label is part of the finding's signature: keep it stable."""
-        if self.case.backend.storage.lossy and not condition.holds:
-            try:
-                condition = rounding.as_stored(self, condition)
-            except rounding.Undecided as doubt:
-                self.undecided = str(doubt)
-                return
-        self.events.append(Check(label, condition))
-        if not condition.holds:
-            difference = differences.refine(condition, self.events)
-            self._record(label, difference, condition.expected, condition.observed)
+        if (judged := self.as_stored(condition)) is not None:
+            self.events.append(Check(label, judged))
+            if not judged.holds:
+                difference = differences.refine(judged, self.events)
+                self._record(label, difference, judged.expected, judged.observed)
+
+    def as_stored(self, condition: Condition) -> Condition | None:
+        """The condition as it applies to the adapter's storage. None if it is `undecided`."""
+        if condition.holds or not self.case.backend.storage.lossy:
+            return condition
+        try:
+            return rounding.as_stored(self, condition)
+        except rounding.Undecided as doubt:
+            self.undecided = str(doubt)
+            return None
 
     def fail(self, label: str, difference: str, expected: Any, observed: Any) -> None:
         """Record a breach that the calls and branches so far have already shown."""
