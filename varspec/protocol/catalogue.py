@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from importlib import metadata, resources, util
 from typing import TYPE_CHECKING
 
+from varspec.errors import SetupError
+
 if TYPE_CHECKING:
     from importlib.abc import Traversable
 
@@ -47,6 +49,16 @@ def find(name: str) -> Entry | None:
     if name in _bundled_names():
         return _bundled(name)
     return next((entry for entry in _registered() if entry.name == name), None)
+
+
+def class_of(name: str) -> str:
+    """The name of a bundled adapter's class, which is the last that its module defines."""
+    if name not in _bundled_names():
+        raise SetupError(
+            f"{name!r} is no bundled adapter: choose from {', '.join(_bundled_names())}"
+        )
+    statements = _parse(_modules(resources.files(PACKAGE))[name]).body
+    return [node.name for node in statements if isinstance(node, ast.ClassDef)][-1]
 
 
 def _bundled_names() -> list[str]:

@@ -1,7 +1,7 @@
 # Fails a pull request that changes how $title's variables behave.
 #
-# 1. Record today's behaviour, and commit varspec.toml:
-#      varspec run $adapter --baseline varspec.toml --update-baseline
+# 1. Record today's behaviour, and commit $recorded:
+#      $record
 # 2. Replace OWNER and REF with the varspec repository and the commit that you use.
 # 3. Move this file to .github/workflows/. On another CI, the last two commands are all you need.
 name: varspec
