@@ -92,7 +92,11 @@ def _averaged(modules: list[Module], **options: Opaque) -> Module:
 class Layers(Variables):
     @since("1.1")
     def layer_state(self, layer: Module) -> list[Values]:
-        return [as_numpy(v) for v in (*layer.parameters(), *layer.buffers()) if not v.requires_grad]
+        return [
+            as_numpy(self.to_plain(v))
+            for v in (*layer.parameters(), *layer.buffers())
+            if not v.requires_grad
+        ]
 
     @since("1.1")
     def train_layer(self, layer: Module, batch: Variable) -> None:

@@ -180,42 +180,44 @@ class Trees(Variables):
 
     @since("1.1")
     def list_all(self, module: Module) -> list[Values]:
-        return [as_numpy(v) for v in (*module.parameters(), *module.buffers())]
+        return [as_numpy(self.to_plain(v)) for v in (*module.parameters(), *module.buffers())]
 
     @since("1.1")
     def list_all__by_module(self, module: Module) -> list[Values]:
         own = ((*m.parameters(recurse=False), *m.buffers(recurse=False)) for m in module.modules())
-        return [as_numpy(v) for variables in own for v in variables]
+        return [as_numpy(self.to_plain(v)) for variables in own for v in variables]
 
     @since("1.1")
     def list_all__apply(self, module: Module) -> list[Values]:
         held: list[Variable] = []
         module.apply(lambda m: held.extend([*m.parameters(False), *m.buffers(False)]))
-        return [as_numpy(v) for v in held]
+        return [as_numpy(self.to_plain(v)) for v in held]
 
     @since("1.1")
     def list_all__duplicates(self, module: Module) -> list[Values]:
         parameters = module.named_parameters(remove_duplicate=False)
         return [
-            as_numpy(v) for _, v in (*parameters, *module.named_buffers(remove_duplicate=False))
+            as_numpy(self.to_plain(v))
+            for _, v in (*parameters, *module.named_buffers(remove_duplicate=False))
         ]
 
     @since("1.1")
     def list_named(self, module: Module) -> dict[str, Values]:
         return {
-            name: as_numpy(v) for name, v in (*module.named_parameters(), *module.named_buffers())
+            name: as_numpy(self.to_plain(v))
+            for name, v in (*module.named_parameters(), *module.named_buffers())
         }
 
     @since("1.1")
     def list_named__lookup(self, module: Module) -> dict[str, Values]:
         found = {name: module.get_parameter(name) for name, _ in module.named_parameters()}
         found |= {name: module.get_buffer(name) for name, _ in module.named_buffers()}
-        return {name: as_numpy(v) for name, v in found.items()}
+        return {name: as_numpy(self.to_plain(v)) for name, v in found.items()}
 
     @since("1.1")
     def list_named__by_module(self, module: Module) -> dict[str, Values]:
         return {
-            name: as_numpy(v)
+            name: as_numpy(self.to_plain(v))
             for path, each in module.named_modules(remove_duplicate=False)
             for members in (each.named_parameters, each.named_buffers)
             for name, v in members(prefix=path, recurse=False)
@@ -226,24 +228,26 @@ class Trees(Variables):
         found = [*module.named_parameters(recurse=False), *module.named_buffers(recurse=False)]
         for path, child in module.named_children():
             found += [*child.named_parameters(prefix=path), *child.named_buffers(prefix=path)]
-        return {name: as_numpy(v) for name, v in found}
+        return {name: as_numpy(self.to_plain(v)) for name, v in found}
 
     @since("1.1")
     def list_trainable(self, module: Module) -> list[Values]:
-        return [as_numpy(p) for p in module.parameters() if p.requires_grad]
+        return [as_numpy(self.to_plain(p)) for p in module.parameters() if p.requires_grad]
 
     @since("1.1")
     def list_non_trainable(self, module: Module) -> list[Values]:
         return [
-            as_numpy(v) for v in (*module.parameters(), *module.buffers()) if not v.requires_grad
+            as_numpy(self.to_plain(v))
+            for v in (*module.parameters(), *module.buffers())
+            if not v.requires_grad
         ]
 
     @since("1.1")
     def list_saved(self, module: Module) -> list[Values]:
-        return [as_numpy(v) for v in module.state_dict().values()]
+        return [as_numpy(self.to_plain(v)) for v in module.state_dict().values()]
 
     @since("1.1")
     def list_saved__destination(self, module: Module) -> list[Values]:
         state: dict[str, Array] = {}
         module.state_dict(destination=state, prefix="model.", keep_vars=True)
-        return [as_numpy(v) for v in state.values()]
+        return [as_numpy(self.to_plain(v)) for v in state.values()]

@@ -71,6 +71,9 @@ class Variables(Hooks):
         torch.default_generator.manual_seed(0)  # for the first weights of layers
         torch.set_grad_enabled(True)
         torch.set_default_dtype(torch.float32)
+        # A `torch.load` that raises leaves its `map_location` to every later `pickle.loads`.
+        if hasattr(torch.serialization, "_serialization_tls"):  # since 2.5
+            torch.serialization._serialization_tls.map_location = None
 
     def array(self, values: Values, dtype: str, device: str) -> Array:
         return self.from_plain(torch.as_tensor(values, dtype=getattr(torch, dtype), device=device))

@@ -65,8 +65,8 @@ class Adapter:
     """Whether a variable holds its values only roughly, as a quantised weight does."""
 
     without: Sequence[str] = ()
-    """What the class inherits and does not offer: each a group of operations, an operation, or
-    `operation.route`."""
+    """What the class inherits and does not offer: each an operation, `operation.route`, a group
+    of operations such as `Layout`, or `arithmetic` for all that compute with a variable."""
 
 
 def hook(method: _Method) -> _Method:

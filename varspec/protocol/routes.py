@@ -16,6 +16,9 @@ from varspec.protocol.signatures import OPERATIONS, Operation
 from varspec.results import RouteInfo
 from varspec.versions import FIRST
 
+ARITHMETIC = "arithmetic"
+"""In `without`, all operations that compute with a variable."""
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Route:
@@ -124,7 +127,9 @@ def _withdrawn(owner: type, inherited: Iterable[str]) -> set[str]:
         if word in OPERATIONS:
             for alias in (OPERATIONS[word].group, word, f"{word}.{route or 'default'}"):
                 methods[alias].add(name)
-    known = {*OPERATIONS, *(operation.group for operation in OPERATIONS.values())}
+            if OPERATIONS[word].is_arithmetic:
+                methods[ARITHMETIC].add(name)
+    known = {ARITHMETIC, *OPERATIONS, *(operation.group for operation in OPERATIONS.values())}
     for word in sorted(set(words) - known - methods.keys()):
         # A route may exist only in some releases, so one that resembles no other is no mistake.
         near = difflib.get_close_matches(word, [*known, *methods], n=1, cutoff=0.9)

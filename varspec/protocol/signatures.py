@@ -13,6 +13,16 @@ from varspec.protocol.declaration import Declaration
 from varspec.protocol.operations.variables import Required
 from varspec.protocol.returns import ReturnType
 
+_ARITHMETIC_GROUPS = (
+    *("Updating", "Hooks", "ComputedWeights", "AsValues", "Averaging"),
+    *("Rules", "Stepping", "StepOptions", "OptimizerState"),
+    *("Compiling", "Transforming", "Stateless"),
+)
+_ARITHMETIC = (
+    *("compute", "forward", "backward", "gradients", "differentiate"),
+    *("grad", "set_grad", "clear_grad", "add_grad", "fill_array"),
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Operation(Declaration):
@@ -48,6 +58,11 @@ class Operation(Declaration):
         if operation.valid is None and not arguments.BY_NAME.keys() >= set(operation.positional):
             raise TypeError(f"{operation} has to declare its `valid` arguments")
         return operation
+
+    @property
+    def is_arithmetic(self) -> bool:
+        """Whether it computes with a variable's values, or serves only laws that do."""
+        return self.group in _ARITHMETIC_GROUPS or self.name in _ARITHMETIC
 
     @property
     def starts_from_nothing(self) -> bool:

@@ -87,9 +87,7 @@ def _has_computed(events: list[Event], inputs: list[_Input]) -> bool:
     """Whether a value may have been cast or worked out, and so been rounded a second time."""
     names = {event.name.partition(".")[0] for event in events if isinstance(event, Call)}
     return len({each.dtype for each in inputs}) > 1 or any(
-        operation.changes == "dtype"
-        or operation.group in ("ComputedWeights", "Hooks", "AsValues")
-        or (operation.changes == "value" and operation.group not in ("Writing", "Checkpoints"))
+        operation.changes == "dtype" or operation.is_arithmetic
         for operation in (OPERATIONS[name] for name in names & OPERATIONS.keys())
     )
 
