@@ -21,6 +21,7 @@ from varspec.testing import (
     Cost,
     Recorder,
     Ref,
+    SetUp,
     Unsupported,
     close,
     equal,
@@ -154,17 +155,17 @@ def test_valueless(fw: Recorder, clone: Route, form: Route) -> None:
         fw.clone(v)
 
 
-def _through_another_process(variables: list[Any]) -> Any:
-    script = (
+def _through_another_process(variables: list[Any], set_up: str) -> Any:
+    script = set_up + (
         "import pathlib, pickle, sys; file = pathlib.Path(sys.argv[1]); "
         "file.write_bytes(pickle.dumps(pickle.loads(file.read_bytes())))"
     )
     with tempfile.TemporaryDirectory() as folder:
         file = pathlib.Path(folder, "variables.pickle")
         file.write_bytes(pickle.dumps(variables))
-        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-        command = [sys.executable, "-c", script, str(file)]
-        subprocess.run(command, env=environment, cwd=folder, capture_output=True, check=True)
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+        command = [sys.executable, "-", str(file)]
+        subprocess.run(command, input=script.encode(), env=environment, cwd=folder, check=True)
         return pickle.loads(file.read_bytes())
 
 
@@ -175,7 +176,8 @@ def test_other_process(fw: Recorder) -> None:
     v = given.variable(fw, values)
     if fw.attempt.clone(v) is not None:
         with fw.expecting("another process can open it"):
-            copies = fw.call(_through_another_process, [v], cost=Cost.STARTS_PYTHON)
+            set_up = SetUp(fw.case.backend.set_up)
+            copies = fw.call(_through_another_process, [v], set_up, cost=Cost.STARTS_PYTHON)
             twin = then.item(fw, copies, 0)
             fw.check("it keeps its value", same(fw.read(twin), values))
 

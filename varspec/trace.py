@@ -51,6 +51,13 @@ class Lambda:
         return function
 
 
+class SetUp(str):
+    """Code that prepares another Python as the adapter has prepared this one.
+
+    It defines the adapter's classes there, for one. A reproducer has its own beginning instead.
+    """
+
+
 @cache
 def _compile(source: str) -> bytes:
     return marshal.dumps(compile(source, "<lambda>", "eval"))

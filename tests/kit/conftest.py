@@ -50,9 +50,9 @@ def cli(folder):
     """Runs `varspec` as a user does."""
     root = str(Path(varspec.__file__).parent.parent)
     path = os.pathsep.join(filter(None, [root, os.environ.get("PYTHONPATH")]))
-    env = os.environ | {"PYTHONPATH": path, "COLUMNS": "200", "NO_COLOR": "1"}
 
     def run(*arguments):
+        env = os.environ | {"PYTHONPATH": path, "COLUMNS": "200", "NO_COLOR": "1"}
         command = [sys.executable, "-m", "varspec", *map(str, arguments)]
         return subprocess.run(command, env=env, capture_output=True, text=True, timeout=240)
 

@@ -17,6 +17,7 @@ import sys
 import tempfile
 import traceback
 from pathlib import Path
+from types import ModuleType
 
 FILE = "reproducer.py"
 IMPORTS = ("import ", "from ")
@@ -48,7 +49,8 @@ def expected_end(result, finding):
 
 def gist(description):
     """The start of `TYPE: MESSAGE`, without the numbers that differ between processes."""
-    return re.sub(r"0x[0-9a-f]+|\d+", "N", " ".join(description.split()))[:60].removesuffix(":")
+    own = description.partition(" (caused by ")[0]
+    return re.sub(r"0x[0-9a-f]+|\d+", "N", " ".join(own.split()))[:60].removesuffix(":")
 
 
 def preload(scripts):
@@ -90,8 +92,9 @@ def run(code):
 
 
 def execute(code):
+    main = sys.modules["__main__"] = ModuleType("__main__")  # where pickle looks for its classes
     try:
-        exec(compile(code, FILE, "exec"), {"__name__": "__main__"})
+        exec(compile(code, FILE, "exec"), vars(main))
     except SystemExit as leaving:
         return f"exit {leaving.code or 0}"
     except BaseException as error:

@@ -13,8 +13,8 @@ def command() -> None:
     from rich.console import Console
 
     from varspec.protocol.catalogue import entries
+    from varspec.protocol.searching import search_last
     from varspec.report.screen import Screen
-    from varspec.runner.hermetic import search_last
 
     search_last(os.getcwd())  # as `run` does
     listed = entries()

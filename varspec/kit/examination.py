@@ -20,7 +20,7 @@ from varspec.protocol.backend import Backend
 from varspec.protocol.filters import as_given
 from varspec.protocol.loading import load_backend
 from varspec.protocol.routes import location
-from varspec.runner.hermetic import search_last
+from varspec.protocol.searching import search_last
 from varspec.runner.plan import IMPORT_TIMEOUTS
 from varspec.runner.processes import prepare_for_crashes
 from varspec.runner.watchdog import Watchdog

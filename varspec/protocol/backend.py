@@ -27,6 +27,9 @@ _LARGEST_MULTIPLE = 1024
 class Backend:
     """An adapter's routes and attributes, narrowed to the devices that a run asked for."""
 
+    set_up = ""
+    """Code that loads the adapter in another Python. Empty unless it was loaded by name or file."""
+
     def __init__(
         self, adapter: Adapter, devices: Sequence[str] = (), require_kinds: Sequence[str] = ()
     ) -> None:

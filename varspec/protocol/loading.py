@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import importlib
+import os
 import re
 import sys
 import traceback
@@ -14,14 +15,14 @@ from importlib import util
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
-from varspec.errors import SetupError
+from varspec.errors import SetupError, cause_of
 from varspec.protocol import catalogue
 from varspec.protocol.adapter import Adapter
 from varspec.protocol.backend import Backend
 from varspec.protocol.checkout import require_the_checkout
 from varspec.protocol.filters import as_given, silenced
+from varspec.protocol.searching import TidyLoader, search_beside
 
 _FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<attribute>[\w.]+))?")
 _MODULE = re.compile(r"\w[\w.]*:[\w.]+")
@@ -36,6 +37,7 @@ def load_backend(
     """
     file = _FILE.fullmatch(spec)
     entry = None if file or _MODULE.fullmatch(spec) else _named(spec)
+    set_up = _set_up(spec)
     with _explaining(spec, entry):
         if file:
             module, attribute = _import_file(Path(file["path"])), file["attribute"]
@@ -46,6 +48,7 @@ def load_backend(
         backend = Backend(adapter(), devices, require_kinds)
     with silenced():
         require_the_checkout(adapter)
+    backend.set_up = set_up
     return backend
 
 
@@ -62,6 +65,15 @@ def _require_file(path: Path) -> None:
         raise SetupError(f"there is no adapter file {path}: give its path from {Path.cwd()}")
 
 
+def _set_up(spec: str) -> str:
+    """Code by which another Python loads the adapter as this one is about to."""
+    return (
+        f"import os, sys; os.chdir({os.getcwd()!r}); sys.path[:] = {[*map(str, sys.path)]}\n"
+        "from varspec.protocol import loading, searching\n"
+        f"searching.search_last(os.getcwd()); loading.load_backend({spec!r})\n"
+    )
+
+
 def _named(name: str) -> catalogue.Entry:
     entry = catalogue.find(name)
     if entry is None:
@@ -74,16 +86,10 @@ def _named(name: str) -> catalogue.Entry:
     return entry
 
 
-class _TidyLoader(SourceFileLoader):
-    """Leaves no `__pycache__` beside the user's adapter."""
-
-    def set_data(self, path: str, data: Any, *, _mode: int = 0) -> None:
-        pass
-
-
 def _import_file(path: Path) -> ModuleType:
     _require_file(path)
     location = str(path.resolve())
+    search_beside(path.resolve())
     # Not the file's own name: an adapter is often named like the framework that it imports.
     name = f"_varspec_adapter_{zlib.crc32(bytes(path.resolve())):08x}"
     return _execute(util.spec_from_file_location(name, location))
@@ -102,7 +108,7 @@ def _import_module(name: str) -> ModuleType:
 
 def _execute(spec: ModuleSpec | None) -> ModuleType:
     assert spec is not None
-    spec.loader = _TidyLoader(spec.name, str(spec.origin))
+    spec.loader = TidyLoader(spec.name, str(spec.origin))
     # Registered, because `inspect` and pickle find a class's module by its name.
     module = sys.modules[spec.name] = util.module_from_spec(spec)
     try:
@@ -161,7 +167,7 @@ def _explaining(spec: str, entry: catalogue.Entry | None) -> Iterator[None]:
 
 
 def _one_line(error: BaseException) -> str:
-    return " ".join(str(error).split())[:300]
+    return " ".join(str(error).split())[:300] + cause_of(error)
 
 
 def _place(error: BaseException) -> str:

@@ -9,10 +9,17 @@ from collections.abc import Sequence
 from varspec.protocol.backend import Backend
 from varspec.repro.body import Body
 from varspec.repro.layout import lay_out
-from varspec.repro.preamble import globals_in, preamble, tidy_imports, with_dependencies
-from varspec.repro.slicing import relevant
+from varspec.repro.operands import SET_UP
+from varspec.repro.preamble import (
+    globals_in,
+    preamble,
+    sibling_path,
+    tidy_imports,
+    with_dependencies,
+)
+from varspec.repro.slicing import leaves, relevant
 from varspec.repro.symbols import DEFINITIONS, give_names
-from varspec.trace import Call, Event, Lambda
+from varspec.trace import Call, Event, Lambda, SetUp
 
 __all__ = ["reproducer"]
 
@@ -36,16 +43,31 @@ def reproducer(
 
 
 def _script(events: Sequence[Event], backend: Backend) -> str:
+    body, set_up, text = _parts(events, backend)
+    starts = (n for n, event in enumerate(events) if SetUp in map(type, leaves(event)))
+    if (start := next(starts, None)) is not None:
+        # Another Python needs what made the objects so far, and none of the objects.
+        _, so_far, _ = _parts(events[:start], backend)
+        text = f"{SET_UP} = {_quoted(so_far)}\n{text}"
+    return tidy_imports(give_names(sibling_path(set_up) + set_up + text, body.inner_names))
+
+
+def _parts(events: Sequence[Event], backend: Backend) -> tuple[Body, str, str]:
+    """The body, the text that has to come before it, and its own text."""
     body = Body(events, [route.method for route in backend.routes.get("settle", ())])
-    text = lay_out(body.statements)
+    devices, text = "", lay_out(body.statements)
     for route in reversed(backend.routes.get("add_devices", ())):
         code = body.code_of(route.method)
         is_needed = _uses_second_device(body, backend) or _lays_out(events)
-        if code and (is_needed or _share_state(code, text)):
-            text = f"{code}\n{text}"
+        if code and (is_needed or _share_state(code, devices + text)):
+            devices = f"{code}\n{devices}"
     adapter: type = type(backend.adapter)
-    text = preamble(adapter, globals_in(text)) + text
-    return tidy_imports(give_names(text, body.inner_names))
+    return body, preamble(adapter, globals_in(devices + text)) + devices, text
+
+
+def _quoted(code: str) -> str:
+    escaped = code.replace("\\", "\\\\").replace('"""', r"\"\"\"")
+    return f'"""\n{escaped}"""'
 
 
 def _uses_second_device(body: Body, backend: Backend) -> bool:

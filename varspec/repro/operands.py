@@ -15,10 +15,12 @@ from varspec.repro import inlining
 from varspec.repro.layout import Draft
 from varspec.repro.linking import refer
 from varspec.repro.literals import Unprintable, display, literal, private
-from varspec.repro.symbols import imported, width
-from varspec.trace import Call, Condition, Cost, Lambda, Ref, Seen, leaves_of
+from varspec.repro.symbols import imported, symbol, width
+from varspec.trace import Call, Condition, Cost, Lambda, Ref, Seen, SetUp, leaves_of
 
 COPY = imported("copy")
+SET_UP = symbol("set_up", 0, "s")
+"""The name under which a script has its own set-up as a text, for another Python."""
 _WORTH_A_NAME = 36
 """An array that is used twice is spelt out twice if it is shorter than this."""
 
@@ -49,6 +51,8 @@ class Operands:
 
     def _argument(self, value: Any, compiles: bool) -> str:
         """The framework may keep or overwrite an array, so it gets one that nothing else uses."""
+        if type(value) is SetUp:
+            return SET_UP
         if type(value) is Lambda:
             return self._function(value, compiles)
         if type(value) is Seen and type(value.value) is np.ndarray:

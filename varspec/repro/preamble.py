@@ -7,15 +7,18 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
+from pathlib import Path
 
+from varspec.protocol.searching import FOUND_BESIDE
 from varspec.repro import syntax
-from varspec.repro.linking import Linker
+from varspec.repro.linking import Linker, refer
 from varspec.repro.literals import Unprintable
 from varspec.repro.members import class_source
 from varspec.repro.sources import Source, is_adapter_class
-from varspec.repro.symbols import DEFINITIONS, SYMBOL, Definition, define, hint_of
+from varspec.repro.symbols import DEFINITIONS, SYMBOL, Definition, define, hint_of, imported
 
 _NEVER_RUN = re.compile(r"if (\w+\.)?TYPE_CHECKING:|if __name__ == '__main__':")
+_IMPORTED = re.compile(r"^(?:from|import) (\w+)", re.MULTILINE)
 _NEEDLESS_ALIAS = re.compile(r"^((?:from \S+ )?import (\w+)) as \2$", re.MULTILINE)
 _NEEDLESS_IMPORT = re.compile(r"^import (\w+)\n(?=import \1\.\S+$)", re.MULTILINE)
 
@@ -57,6 +60,17 @@ def preamble(adapter: type, used: tuple[str, ...]) -> str:
     lines = list(dict.fromkeys(text for name in ordered for text in _texts(name)))
     rest = dict.fromkeys(text for name in needed for text in _texts(name) if text not in lines)
     return "".join(f"{line}\n" for line in ([*lines, "", *rest, ""] if rest else lines))
+
+
+def sibling_path(preamble: str) -> str:
+    """The lines that let a preamble import from beside the adapter's file, if it does."""
+    folder = next(filter(None, map(FOUND_BESIDE.get, _IMPORTED.findall(preamble))), None)
+    if folder is None:
+        return ""
+    if folder.is_relative_to(Path.cwd()):
+        folder = folder.relative_to(Path.cwd())
+    line = f"{imported('sys')}.path.append({ast.unparse(refer(str(folder)))})"
+    return "\n".join([*(text for name in globals_in(line) for text in _texts(name)), line, ""])
 
 
 def tidy_imports(script: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import linecache
+import sys
 from functools import cached_property
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -27,9 +28,10 @@ class Source:
     @cached_property
     def is_ours(self) -> bool:
         """Whether importing it would import varspec, so that a script must copy what it needs."""
-        return is_varspec(self.namespace.get("__name__")) or any(
-            map(_comes_from_varspec, list(self.namespace.values()))
-        )
+        name = self.namespace.get("__name__")
+        if name in sys.stdlib_module_names:  # `sys` may hold a hook of the harness
+            return False
+        return is_varspec(name) or any(map(_comes_from_varspec, list(self.namespace.values())))
 
     @cached_property
     def bindings(self) -> dict[str, list[ast.stmt]]:

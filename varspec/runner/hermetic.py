@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import os
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import machinery
 from pathlib import Path
-from types import ModuleType
 
 from varspec.errors import SetupError
 from varspec.protocol.filters import silenced
+from varspec.protocol.searching import search_last
 from varspec.runner import temp_folder
 
 _PYTEST_VARIABLES = ("PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DEBUG")
@@ -80,28 +78,3 @@ def pytest_arguments() -> list[str]:
     """For a process in a scratch folder, on whichever machine."""
     unwanted = [f"-pno:{name}" for name in _UNWANTED_PLUGINS]
     return ["-cpytest.ini", "--rootdir=.", "--noconftest", "--assert=plain", *unwanted]
-
-
-def search_last(folder: str) -> None:
-    """Let modules be imported from the folder, if they are nowhere else."""
-    if folder not in sys.path:
-        sys.path.append(folder)
-    if sys.path[-1] == folder:
-        sys.path_importer_cache[folder] = _LastFinder(
-            folder,
-            (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
-            (machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES),
-            (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
-        )
-
-
-class _LastFinder(machinery.FileFinder):
-    """Yields to editable installs, whose finders Python asks only after all of `sys.path`."""
-
-    def find_spec(
-        self, fullname: str, target: ModuleType | None = None
-    ) -> machinery.ModuleSpec | None:
-        spec = super().find_spec(fullname, target)
-        later = sys.meta_path[sys.meta_path.index(machinery.PathFinder) + 1 :]
-        finders = (finder for finder in later if hasattr(finder, "find_spec"))
-        return None if spec is None or any(f.find_spec(fullname, None) for f in finders) else spec

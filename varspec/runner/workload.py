@@ -12,11 +12,11 @@ import numpy as np
 import varspec
 from varspec.clauses import select
 from varspec.protocol.loading import load_backend
+from varspec.protocol.searching import search_last
 from varspec.report.cleaning import Cleaner
 from varspec.results import Profile, Result, Verdict
 from varspec.runner import temp_folder
 from varspec.runner.garbage import long_lived
-from varspec.runner.hermetic import search_last
 from varspec.runner.internals import stop_mining_constants
 from varspec.runner.plan import Loaded, Plan, environment
 from varspec.testing.execute import Executor, jobs

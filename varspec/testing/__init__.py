@@ -15,7 +15,7 @@ from varspec.testing.conditions import (
 )
 from varspec.testing.law import law
 from varspec.testing.recorder import FILL, Blocked, Recorder
-from varspec.trace import Condition, Cost, Lambda, Ref, Seen
+from varspec.trace import Condition, Cost, Lambda, Ref, Seen, SetUp
 
 __all__ = [
     "EACH",
@@ -28,6 +28,7 @@ __all__ = [
     "Recorder",
     "Ref",
     "Seen",
+    "SetUp",
     "Since",
     "Unsupported",
     "absent",

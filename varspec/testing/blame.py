@@ -7,7 +7,7 @@ import re
 import sys
 from types import ModuleType, TracebackType
 
-from varspec.errors import AdapterError
+from varspec.errors import AdapterError, cause_of
 from varspec.protocol.adapter import DTYPES, Adapter
 from varspec.protocol.routes import Route
 
@@ -72,9 +72,9 @@ def adapter_line(error: BaseException) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """The exception on one line."""
+    """The exception on one line, with its cause."""
     text = " ".join(str(error).split())
-    return f"{type(error).__name__}: {text[:200]}".removesuffix(": ")
+    return f"{type(error).__name__}: {text[:200]}".removesuffix(": ") + cause_of(error)
 
 
 def _is_misspelling(error: BaseException) -> bool:
