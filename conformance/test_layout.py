@@ -40,7 +40,7 @@ _NEEDS = {"load": MODULES, "restore": ("save", *MODULES)}
 
 def _values(fw: Recorder, start: int = 1) -> Values:
     """All different, so that no exchange of shards or axes goes unseen."""
-    shape = shape_to_lay_out(fw.case.backend.shapes)
+    shape = shape_to_lay_out(fw)
     return np.arange(start, start + math.prod(shape), dtype=fw.case.dtype).reshape(shape)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from enum import Enum
 from typing import Annotated, Literal
 
@@ -226,6 +227,11 @@ class Storage(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """The shape with each axis grown to its next multiple."""
         steps = ((1,) * len(shape) + self.multiples)[len(self.multiples) :]
         return tuple(size + -size % step for size, step in zip(shape, steps, strict=True))
+
+    def fitting(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """The shape, padded. Where that is not held, a matrix with room for its elements."""
+        padded = self.padded(shape)
+        return padded if self.holds(padded) else self.padded((1, math.prod(shape) or 1))
 
     def __str__(self) -> str:
         limits = structs.asdict(self).items()

@@ -12,7 +12,7 @@ from varspec.testing import Recorder, Ref
 from ..support import given, when
 from ..support.axes import other_float
 from ..support.updates import ROW
-from ..support.values import ORDINARY_SHAPE, ramp
+from ..support.values import ramp
 from .programs import Start, Step, other_shape
 
 
@@ -162,18 +162,18 @@ class Interpreter:
 
 
 def _enter(fw: Recorder, start: Start) -> Tracked:
-    maker = start.maker
+    maker, shape = start.maker, fw.case.backend.ordinary_shape
     with fw.setup():
         if start.state in ("lazy", "sized"):
-            v = given.declared(fw, maker, ORDINARY_SHAPE, name="w")
+            v = given.declared(fw, maker, shape, name="w")
         elif start.state == "empty":
             v = fw.via(maker)
         elif maker is fw.case.maker:
             flag = False if start.state == "frozen" else None
-            v = given.variable(fw, ramp(ORDINARY_SHAPE), flag=flag, name="w")
+            v = given.variable(fw, ramp(shape), flag=flag, name="w")
         else:
             options = {"requires_grad": False} if start.state == "frozen" else {}
-            v = fw.via(maker, given.array(fw, ramp(ORDINARY_SHAPE)), **options)
+            v = fw.via(maker, given.array(fw, ramp(shape)), **options)
         if start.state == "trained":
             v = given.trained(fw, v)
         result = fw.forward(given.TRIPLE, [v]) if start.state == "recorded" else None
@@ -189,6 +189,7 @@ def _varied(fw: Recorder, step: Step, current: Layout) -> Layout:
         is_default = current.dtype == "float32"
         return current._replace(dtype=other_float(case) if is_default else "float32")
     if step.argument == OTHER_SHAPE:
-        shape = other_shape(case.backend) if current.shape == ORDINARY_SHAPE else None
-        return current._replace(shape=shape or ORDINARY_SHAPE)
+        ordinary = case.backend.ordinary_shape
+        shape = other_shape(case.backend) if current.shape == ordinary else None
+        return current._replace(shape=shape or ordinary)
     return current

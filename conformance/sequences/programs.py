@@ -27,7 +27,6 @@ from varspec.versions import FIRST
 from ..support import updates
 from ..support.axes import can_freeze, other_devices, other_float
 from ..support.given import STORED
-from ..support.values import ORDINARY_SHAPE
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -160,8 +159,10 @@ def _programs(starts: list[Start], *positions: list[Step]) -> Iterator[Program]:
 
 def other_shape(backend: Backend) -> Shape | None:
     """A second shape that has elements, if the adapter allows one."""
-    shapes = backend.shapes or [ORDINARY_SHAPE[1:]]
-    return next((s for s in shapes if s != ORDINARY_SHAPE and s and all(s)), None)
+    rows, columns = ordinary = backend.ordinary_shape
+    shapes = map(backend.storage.padded, backend.shapes or [(columns,), (rows + 1, columns)])
+    held = filter(backend.storage.holds, shapes)
+    return next((s for s in held if s != ordinary and s and all(s)), None)
 
 
 def alphabet(case: Case) -> Alphabet:
@@ -188,6 +189,8 @@ def _stepping(case: Case) -> list[Operation]:
 
 
 def _can_take(case: Case, step: Step) -> bool:
+    if step.is_partial and not case.backend.storage.holds(case.backend.ordinary_shape[1:]):
+        return False
     if step.crosses_devices:
         return len(case.devices) > 1
     if step.crosses_dtypes:

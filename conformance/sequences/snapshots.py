@@ -22,7 +22,7 @@ from varspec.testing import (
     same_shape,
 )
 
-from ..support.values import ORDINARY_SHAPE, carrier
+from ..support.values import carrier
 from .interpreter import Layout
 
 ATTRIBUTES = ("shape", "dtype", "device", "requires_grad", "name_of")
@@ -90,7 +90,7 @@ class Snapshot:
         case = self._fw.case
         dtype, device = self["dtype"], self["array_device"] or self["device"]
         return Layout(
-            self["read"].shape if self.has_value else ORDINARY_SHAPE,
+            self["read"].shape if self.has_value else case.backend.ordinary_shape,
             dtype if dtype in case.dtypes else case.dtype,
             device if device in case.devices else case.device,
         )

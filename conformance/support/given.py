@@ -36,7 +36,8 @@ def default_device(fw: Recorder) -> str:
     if host == first or construct is None or not fw.has("device"):
         return first
     with fw.setup():
-        v = fw.via(construct, np.ones(2, "float32"), **dict.fromkeys(construct.options))
+        ones = np.ones(backend.storage.fitting((2,)), "float32")
+        v = fw.via(construct, ones, **dict.fromkeys(construct.options))
         return host if fw.sees(equal(fw.device(v), host)) else first
 
 
@@ -92,7 +93,8 @@ def _starts_frozen(fw: Recorder) -> bool:
     if (key := (_starts_frozen, maker)) not in fw.memo:
         trial = fw.aside()
         with trial.setup():
-            v = trial.via(maker, array(trial, np.ones((2, 3), "float32"), "float32"))
+            ones = np.ones(fw.case.backend.ordinary_shape, "float32")
+            v = trial.via(maker, array(trial, ones, "float32"))
             fw.memo[key] = not trial.requires_grad(v).value
     return bool(fw.memo[key])
 

@@ -19,7 +19,7 @@ from varspec.testing.recorder import Caller
 
 from . import given, then
 from .procedures import Step, inputs, procedure
-from .values import ORDINARY_SHAPE, ramp
+from .values import ramp
 
 GRADIENTS = ("backward|gradients", "to_numpy")
 """What a law needs in order to judge gradients of either style."""
@@ -256,12 +256,12 @@ class _Functional(Style):
         self.trained(v, given.TRIPLE)
 
     def require_standing_record(self) -> None:
-        trial = self._fw.aside()
-        v, style = given.variable(trial, ramp(ORDINARY_SHAPE)), _Functional(trial)
+        trial, shape = self._fw.aside(), self._fw.case.backend.ordinary_shape
+        v, style = given.variable(trial, ramp(shape)), _Functional(trial)
         result = trial.attempt.compute(given.TRIPLE, [v])
         is_given = result is not None and style._ask(_BESIDE, [result, v], [v], may_refuse=True)
         grad = style.nonzero_gradient(v) if is_given else None
-        if grad is None or not trial.sees(close(grad, np.full(ORDINARY_SHAPE, 3.0))):
+        if grad is None or not trial.sees(close(grad, np.full(shape, 3.0))):
             raise Unsupported("nothing is recorded outside the function that is differentiated")
 
     def step(self, route: Route, *arguments: Any) -> Step:

@@ -138,7 +138,8 @@ def _enter(route: Route, manager: Ref, fw: Recorder) -> tuple[Status, str]:
 
 def _round_trip(fw: Recorder) -> tuple[Status, str]:
     dtype = fw.case.dtype
-    values = np.array([[1, 0, 1], [0, 0, 1]], "float32" if dtype == "bfloat16" else dtype)
+    bits = np.array([1, 0, 1, 0, 0, 1], "float32" if dtype == "bfloat16" else dtype)
+    values = np.resize(bits, fw.case.backend.ordinary_shape)
     seen = {}
     with fw.expecting("a variable of this dtype can be made and read"):
         v = fw.via(fw.case.maker, fw.array(values))

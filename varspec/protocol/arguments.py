@@ -16,12 +16,15 @@ from varspec.trace import Lambda
 Recorder: TypeAlias = Any
 """That of `varspec.testing`, which is a layer above this one."""
 
-SHAPE = (2, 3)
 DOUBLE = Lambda("lambda a: a + a")
 
 
+def shape(fw: Recorder) -> Any:
+    return fw.case.backend.ordinary_shape
+
+
 def values(fw: Recorder) -> Any:
-    return np.ones(SHAPE, "float32")
+    return np.ones(shape(fw), "float32")
 
 
 def array(fw: Recorder) -> Any:
@@ -68,7 +71,7 @@ BY_NAME: Mapping[str, Callable[[Recorder], Any]] = {
     "folder": folder,
     "function": lambda fw: DOUBLE,
     "module": module,
-    "shape": lambda fw: SHAPE,
+    "shape": shape,
     "v": variable,
     "values": values,
     "variables": lambda fw: [variable(fw)],

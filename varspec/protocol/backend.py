@@ -15,12 +15,13 @@ import msgspec
 from varspec import clauses
 from varspec.errors import SetupError
 from varspec.protocol.adapter import DTYPES, PROTOCOL_VERSION, Adapter
-from varspec.protocol.arguments import SHAPE
 from varspec.protocol.routes import Route, find_routes
 from varspec.protocol.signatures import OPERATIONS
 from varspec.results import AdapterInfo, RouteInfo, Storage
 from varspec.versions import is_newer
 
+MATRIX = (2, 3)
+"""The shape of the ordinary example, where the storage holds it."""
 _LARGEST_MULTIPLE = 1024
 
 
@@ -116,7 +117,7 @@ class Backend:
     @property
     def ordinary_shape(self) -> tuple[int, ...]:
         """That of the ordinary example: (2, 3), or the next that the storage holds."""
-        return self.storage.padded(SHAPE)
+        return self.storage.padded(MATRIX)
 
     def info(self) -> AdapterInfo:
         routes = {route.id: route.info for routes in self.routes.values() for route in routes}
@@ -182,7 +183,7 @@ class Backend:
             raise SetupError(
                 f"{self.name} has {storage}: give multiples of 1 to {_LARGEST_MULTIPLE}"
             )
-        if not storage.holds(storage.padded(SHAPE)):
+        if not storage.holds(storage.padded(MATRIX)):
             raise SetupError(
                 f"{self.name} has {storage}, and the suite needs a matrix: allow rank 2"
             )

@@ -11,13 +11,15 @@ from varspec.protocol.declaration import Declaration, Gives
 from varspec.protocol.operations.types import Array, Module, Shape, Variable
 
 
-def shape_to_lay_out(shapes: tuple[Shape, ...]) -> Shape:
-    """For an adapter with these `shapes`. Two devices can divide its first axis."""
-    return plain.SHAPE if shapes else (2, 3, 2, 2)
+def shape_to_lay_out(fw: plain.Recorder) -> Shape:
+    """A convolution's kernel, if the adapter allows one. Two devices can divide its first axis."""
+    backend = fw.case.backend
+    kernel: Shape = backend.storage.padded((2, 3, 2, 2))
+    return kernel if not backend.shapes and backend.storage.holds(kernel) else plain.shape(fw)
 
 
 def _variable(fw: plain.Recorder) -> Variable:
-    values = np.ones(shape_to_lay_out(fw.case.backend.shapes), "float32")
+    values = np.ones(shape_to_lay_out(fw), "float32")
     return fw.via(fw.case.maker, fw.array(values))
 
 
@@ -33,7 +35,7 @@ class Layout(Protocol):
     def lay_out(self, v: Variable, /) -> Variable:
         """Shard the variable, reorder its memory or share it, in place or as a new variable.
 
-        It has the shape (2, 3, 2, 2), or (2, 3) if the adapter lists `shapes`.
+        It has the shape (2, 3, 2, 2), or is a matrix if `shapes` or `ranks` rule that out.
         """
 
     @Declaration(

@@ -168,7 +168,7 @@ class Listings(Protocol):
 
 
 def _abstract(fw: plain.Recorder) -> Any:
-    return fw.branch({"w": fw.abstract(plain.SHAPE)})
+    return fw.branch({"w": fw.abstract(plain.shape(fw))})
 
 
 class Abstracting(Protocol):

@@ -18,11 +18,15 @@ _HALF = Lambda("lambda a: a / 2")
 
 
 def _first_row(fw: plain.Recorder) -> list[Any]:
-    return [plain.frozen(fw), 0, fw.array(plain.values(fw)[0])]
+    """Or all rows, where the storage holds no vector."""
+    values = plain.values(fw)
+    index = 0 if fw.case.backend.storage.holds(values[0].shape) else slice(None)
+    return [plain.frozen(fw), index, fw.array(values[index])]
 
 
-def _both_rows(fw: plain.Recorder) -> list[Any]:
-    return [plain.frozen(fw), fw.array(np.array([1, 0], "int32"), dtype="int32"), plain.array(fw)]
+def _all_rows(fw: plain.Recorder) -> list[Any]:
+    rows = np.arange(plain.shape(fw)[0], dtype="int32")[::-1].copy()
+    return [plain.frozen(fw), fw.array(rows, dtype="int32"), plain.array(fw)]
 
 
 def _with_function(fw: plain.Recorder) -> list[Any]:
@@ -61,11 +65,11 @@ class Updating(Protocol):
     def write_view(self, v: Variable, index: Index, array: Array, /) -> Variable:
         """Write to the view `v[index]`, whose index has no array. Leave it out if slices copy."""
 
-    @Declaration(changes="value", valid=_both_rows)
+    @Declaration(changes="value", valid=_all_rows)
     def write_rows(self, v: Variable, rows: Array, array: Array, /) -> Variable:
         """Scatter the array's rows to those that an int32 vector names."""
 
-    @Declaration(changes="value", valid=_both_rows)
+    @Declaration(changes="value", valid=_all_rows)
     def add_to_rows(self, v: Variable, rows: Array, array: Array, /) -> Variable:
         """As `write_rows`, but adding. A row that is named twice gets both."""
 

@@ -91,7 +91,7 @@ class Making(Protocol):
     def constant(self, array: Array, /) -> Variable:
         """A variable that is declared never to be trained."""
 
-    @Declaration(valid=lambda fw: [plain.array(fw), None, plain.SHAPE])
+    @Declaration(valid=lambda fw: [plain.array(fw), None, plain.shape(fw)])
     def declare(self, array: Array | None, fill: float | None, shape: Shape, /) -> Variable:
         """The constructor that takes a value, an initializer (`fill`, of `shape`) or neither."""
 
@@ -117,7 +117,7 @@ class Deferring(Protocol):
     @Declaration(
         pairs_with="placeholder",
         valid=lambda fw: [
-            fw.compute(plain.DOUBLE, fed := [fw.placeholder(plain.SHAPE)]),
+            fw.compute(plain.DOUBLE, fed := [fw.placeholder(plain.shape(fw))]),
             fed,
             [plain.array(fw)],
         ],
@@ -172,7 +172,7 @@ class Laziness(Protocol):
 
     @Declaration(
         changes="shape",
-        valid=lambda fw: [fw.lazy(), plain.SHAPE],
+        valid=lambda fw: [fw.lazy(), plain.shape(fw)],
         steps=(PLAIN,),
         varied_steps=(OTHER_SHAPE,),
     )
@@ -182,7 +182,7 @@ class Laziness(Protocol):
     @Declaration(
         changes="shape",
         pairs_with="sized",
-        valid=lambda fw: [fw.sized(plain.SHAPE)],
+        valid=lambda fw: [fw.sized(plain.shape(fw))],
         steps=(PLAIN,),
     )
     def materialize(self, v: Variable, /) -> Variable:
