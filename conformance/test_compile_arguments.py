@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from varspec.testing import EACH, Case, Recorder, Ref, either, holds, law, same
+from varspec.testing import EACH, Case, Recorder, Ref, either, equal, holds, law, same
 
 from .support import given, then
 from .support.compilers import (
@@ -141,12 +141,14 @@ def test_captured(fw: Recorder, use: str, x: Sample) -> None:
 EDITS = {
     "metadata": "(set_metadata(v, 'note', 7), array * 2)[-1]",
     "member": "(set_member(v, 'w', other), array * 2)[-1]",
+    "new-member": "(set_member(v, 'further', other), array * 2)[-1]",
+    "deletion": "(delete_member(v, 'w'), array * 2)[-1]",
 }
 
 
 def _edits(case: Case) -> list[str]:
-    needs = {"metadata": ("set_metadata", "get_metadata"), "member": ("branch", "set_member")}
-    return [edit for edit in EDITS if all(map(case.has, needs[edit]))]
+    needs = {"metadata": ("set_metadata", "get_metadata"), "deletion": ("branch", "delete_member")}
+    return [edit for edit in EDITS if all(map(case.has, needs.get(edit, ("branch", "set_member"))))]
 
 
 def _member(module: Any) -> Any:
@@ -162,12 +164,12 @@ def _member(module: Any) -> Any:
     kind=one_kind,
     x=ORDINARY,
     **PLAIN_ROUTES,
-    **first_routes("set_metadata", "get_metadata", "set_member"),
+    **first_routes("set_metadata", "get_metadata", "set_member", "delete_member"),
 )
 def test_edit(fw: Recorder, edit: str, reach: str, x: Sample) -> None:
     v, other = given.variable(fw, x.other), given.variable(fw, x.values)
     with fw.setup():
-        target = fw.branch({"w": v}) if edit == "member" else fw.set_metadata(v, "note", 3)
+        target = fw.set_metadata(v, "note", 3) if edit == "metadata" else fw.branch({"w": v})
         if reach == "given":
             operands = [target, other]
             compiled = fw.jit(fw.function(f"lambda v, other, array: {EDITS[edit]}"))
@@ -180,6 +182,10 @@ def test_edit(fw: Recorder, edit: str, reach: str, x: Sample) -> None:
     if edit == "member":
         values = fw.read(fw.call(_member, target))
         is_new, is_old = same(values, x.values), same(values, x.other)
+    elif edit != "metadata":
+        is_there = fw.observe(hasattr, target, "w" if edit == "deletion" else "further")
+        fw.choose("ignored" if fw.sees(equal(is_there, edit == "deletion")) else "applied")
+        return
     else:
         note = fw.get_metadata(target, "note")
         is_new, is_old = holds("{0} == {1}", note, 7), holds("{0} == {1}", note, 3)

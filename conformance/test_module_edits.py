@@ -11,9 +11,10 @@ from varspec.testing import EACH, Case, Recorder, Seen, equal, identical, law
 
 from .sequences import tree_checks as tree
 from .sequences.edits import PROGRAMS, Editor, Program, additions, single_edits
-from .sequences.tree_model import Branch, attribute, built, layer
+from .sequences.tree_model import Branch, Leaf, attribute, built, layer
 from .support import given, then, when
 from .support.axes import first_route, flags, none_or_each, routes
+from .support.compilers import PLAIN_ROUTES
 from .support.examples import ORDINARY, Sample
 from .support.values import ORDINARY_SHAPE, ramp
 
@@ -60,12 +61,14 @@ def test_edits_release(fw: Recorder, x: Program) -> None:
 
 
 _LATE_EDITS = ("add-after-a-call", "delete-and-add-after-a-call")
+_PLAIN_EDITS = ("add-over-a-number", "add-over-a-deleted-number")
 
 
 def _edits(case: Case) -> list[str]:
     has_layer = all(map(case.has, ("layer", "call_layer", "keys", "delete_member")))
-    is_late_too = has_layer and case.axes["holder"] in first_route("set_member")(case)
-    return [*(program.label for program in single_edits(case)), *_LATE_EDITS * is_late_too]
+    is_first = case.axes["holder"] in first_route("set_member")(case)
+    further = [*_LATE_EDITS * has_layer, *_PLAIN_EDITS] * is_first
+    return [*(program.label for program in single_edits(case)), *further]
 
 
 def _accepts_late(fw: Recorder, *, deletes: bool) -> bool:
@@ -79,10 +82,24 @@ def _accepts_late(fw: Recorder, *, deletes: bool) -> bool:
     return fw.attempt.set_member(dense, "further", v) is not None
 
 
+def _accepts_over_a_number(fw: Recorder, *, deletes: bool) -> bool:
+    """A framework may remember that an attribute was no variable."""
+    net, v = built(fw, layer(1)), built(fw, Leaf(2))
+    if fw.attempt.call(setattr, net, "held", 3) is None:
+        return False
+    if deletes:
+        fw.attempt.call(delattr, net, "held")
+    if fw.attempt.set_member(net, "held", v) is None:
+        return False
+    tree.lists_as(fw, "it is listed", net, Branch(w=Leaf(1), held=Leaf(2)), ["list_all"])
+    return True
+
+
 @law("module.edit-allowed", needs=NEEDS, holder=HOLDERS, edit=_edits)
 def test_edit_allowed(fw: Recorder, edit: str) -> None:
-    if edit in _LATE_EDITS:
-        fw.choose("accepted" if _accepts_late(fw, deletes="delete" in edit) else "refused")
+    if edit in _LATE_EDITS + _PLAIN_EDITS:
+        accepts = _accepts_late if edit in _LATE_EDITS else _accepts_over_a_number
+        fw.choose("accepted" if accepts(fw, deletes="delete" in edit) else "refused")
         return
     editor = Editor(fw, next(x for x in single_edits(fw.case) if x.label == edit))
     (is_accepted,) = editor.run()
@@ -161,3 +178,13 @@ def test_registers(fw: Recorder, mode: Route | str, flag: bool | None, x: Sample
     fw.check("assigning a member ties it", identical(fw.unwrap(tied), fw.unwrap(held)))
     fw.check("it holds that very parameter", identical(fw.unwrap(held), fw.unwrap(v)))
     then.unchanged(fw, "the parameter is what it was", v, before)
+
+
+@law("module.mistake", guarded=EACH, x=ORDINARY, **PLAIN_ROUTES)
+def test_mistake(fw: Recorder, x: Sample) -> None:
+    fw.guarded(given.variable(fw, x.values), given.variable(fw, x.other), False)
+    a, b = given.variable(fw, x.values), given.variable(fw, x.other)
+    before = {v: then.state(fw, v) for v in (a, b)}
+    fw.choose("refused" if fw.attempt.guarded(a, b, True) is None else "accepted")
+    for v, state in before.items():
+        then.unchanged(fw, "the parameters stay as they were", v, state)

@@ -53,3 +53,5 @@ def test_built_in(fw: Recorder, built_in: Route) -> None:
             if "fill" in built_in.options:
                 expected = np.full_like(values.value, FILL + n)
                 fw.check("it has its initializer's values", same(values, expected))
+    count = sum(map(len, made.value[1:]))
+    fw.check("nothing else is trainable", holds("len({0}) == {1}", listed, count))

@@ -53,11 +53,13 @@ def _turns(route: Route) -> int:
     **PLAIN_ROUTES,
 )
 def test_transformed(fw: Recorder, under: Route, x: Sample) -> None:
-    v = given.variable(fw, uneven(x))
+    v, offset = given.variable(fw, uneven(x)), given.variable(fw, x.values + 1)
     before = then.state(fw, v)
-    product = fw.function("lambda v, array: storage(v) * array")
-    result = _through(fw, under, product, [v], given.array(fw, x.values))
-    expected = x.values * uneven(x) ** _turns(under)
+    affine = fw.function("lambda v, offset, array: storage(v) * array + storage(offset)")
+    result = _through(fw, under, affine, [v, offset], given.array(fw, x.values))
+    expected = x.values
+    for _ in range(_turns(under)):
+        expected = uneven(x) * expected + (x.values + 1)
     fw.check("it gives the eager result", close(fw.to_numpy(result), expected, 1e-6))
     then.unchanged(fw, "its variable stays as it was", v, before)
 

@@ -2,16 +2,18 @@
 
 import varref
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Module, Opaque, Values, Variable
+from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 
-from .variables import Variables
+from .variables import Variables, holding
 
 
 class Layers(Variables):
     @since("1.1")
     def built_in(self, fill: float, dtype: str, device: str) -> list[Opaque]:
-        layer = varref.Linear(3, initializer=fill, dtype=dtype, device=device)
-        return [layer, [layer.weight.initialize((2, 3))]]
+        layer = varref.Linear(
+            3, initializer=fill, bias_initializer=fill + 1, dtype=dtype, device=device
+        )
+        return [layer, [layer.weight.initialize((2, 3))], [layer.bias]]
 
     @since("1.1")
     def stock_layer__center(self, dtype: str) -> Module:
@@ -54,3 +56,42 @@ class Layers(Variables):
     @since("1.1")
     def average__buffers(self, modules: list[Module], decay: float | None) -> Module:
         return varref.average(modules, decay, buffers=True)
+
+    @since("1.1")
+    def running_statistics(self, batches: list[Array]) -> dict[str, Values]:
+        layer, seen = varref.Center(1), 0
+        for batch in batches:
+            layer.decay, seen = seen / (seen + batch.shape[0]), seen + batch.shape[0]
+            layer(varref.Variable(batch, device=layer.mean.device))
+        return {"mean": layer.mean.numpy()}
+
+    @since("1.1")
+    def moving_statistics(self, batches: list[Array], decay: float) -> dict[str, Values]:
+        layer = varref.Center(1, decay=decay)
+        for batch in batches:
+            layer(varref.Variable(batch, device=layer.mean.device))
+        return {"mean": layer.mean.numpy()}
+
+    @since("1.1")
+    def streams(self, seeds: dict[str, int]) -> Opaque:
+        return {name: varref.Stream(seed) for name, seed in seeds.items()}
+
+    @since("1.1")
+    def draw(self, streams: Opaque, name: str) -> list[int]:
+        return [streams[name]()]
+
+    @since("1.1")
+    def draw__fork(self, streams: Opaque, name: str) -> list[int]:
+        return [streams[name].fork()()]
+
+    @since("1.1")
+    def reseed(self, streams: Opaque, name: str, seed: int) -> None:
+        streams[name].reseed(seed)
+
+    @since("1.1")
+    def guarded__name_for_a_group(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        varref.split(holding({"a": a, "b": b}), "a" if is_mistaken else ["a"])
+
+    @since("1.1")
+    def guarded__unknown_name(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        varref.split(holding({"a": a, "b": b}), ["c" if is_mistaken else "a"])

@@ -36,6 +36,14 @@ def _insert_from_end(net: Any, new: Any) -> None:
     net.held.insert(-1, new)
 
 
+def _insert_past_the_end(net: Any, new: Any) -> None:
+    net.held.insert(9, new)
+
+
+def _insert_before_the_start(net: Any, new: Any) -> None:
+    net.held.insert(-9, new)
+
+
 def _extend(net: Any, first: Any, second: Any) -> None:
     net.held.extend([first, second])
 
@@ -54,6 +62,14 @@ def _replace(net: Any, new: Any) -> None:
 
 def _replace_last(net: Any, new: Any) -> None:
     net.held[-1] = new
+
+
+def _replace_slice(net: Any, first: Any, second: Any) -> None:
+    net.held[1:3] = [first, second]
+
+
+def _replace_slice_by_fewer(net: Any, new: Any) -> None:
+    net.held[:2] = [new]
 
 
 def _pop_first(net: Any) -> None:
@@ -153,7 +169,8 @@ _CONTAINER_EDITS = {
     "list": _named(
         *(_append, _insert, _insert_from_end, _extend, _add_in_place, _repeat_first, _replace),
         *(_replace_last, _pop_first, _pop_last, _remove_first, _delete, _delete_slice),
-        *(_insert_first, _keep_slice, _clear),
+        *(_insert_first, _keep_slice, _clear, _insert_past_the_end, _insert_before_the_start),
+        *(_replace_slice, _replace_slice_by_fewer),
     ),
     "dict": _named(
         *(_put, _put_default, _update, _update_by_pairs, _repeat_key, _replace_key, _pop_key),

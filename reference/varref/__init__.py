@@ -36,6 +36,7 @@ from ._order import column_major
 from ._placement import default_device, device_map
 from ._quantization import Quantization
 from ._stateless import call_with, split, stack
+from ._streams import Stream
 from ._updates import HookHandle, add_at, after_gradient, assign_at, on_gradient, on_write
 from ._variable import Compatibility, Parameter, Variable
 from ._variants import replace
@@ -61,6 +62,7 @@ __all__ = [
     "Parameter",
     "Quantization",
     "ShapeError",
+    "Stream",
     "TraceError",
     "Variable",
     "VarrefError",
@@ -110,6 +112,7 @@ for _stored in (
     Module,
     Parameter,
     Quantization,
+    Stream,
     Variable,
     device,
 ):

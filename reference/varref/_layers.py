@@ -12,16 +12,17 @@ from ._variable import Parameter
 
 
 class Center(Module):
-    """`x - mean + bias`. Each call in training mode moves `mean` halfway to that of its rows."""
+    """`x - mean + bias`. Each call in training mode moves `mean` towards that of its rows."""
 
-    def __init__(self, features: int, *, dtype: DTypeLike = "float32") -> None:
+    def __init__(self, features: int, *, decay: float = 0.5, dtype: DTypeLike = "float32") -> None:
+        self.decay = decay
         self.bias = Parameter(np.zeros(features), dtype=dtype)
         self.mean = Buffer(np.zeros(features), dtype=dtype)
 
     def __call__(self, x: Any) -> Any:
         if self.training:
             with no_grad():
-                self.mean.assign((self.mean + x.mean(0)) / 2)
+                self.mean.assign(self.decay * self.mean + (1 - self.decay) * x.mean(0))
         return x - self.mean + self.bias
 
     def reset(self) -> None:

@@ -190,6 +190,7 @@ class Linear(Module):
         out_features: int,
         *,
         initializer: Any = None,
+        bias_initializer: Any = None,
         dtype: DTypeLike | None = None,
         device: DeviceLike | None = None,
     ) -> None:
@@ -197,8 +198,9 @@ class Linear(Module):
         initializer = GlorotUniform() if initializer is None else initializer
         self.weight = Parameter(initializer=initializer, dtype=dtype, device=device)
         like = self.weight._state.content
+        bias_initializer = Zeros() if bias_initializer is None else bias_initializer
         self.bias = Parameter(
-            initializer=Zeros(), shape=out_features, dtype=like.dtype, device=like.device
+            initializer=bias_initializer, shape=out_features, dtype=like.dtype, device=like.device
         )
 
     def __call__(self, x: Any) -> Any:

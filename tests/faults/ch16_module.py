@@ -3,7 +3,7 @@
 import copy
 import weakref
 
-from varref import ArgumentError, Buffer, Center, Linear, Module, Parameter, _ownership
+from varref import ArgumentError, Buffer, Center, Linear, Module, Parameter, _ownership, _stateless
 from varref._placement import placement
 
 from .patching import fault, patch, variant
@@ -315,3 +315,11 @@ def reset_estimates_the_mean_anew(real, self):
 @fault("module.stock-resets", Center.reset)
 def reset_only_halves_the_mean(real, self):
     self.mean.assign(self.mean / 2)
+
+
+@fault("module.mistake", _stateless.split)
+def refused_split_leaves_the_module_frozen(real, module, *groups):
+    module.set_trainable(False)
+    parts = real(module, *groups)
+    module.set_trainable(True)
+    return parts

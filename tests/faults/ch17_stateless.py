@@ -3,7 +3,7 @@
 import copy
 from weakref import WeakKeyDictionary
 
-from varref import ArgumentError, Buffer, Variable, _stateless
+from varref import ArgumentError, Buffer, Center, Stream, Variable, _stateless
 from varref._modes import ambient
 from varref._values import copied, read
 from varref._variable import commit
@@ -197,3 +197,18 @@ def value_goes_to_each_group_that_names_it(real, module, *groups):
 @fault("stateless.stack", _stateless._stacked)
 def modules_are_stacked_in_reverse(real, variables):
     return real(variables[::-1])
+
+
+@fault("stateless.statistics", Center.__init__)
+def decay_is_taken_for_its_complement(real, self, features, *, decay=0.5, **options):
+    real(self, features, decay=1 - decay, **options)
+
+
+@fault("stateless.streams", Stream.fork)
+def fork_leaves_its_stream_where_it_was(real, self):
+    return real(copy.deepcopy(self))
+
+
+@fault("stateless.reseed", Stream.reseed)
+def reseeding_keeps_the_count(real, self, seed):
+    real(self, seed + int(self.position.numpy()[1]))

@@ -1,4 +1,4 @@
-"""The framework's own layers, and its averaging of weights."""
+"""The framework's own layers and random streams, and its averaging of weights."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from varspec.protocol import arguments as plain
 from varspec.protocol.declaration import Declaration
-from varspec.protocol.operations.types import Module, Opaque, Values, Variable
+from varspec.protocol.operations.types import Array, Module, Opaque, Values, Variable
 
 
 def _layer(fw: plain.Recorder) -> list[Any]:
@@ -87,4 +87,46 @@ class Averaging(Protocol):
         """
 
 
-GROUPS = (StockLayers, Averaging)
+def _columns(fw: plain.Recorder) -> list[Any]:
+    return [fw.array(plain.values(fw).reshape(-1, 1))]
+
+
+class Statistics(Protocol):
+    """What a new layer or metric keeps of the columns that it is fed, one after another.
+
+    Each gives a `mean`, a `variance` without correction, or both, under these names.
+    """
+
+    @Declaration(valid=lambda fw: [_columns(fw)], result_name="kept")
+    def running_statistics(self, batches: list[Array], /) -> dict[str, Values]:
+        """Those of all the elements."""
+
+    @Declaration(valid=lambda fw: [_columns(fw), 0.5], result_name="kept")
+    def moving_statistics(self, batches: list[Array], decay: float, /) -> dict[str, Values]:
+        """`kept = decay * kept + (1 - decay) * batch's`, from a mean of 0 and a variance of 1."""
+
+
+def _streams(fw: plain.Recorder) -> list[Any]:
+    return [fw.streams({"first": 1, "second": 2}), "first"]
+
+
+class Streams(Protocol):
+    """Random streams that keep their state in variables."""
+
+    @Declaration(valid=lambda fw: [{"first": 1, "second": 2}])
+    def streams(self, seeds: dict[str, int], /) -> Opaque:
+        """An object that holds a stream of each name, with its seed."""
+
+    @Declaration(changes="value", valid=_streams, result_name="drawn")
+    def draw(self, streams: Opaque, name: str, /) -> list[int]:
+        """Random numbers of 31 bits or more. The first route takes one, from the stream itself.
+
+        The others may take several, from streams that they fork or split off it.
+        """
+
+    @Declaration(changes="value", valid=lambda fw: [*_streams(fw), 3])
+    def reseed(self, streams: Opaque, name: str, seed: int, /) -> None:
+        """Start one of the streams afresh."""
+
+
+GROUPS = (StockLayers, Averaging, Statistics, Streams)

@@ -138,6 +138,13 @@ class Trees(Protocol):
     def load_from(self, module: Module, source: Module, /) -> None:
         """Load in place the state of a module that was built alike, in memory or by a file."""
 
+    @Declaration(valid=lambda fw: [plain.variable(fw), plain.variable(fw), False])
+    def guarded(self, a: Variable, b: Variable, is_mistaken: bool, /) -> None:
+        """A call that leaves these parameters as they are, made rightly or with one mistake.
+
+        Each route is a mistake that the framework has a check for, or might have.
+        """
+
 
 class Listings(Protocol):
     """What a module says that it holds, at any depth. Each gives values, in its own order."""
