@@ -7,10 +7,13 @@ from .checkpoints import Checkpoints
 from .compiling import Compiling
 from .layout import Layout
 from .metadata import Metadata
+from .mistakes import Mistakes
 from .modules import Modules
 from .optimizers import Optimizers
 from .stateful import Stateful
 from .stateless import Stateless
+from .statistics import Statistics
+from .streams import Streams
 from .transforms import Transforms
 from .updates import Updates
 from .values import AsValues
@@ -25,6 +28,9 @@ class Flax(
     Transforms,
     Stateless,
     Stateful,
+    Statistics,
+    Streams,
+    Mistakes,
     Checkpoints,
     Layout,
     Metadata,

@@ -14,6 +14,8 @@ from .variables import Variables
 HAS_TREE_MODE = (
     hasattr(nnx, "while_loop") and "graph" in inspect.signature(nnx.while_loop).parameters
 )
+# A third keeps ties, as the first does, but carries only values back out.
+VALUES_ONLY = {"graph": True, "graph_updates": False}
 
 
 class Compiling(Variables):

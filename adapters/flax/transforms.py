@@ -8,11 +8,8 @@ from flax import nnx
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Opaque, Procedure, Variable
 
-from .compiling import HAS_TREE_MODE
+from .compiling import HAS_TREE_MODE, VALUES_ONLY
 from .variables import Variables
-
-# A third implementation keeps ties, as the first does, but carries only values back out.
-VALUES_ONLY = {"graph": True, "graph_updates": False}
 
 
 def differentiated(procedure: Procedure, *arguments: Opaque, **mode: bool) -> Array:

@@ -1,0 +1,331 @@
+"""Calls that Flax checks, each made rightly or with one mistake."""
+
+import jax
+from flax import nnx
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Module, Opaque, Variable
+
+from .compiling import VALUES_ONLY
+from .variables import Variables
+
+
+def pair(a: Opaque, b: Opaque) -> Module:
+    return nnx.Dict(a=a, b=b)
+
+
+def total(*variables: Variable) -> Array:
+    return sum(v[...].sum() for v in variables)
+
+
+def traced(function: Opaque, *arguments: Opaque) -> None:
+    """Tracing is enough to meet a transformation's checks, and compiles nothing."""
+    jax.eval_shape(lambda: jax.tree.leaves(function(*nnx.clone(arguments))))
+
+
+def inside_a_trace(action: Opaque, v: Opaque, is_captured: bool) -> None:
+    outer = nnx.clone(v)
+    jax.eval_shape(lambda: action(outer if is_captured else nnx.clone(v)) and None)
+
+
+class Mistakes(Variables):
+    if hasattr(nnx, "with_vars"):
+
+        @since("1.1")
+        def guarded__split_leaves_a_rest(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.split(pair(a, b), nnx.PathContains("a") if is_mistaken else nnx.Param)
+
+        @since("1.1")
+        def guarded__split_state_leaves_a_rest(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            nnx.split_state(
+                nnx.state(pair(a, b)), nnx.PathContains("a") if is_mistaken else nnx.Param
+            )
+
+        @since("1.1")
+        def guarded__filter_after_everything(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            nnx.state(pair(a, b), ..., nnx.Param if is_mistaken else ...)
+
+        @since("1.1")
+        def guarded__pop_without_a_filter(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            nnx.pop(pair(a, b), *([] if is_mistaken else [nnx.Param]))
+
+        @since("1.1")
+        def guarded__merge_of_too_much(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            graph, state = nnx.split(pair(a, b))
+            nnx.merge(graph, state, nnx.State({"c": a} if is_mistaken else {}))
+
+        @since("1.1")
+        def guarded__merge_of_other_graphs(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            first, _ = nnx.unpack(pair(a, b), nnx.PathContains("a"), ...)
+            other = nnx.Dict(a=a, c=b) if is_mistaken else pair(a, b)
+            nnx.merge(first, nnx.unpack(other, nnx.PathContains("a"), ...)[1])
+
+        @since("1.1")
+        def guarded__unknown_key(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.replace_by_pure_dict(nnx.state(pair(a, b)), {"c" if is_mistaken else "a": a[...]})
+
+        @since("1.1")
+        def guarded__variable_for_a_module(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            nnx.update(pair(a, nnx.Dict()), {"b": b if is_mistaken else {}})
+
+        @since("1.1")
+        def guarded__two_states_for_a_variable(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            nnx.update(a.copy(), b, a if is_mistaken else nnx.State({}))
+
+        @since("1.1")
+        def guarded__copy_from_another_class(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            (nnx.Variable if is_mistaken else type(a))(a[...]).copy_from(b)
+
+        @since("1.1")
+        def guarded__copy_from_a_subclass(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            a.copy().copy_from(nnx.LoRAParam(b[...]) if is_mistaken else b)
+
+        @since("1.1")
+        def guarded__arrays_without_variables(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            nnx.clone(pair(a, b), variables=not is_mistaken, arrays=True)
+
+        @since("1.1")
+        def guarded__ref_for_a_value(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.Param(jax.new_ref(a[...]) if is_mistaken else a[...])
+
+        @since("1.1")
+        def guarded__conflicting_ref(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.Param(nnx.with_metadata(lambda: a[...], ref=False)(), ref=is_mistaken)
+
+        @since("1.1")
+        def guarded__conflicting_hijax(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.Param(nnx.with_metadata(lambda: a[...], hijax=False)(), hijax=is_mistaken)
+
+        @since("1.1")
+        def guarded__conflicting_eager_sharding(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            nnx.Param(
+                nnx.with_metadata(lambda: a[...], eager_sharding=False)(),
+                eager_sharding=is_mistaken,
+            )
+
+        @since("1.1")
+        def guarded__unknown_entry(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            a.get_metadata("absent" if is_mistaken else "ref")
+
+        @since("1.1")
+        def guarded__deletion_of_an_unknown_entry(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            a.copy(note=1).del_metadata("absent" if is_mistaken else "note")
+
+        @since("1.1")
+        def guarded__unknown_attribute(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            pair(a, b).set_attributes(**{"c" if is_mistaken else "a": b})
+
+        @since("1.1")
+        def guarded__unknown_attribute_of_a_copy(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            nnx.with_attributes(pair(a, b), **{"c" if is_mistaken else "a": b})
+
+        @since("1.1")
+        def guarded__unknown_mode(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.view(
+                pair(a, nnx.Dropout(0.5)), **{"decode" if is_mistaken else "deterministic": True}
+            )
+
+        @since("1.1")
+        def guarded__sowing_into_another_class(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            pair(nnx.Perturbation(()), b).sow(
+                nnx.Intermediate if is_mistaken else nnx.Perturbation, "a", a[...]
+            )
+
+        @since("1.1")
+        def guarded__perturbing_a_parameter(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            pair(a, b).perturb("a" if is_mistaken else "c", b[...])
+
+        @since("1.1")
+        def guarded__plain_list(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            pair(a, [[b]] if is_mistaken else nnx.data([[b]]))
+
+        @since("1.1")
+        def guarded__static_variable(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            pair(a, nnx.static(b if is_mistaken else 0))
+
+        @since("1.1")
+        def guarded__nested_annotation(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            pair(a, [nnx.data(0)] if is_mistaken else nnx.data([0]))
+
+        @since("1.1")
+        def guarded__filled_static_list(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            class Filled(nnx.Module):  # type: ignore[misc]
+                def __init__(self) -> None:
+                    self.items = [] if is_mistaken else nnx.data([])
+                    self.items.append(a)
+
+            Filled()
+
+        @since("1.1")
+        def guarded__reading_before_a_list(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            nnx.List([a, b])[-3 if is_mistaken else -2]
+
+        @since("1.1")
+        def guarded__reading_past_a_list(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            items = nnx.List([a, b, a])
+            del items[0]
+            items[2 if is_mistaken else 1]
+
+        @since("1.1")
+        def guarded__writing_past_a_list(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.List([a, b])[2 if is_mistaken else 1] = a
+
+        @since("1.1")
+        def guarded__deleting_past_a_list(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            del nnx.List([a, b])[2 if is_mistaken else 1]
+
+        @since("1.1")
+        def guarded__tie_in_a_tree(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.split(pair(a, a if is_mistaken else b), graph=False)
+
+        @since("1.1")
+        def guarded__tie_in_a_walk(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            list(nnx.iter_graph(pair(a, a if is_mistaken else b), graph=False))
+
+        @since("1.1")
+        def guarded__tie_in_a_map(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.recursive_map(lambda _, node: node, pair(a, a if is_mistaken else b), graph=False)
+
+        @since("1.1")
+        def guarded__tie_among_refs(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.with_vars(pair(a, a if is_mistaken else b), ref=True)
+
+        @since("1.1")
+        def guarded__tie_in_a_tree_function(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            traced(nnx.jit(total, graph=False), a, a if is_mistaken else b)
+
+        @since("1.1")
+        def guarded__tie_on_two_axes(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            traced(nnx.vmap(total, in_axes=(0, None)), a, a if is_mistaken else b)
+
+        @since("1.1")
+        def guarded__tie_on_two_axes_of_values(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            traced(nnx.vmap(total, in_axes=(0, None), **VALUES_ONLY), a, a if is_mistaken else b)
+
+        @since("1.1")
+        def guarded__tie_half_differentiated(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            traced(nnx.grad(total), a, a if is_mistaken else b)
+
+        @since("1.1")
+        def guarded__argument_differentiated_twice(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            traced(nnx.grad(total, argnums=(0, 0 if is_mistaken else 1)), a, b)
+
+        @since("1.1")
+        def guarded__argument_returned(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            traced(nnx.jit(lambda v: v if is_mistaken else v.copy(), graph=False), a)
+
+        @since("1.1")
+        def guarded__another_carry(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            scan = nnx.scan(length=2, in_axes=nnx.Carry, out_axes=nnx.Carry)
+            traced(scan(lambda net: nnx.clone(net) if is_mistaken else net), pair(a, b))
+
+        @since("1.1")
+        def guarded__another_carry_of_a_tree(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            scan = nnx.scan(length=2, in_axes=nnx.Carry, out_axes=nnx.Carry, graph=False)
+            traced(scan(lambda net: nnx.clone(net) if is_mistaken else net), pair(a, b))
+
+        @since("1.1")
+        def guarded__captured_result(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            outer = pair(a, b)
+            jax.eval_shape(lambda: nnx.vmap(lambda v: v[...])(a if is_mistaken else outer.a.copy()))
+
+        @since("1.1")
+        def guarded__captured_entry(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            inside_a_trace(lambda v: v.del_metadata("note"), a.copy(note=1), is_mistaken)
+
+        @since("1.1")
+        def guarded__captured_copy_from(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            inside_a_trace(lambda v: v.copy_from(b), a, is_mistaken)
+
+        @since("1.1")
+        def guarded__captured_raw_write(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            inside_a_trace(lambda v: v.set_raw_value(b[...]), a, is_mistaken)
+
+        @since("1.1")
+        def guarded__captured_update(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            inside_a_trace(lambda net: nnx.update(net, {"a": b}), pair(a, b), is_mistaken)
+
+        @since("1.1")
+        def guarded__captured_stream(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            inside_a_trace(lambda rngs: rngs() is None, nnx.Rngs(0), is_mistaken)
+
+        @since("1.1")
+        def guarded__unknown_stream(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.Rngs(params=0)["dropout" if is_mistaken else "params"]
+
+        @since("1.1")
+        def guarded__reseeding_split_streams(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            nnx.reseed(
+                nnx.Rngs(0).split(2),
+                default=1,
+                **({} if is_mistaken else {"policy": "match_shape"}),
+            )
+
+        @since("1.1")
+        def guarded__conflicting_rules(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            v = a.copy(out_sharding=("in", None), sharding_rules=(("in", "rows"),))
+            with nnx.logical_axis_rules((("in", "columns" if is_mistaken else "rows"),)):
+                nnx.get_partition_spec(v)
+
+        @since("1.1")
+        def guarded__sharding_without_a_mesh(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            nnx.Param(a[...], out_sharding=("rows", None), eager_sharding=is_mistaken)
+
+        @since("1.1")
+        def guarded__another_axis_name(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            named = {nnx.PARTITION_NAME: "columns" if is_mistaken else "rows"}
+            traced(nnx.vmap(total, transform_metadata=named), a.copy(out_sharding=("rows", None)))
+
+        @since("1.1")
+        def guarded__registered_name(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.register_variable_name("params", nnx.Param, overwrite=not is_mistaken)
+
+        @since("1.1")
+        def guarded__unregistered_name(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.variable_type_from_name("never registered" if is_mistaken else "params")

@@ -1,0 +1,125 @@
+"""What metrics, caches and normalisations keep of the batches that they are fed."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import nnx
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Module, Opaque, Values
+
+from .variables import Variables, as_numpy
+
+
+def moments(*arrays: Array) -> dict[str, Values]:
+    """Those of all that was kept whole."""
+    kept = np.concatenate([np.ravel(as_numpy(array)) for array in arrays])
+    return {"mean": np.array(kept.mean()), "variance": np.array(kept.var())}
+
+
+def of_welford(statistics: Opaque) -> dict[str, Values]:
+    deviation = as_numpy(statistics.standard_deviation)
+    return {"mean": as_numpy(statistics.mean), "variance": np.array(deviation**2)}
+
+
+def decoder(length: int) -> Module:
+    """Attention whose keys and values are its inputs, and which only fills its cache."""
+    layer = nnx.MultiHeadAttention(
+        1,
+        1,
+        decode=True,
+        kernel_init=nnx.initializers.ones,
+        attention_fn=lambda query, *_, **__: query,
+        rngs=nnx.Rngs(0),
+    )
+    layer.init_cache((length, 1))
+    return layer
+
+
+class Sower(nnx.Module):  # type: ignore[misc]
+    def __call__(self, *batches: Array) -> Array:
+        for batch in batches:
+            self.sow(nnx.Intermediate, "seen", batch)
+        return batches[-1]
+
+
+class Statistics(Variables):
+    @since("1.1")
+    def running_statistics__average(self, batches: list[Array]) -> dict[str, Values]:
+        metric = nnx.metrics.Average()
+        for batch in batches:
+            metric.update(values=batch)
+        return {"mean": as_numpy(metric.compute())}
+
+    @since("1.1")
+    def running_statistics__welford(self, batches: list[Array]) -> dict[str, Values]:
+        metric = nnx.metrics.Welford()
+        for batch in batches:
+            metric.update(values=batch)
+        return of_welford(metric.compute())
+
+    @since("1.1")
+    def running_statistics__numbers(self, batches: list[Array]) -> dict[str, Values]:
+        metrics = nnx.MultiMetric(mean=nnx.metrics.Average("x"), rest=nnx.metrics.Welford("x"))
+        for number in np.concatenate(batches).ravel().tolist():
+            metrics.update(x=number)
+        results = metrics.compute()
+        return of_welford(results["rest"]) | {"mean": as_numpy(results["mean"])}
+
+    @since("1.1")
+    def running_statistics__sow(self, batches: list[Array]) -> dict[str, Values]:
+        (sower := Sower())(*batches)
+        return moments(*jax.tree.leaves(nnx.pop(sower, nnx.Intermediate)))
+
+    @since("1.1")
+    def running_statistics__sow_reduced(self, batches: list[Array]) -> dict[str, Values]:
+        module = Sower()
+        for batch in batches:
+            module.sow("totals", "total", batch.sum(), reduce_fn=jnp.add, init_fn=lambda: 0.0)
+        return {"mean": as_numpy(module.total[...] / sum(map(len, batches)))}
+
+    @since("1.1")
+    def running_statistics__cache(self, batches: list[Array]) -> dict[str, Values]:
+        rows = np.concatenate(batches)
+        layer = decoder(len(rows))
+        for row in rows:
+            layer(np.zeros_like(row[None]), row[None], 2 * row[None])
+        return moments(layer.cached_key[...], layer.cached_value[...] / 2)
+
+    @since("1.1")
+    def moving_statistics__batch_norm(
+        self, batches: list[Array], decay: float
+    ) -> dict[str, Values]:
+        layer = nnx.BatchNorm(1, momentum=decay, rngs=nnx.Rngs(0))
+        for batch in batches:
+            layer(batch)
+        return {"mean": as_numpy(layer.mean[...]), "variance": as_numpy(layer.var[...])}
+
+    if hasattr(nnx, "capture"):
+
+        @since("1.1")
+        def running_statistics__masked(self, batches: list[Array]) -> dict[str, Values]:
+            metrics = nnx.MultiMetric(mean=nnx.metrics.Average())
+            for batch in batches:
+                first = np.arange(len(batch))[:, None] == 0
+                metrics.update(values=batch, mask=first)
+                metrics.update(values=batch, mask={"mean": ~first})
+            return {"mean": as_numpy(metrics.compute()["mean"])}
+
+        @since("1.1")
+        def running_statistics__capture(self, batches: list[Array]) -> dict[str, Values]:
+            net = nnx.Dict(inner=Sower())
+            run = nnx.capture(nnx.Intermediate)(lambda net: net.inner(*batches[:-1]))
+            _, seen = nnx.capture(
+                lambda net: net.inner(batches[-1]), nnx.Intermediate, init=run(net)[1]
+            )(net)
+            # A capture leaves nothing in the module.
+            return moments(*seen["inner"]["seen"].get_value(), *jax.tree.leaves(net))
+
+        @since("1.1")
+        def running_statistics__outputs(self, batches: list[Array]) -> dict[str, Values]:
+            sower, seen = Sower(), []
+            for batch in batches:
+                run = nnx.capture(sower, nnx.Cache, method_outputs=nnx.Cache)
+                seen += jax.tree.leaves(run(batch)[1])
+            return moments(*seen)
