@@ -80,6 +80,17 @@ STYLES = {
         """,
         "",
     ),
+    "state beside what a base class sets on each subclass": (
+        """
+        def __init__(self): self._library = toy
+        def write(self, v, array): return self._library.Var.assign(v, array) or v
+        """,
+        """
+        class Base(Toy):
+            def __init_subclass__(cls): cls.without = ()
+        """,
+        "Base",
+    ),
     "a list that is changed": (
         """
         def write(self, v, array): return v.assign(_last([0], array)) or v

@@ -127,6 +127,8 @@ def _assigned(cls: type) -> list[str]:
     members = (member for base in cls.__mro__[:-1] for member in _class_body(base))
     found = set()
     for method in (member for member in members if isinstance(member, ast.FunctionDef)):
+        if method.name == "__init_subclass__":  # It has run before there is any adapter.
+            continue
         for node in ast.walk(method):
             match node:
                 case ast.Attribute(ast.Name(owner), name, ast.Store()):
