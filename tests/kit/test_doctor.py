@@ -157,3 +157,20 @@ def test_it_loads_a_module_from_the_current_folder_and_leaves_no_file(cli, folde
     ended = cli("doctor", "kit_toy_adapter:Toy")
     assert (ended.returncode, ended.stdout.splitlines()[0]) == (0, "toy 1.0 on cpu")
     assert {path.name for path in set(folder.iterdir()) - before} <= {"__pycache__"}
+
+
+def test_it_shows_why_an_import_failed(adapter):
+    adapter(top="raise ImportError('no back end') from OSError('libtoy.so is missing')")
+    with pytest.raises(SetupError, match=r"no back end \(caused by OSError: libtoy\.so is missing"):
+        doctor.diagnose("mine.py", timeout=60)
+
+
+def test_sigterm_ends_the_examining_process_too(adapter):
+    adapter(
+        top="import os, pathlib, signal, time\npathlib.Path('pid').write_text(str(os.getpid()))\n"
+        "os.kill(os.getppid(), signal.SIGTERM)\ntime.sleep(60)"
+    )
+    with pytest.raises(KeyboardInterrupt):
+        doctor.diagnose("mine.py", timeout=60)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(Path("pid").read_text()), 0)

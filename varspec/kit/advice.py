@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from varspec.kit.doctor import Diagnosis
-from varspec.kit.notes import Outcome, Reach, Status
+from varspec.kit.notes import LateError, Outcome, Reach, Status
 
 _WIDTH = 100
 _MARGIN = 11
@@ -24,6 +24,8 @@ def lines(diagnosis: Diagnosis) -> Iterator[str]:
     yield from _section("One plainly valid call of each method:", controls)
     yield from _section("One variable of each dtype, made and read back:", dtypes)
     yield from _usage(diagnosis.uncalled, diagnosis.crashed_cases)
+    if diagnosis.late_error:
+        yield from _lateness(diagnosis.late_error, has_settle="settle" in info.routes)
     counts = [(len(subjects), status) for status, subjects in _worst(diagnosis.outcomes).items()]
     yield ""
     yield ", ".join(f"{count} {_noun(count, status)}" for count, status in counts if count)
@@ -52,6 +54,21 @@ def _usage(uncalled: Sequence[str] | None, crashed: Sequence[str]) -> Iterator[s
         yield from (f"  {case}" for case in crashed)
 
 
+def _lateness(late: LateError, *, has_settle: bool) -> Iterator[str]:
+    yield ""
+    yield "The framework's errors are asynchronous, so they are blamed on later calls:"
+    yield f"  {_relative(late.location)}: {late.route} returned, and then {late.blamed} raised"
+    yield f"  {_relative(late.message)}"
+    if has_settle:
+        yield "`settle` returned before that. Make it wait for all pending work."
+    else:
+        yield "Add a method `settle(self)` that waits for all pending work."
+
+
+def _relative(message: str) -> str:
+    return message.replace(os.getcwd() + os.sep, "")
+
+
 def _section(title: str, outcomes: Sequence[Outcome]) -> Iterator[str]:
     yield ""
     yield title
@@ -64,7 +81,7 @@ def _section(title: str, outcomes: Sequence[Outcome]) -> Iterator[str]:
     # The worst comes last, where the eye rests.
     for status, message in sorted(troubles, key=lambda key: -list(Status).index(key[0])):
         yield _row(f"  {status.value}", _names(troubles[status, message], outcomes))
-        yield f"{'':{_MARGIN + 2}}{message.replace(os.getcwd() + os.sep, '')}"
+        yield f"{'':{_MARGIN + 2}}{_relative(message)}"
 
 
 def _worst(outcomes: Sequence[Outcome]) -> dict[Status, list[str]]:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from varspec.errors import SetupError
 from varspec.kit import notes
-from varspec.kit.notes import Calling, Outcome, Reach, Status, Usage
+from varspec.kit.notes import Calling, LateError, Lateness, Outcome, Reach, Status, Usage
 from varspec.results import AdapterInfo
 from varspec.runner import temp_folder
 from varspec.runner.hermetic import hermetic
@@ -27,6 +30,7 @@ class Diagnosis:
     uncalled: tuple[str, ...] | None
     """The routes that no case calls. None if the examination did not get so far."""
     crashed_cases: tuple[str, ...]
+    late_error: LateError | None
 
     @property
     def exit_status(self) -> int:
@@ -40,7 +44,7 @@ def diagnose(adapter: str, timeout: float) -> Diagnosis:
     """Raises `SetupError` if the adapter does not load."""
     order = notes.Order(adapter, os.getcwd(), timeout)
     crashed: list[str] = []
-    with hermetic(order.folder) as scratch:
+    with _interrupted_by_sigterm(), hermetic(order.folder) as scratch:
         journal = notes.Journal(scratch / "journal")
         journal.add(order)
         for number in range(MOST_CRASHES):
@@ -54,15 +58,30 @@ def diagnose(adapter: str, timeout: float) -> Diagnosis:
                     raise SetupError(message)
                 case Calling() as call:
                     journal.add(_crash(call, death, timeout))
+                case Lateness(is_over=False):  # An invalid call crashed, which a run will report.
+                    journal.add(Lateness(is_over=True))
                 case Usage(running=case) if case and case not in crashed:
                     crashed.append(case)
                 case _:
                     break
         (planned,), outcomes = journal.of(notes.Planned), journal.of(Outcome)
         uncalled = next((usage.uncalled for usage in journal.of(Usage) if not usage.running), None)
+        late = next((each.found for each in journal.of(Lateness) if each.found), None)
     why = f"the examination was given up when its last process {death}"
     outcomes += [Outcome(probe, Status.NOT_RUN, why) for probe in planned.probes[len(outcomes) :]]
-    return Diagnosis(planned.adapter, tuple(outcomes), planned.reach, uncalled, tuple(crashed))
+    return Diagnosis(
+        planned.adapter, tuple(outcomes), planned.reach, uncalled, tuple(crashed), late
+    )
+
+
+@contextmanager
+def _interrupted_by_sigterm() -> Iterator[None]:
+    """As by Ctrl-C, so that the examining process does not outlive this one."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _crash(call: Calling, death: Death, timeout: float) -> Outcome:

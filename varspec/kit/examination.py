@@ -5,15 +5,26 @@ from __future__ import annotations
 import inspect
 import os
 import traceback
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
 
 from varspec.clauses import all_clauses
 from varspec.errors import SetupError
-from varspec.kit import notes, probes
-from varspec.kit.notes import Calling, Journal, Order, Outcome, Planned, Probe, Refused, Status
+from varspec.kit import lateness, notes, probes
+from varspec.kit.notes import (
+    Calling,
+    Journal,
+    LateError,
+    Lateness,
+    Order,
+    Outcome,
+    Planned,
+    Probe,
+    Refused,
+    Status,
+)
 from varspec.kit.reach import reach
 from varspec.kit.usage import UsageSearch
 from varspec.protocol.backend import Backend
@@ -61,9 +72,25 @@ def _examine(journal: Journal, watchdog: Watchdog) -> None:
             outcomes.append(Outcome(probe, *probes.run(trial, fw)))
             _reset(backend, journal, probe)
         journal.add(outcomes[-1])
+    if not journal.of(Lateness):
+        journal.add(Lateness())
+        found = _late_error(backend, outcomes, partial(watchdog.limit, order.timeout))
+        journal.add(Lateness(is_over=True, found=found))
     # A mistake ends each case that meets it, so what the cases call would say nothing yet.
     if all(outcome.status is not Status.MISTAKE for outcome in outcomes):
         UsageSearch(backend, journal, watchdog, order.timeout).run()
+
+
+def _late_error(
+    backend: Backend, outcomes: Sequence[Outcome], limit: Callable[[], AbstractContextManager[None]]
+) -> LateError | None:
+    fatal = notes.fatal_routes(outcomes, backend.devices)
+    for route, arguments in lateness.suspects(backend, outcomes):
+        for case in probes.plain_cases(backend, route):
+            with limit(), as_given():
+                if found := lateness.late_error(route, arguments, Recorder(case, fatal)):
+                    return found
+    return None
 
 
 def _announce(journal: Journal, probe: Probe, events: Sequence[Event]) -> None:

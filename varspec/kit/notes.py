@@ -67,6 +67,23 @@ class Usage(Struct, frozen=True, tag=True):
     """The id of the case that is about to run. Empty once the search is over."""
 
 
+class LateError(Struct, frozen=True):
+    """A call that returned, and whose error a later call raised."""
+
+    route: str
+    location: str
+    blamed: str
+    """The route of the later call."""
+    message: str
+
+
+class Lateness(Struct, frozen=True, tag=True):
+    """The search for a late error, which is noted as it begins and as it ends."""
+
+    is_over: bool = False
+    found: LateError | None = None
+
+
 class Order(Struct, frozen=True, tag=True):
     """What the examining process is to do."""
 
@@ -95,7 +112,7 @@ class Calling(Struct, frozen=True, tag=True):
     location: str
 
 
-Note = Order | Refused | Planned | Calling | Outcome | Usage
+Note = Order | Refused | Planned | Calling | Outcome | Lateness | Usage
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def _nowhere(backend: Backend) -> tuple[Status, str]:
 
 def _control(route: Route, fw: Recorder) -> tuple[Status, str]:
     failure = attempt_control(route, fw)
-    call = _last_call(fw)
+    call = last_call(fw)
     if failure is None:
         return _use(route, call.result, fw) if isinstance(call.result, Ref) else _FINE
     if call.name != route.id:
@@ -145,7 +145,7 @@ def _round_trip(fw: Recorder) -> tuple[Status, str]:
         v = fw.via(fw.case.maker, fw.array(values))
         seen = {name: getattr(fw, name)(v).value for name in ("read", "shape", "dtype")}
     if fw.failures:
-        raised = f"{_last_call(fw).name} raised {fw.last_refusal}"
+        raised = f"{last_call(fw).name} raised {fw.last_refusal}"
         return Status.FAILED, f"{raised}; mend that, or take {dtype} out of `dtypes`"
     for name, expected in {"read": values, "shape": values.shape, "dtype": dtype}.items():
         if _show(seen[name]) != _show(expected):
@@ -155,7 +155,7 @@ def _round_trip(fw: Recorder) -> tuple[Status, str]:
     return _FINE
 
 
-def _last_call(fw: Recorder) -> Call:
+def last_call(fw: Recorder) -> Call:
     return next(event for event in reversed(fw.events) if isinstance(event, Call))
 
 
