@@ -69,10 +69,11 @@ def test_stock_made(fw: Recorder, dtype: str) -> None:
 def _own(case: Case, operation: str) -> list[Route]:
     """Its routes for the case's layer. One that is named after no layer is for the first."""
     names = [route.name for route in case.routes("stock_layer")]
+    first = next(iter(names), None)  # There may be no layer on the case's device.
     return [
         route
         for route in case.routes(operation)
-        if case.axes["stock_layer"].name == (route.name if route.name in names else names[0])
+        if case.axes["stock_layer"].name == (route.name if route.name in names else first)
     ]
 
 
