@@ -13,6 +13,8 @@ from varspec.testing import (
     Case,
     Lambda,
     Recorder,
+    Ref,
+    Seen,
     absent,
     close,
     equal,
@@ -150,14 +152,26 @@ MAKERS = routes("variable", "parameter", "construct", "from_dlpack")
 @law("create.exact", way=MAKERS, device=_devices, dtype=_dtypes, x=VALUES)
 def test_exact(fw: Recorder, way: Route, device: str | None, x: Sample) -> None:
     from_host = way.operation.name in ("construct", "from_dlpack")
-    v = fw.via(way, x.values if from_host else given.array(fw, x.values))
+    source = x.values if from_host else given.array(fw, x.values)
+    rounded = None if from_host else _rounded(fw, source, x)
+    v = fw.via(way, source)
     fw.check("it holds the values", same(fw.read(v), x.values))
+    if rounded is not None:
+        fw.check("it rounds them no further", same(fw.read(v), rounded))
     fw.check("it has the dtype", equal(fw.dtype(v), x.dtype))
     if from_host and x.shape == () and fw.has("device") and fw.sees(absent(fw.device(v))):
         return  # A scalar may be a constant that belongs to no device.
     then.metadata_fits(fw, v)
     if device is not None:
         then.lies_on(fw, "it is on the asked device", v, device)
+
+
+def _rounded(fw: Recorder, array: Ref, x: Sample) -> Seen | None:
+    """What the array holds, if it is of lossy storage itself."""
+    if not (fw.case.backend.storage.lossy and fw.has("to_numpy")):
+        return None
+    held: Seen = fw.to_numpy(array)
+    return None if np.array_equal(held.value, x.values) else held
 
 
 def _further_devices(case: Case) -> list[str | None]:
