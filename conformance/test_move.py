@@ -36,7 +36,7 @@ from .support.axes import (
 from .support.examples import ORDINARY, RANKS, SHAPES, VALUES, VARIED, Sample
 from .support.given import STORED
 from .support.styles import GRADIENTS, graphs, style_of, styles
-from .support.values import carrier
+from .support.values import carrier, cast
 
 EACH_CONVERSION: dict[str, Any] = {
     "step": CONVERSIONS,
@@ -291,7 +291,7 @@ def test_whole_module(fw: Recorder, step: Route, other: str | None, x: Sample) -
     module = fw.via(step, module, other or other_float(fw.case))
     for key, values in members.items():
         v = fw.member(module, key)
-        expected = values if other else values.astype(carrier(other_float(fw.case)))
+        expected = values if other else cast(values, other_float(fw.case))
         fw.check("each parameter is converted", same(fw.read(v), expected))
         then.lies_on(fw, "each parameter is converted", v, other or fw.case.device)
         if fw.has(*STORED):

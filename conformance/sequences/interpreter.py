@@ -144,9 +144,19 @@ class Interpreter:
             self.fw.ignore(unwrapped)
         return unwrapped.value
 
+    def _is_of_one_kind(self, child: Ref, parent: Ref) -> bool:
+        if type(self._object(child)) is not type(self._object(parent)):
+            return False
+        # One class may serve for both kinds, with a mark on those that are parameters.
+        trial = self.fw.aside()
+        marks = [
+            trial.attempt.is_parameter(v) for v in (child, parent) if trial.has("is_parameter")
+        ]
+        return len({mark.value for mark in marks if mark is not None}) < 2
+
     def _offspring(self, gives: Gives, handle: Ref, parent: Tracked) -> Tracked:
         child = replace(parent, handle=handle, earlier_result=None)
-        if type(self._object(handle)) is not type(self._object(parent.handle)):
+        if not self._is_of_one_kind(handle, parent.handle):
             child.kind = "variable"
         if gives is Gives.COPY:
             child.family = object()

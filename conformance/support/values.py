@@ -18,6 +18,17 @@ def carrier(dtype: str) -> str:
     return "float32" if dtype == "bfloat16" else dtype
 
 
+def cast(values: Values, dtype: str) -> Values:
+    """What a cast gives: to the nearest, and from a tie to the even."""
+    if dtype != "bfloat16":
+        return values.astype(dtype)
+    bits = values.astype("float32").view("uint32")
+    nearest = (bits + np.uint32(0x7FFF) + (bits >> np.uint32(16) & np.uint32(1))) & np.uint32(
+        0xFFFF0000
+    )
+    return np.asarray(nearest).view("float32")
+
+
 @cache
 def ramp(shape: Shape, dtype: str = "float32", start: int = 1) -> Values:
     """Small values that are not zero, that every dtype holds exactly and that show their order."""

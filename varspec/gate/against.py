@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from varspec.gate.baseline import DRAWN, Sign
+from varspec.gate.baseline import DRAWN
 from varspec.gate.inheritance import Parent
 from varspec.gate.patterns import word
 from varspec.gate.releases import as_baseline
@@ -51,13 +51,13 @@ def _differences(result: Result, parent: Parent, name: str) -> Iterator[Change]:
     if (options := parent.options(result)) and result.choice not in options:
         message = f"takes `{result.choice}`, where {name} takes `{'` or `'.join(options)}`"
         yield change(ChangeKind.CHOICE, message, red=False)
-    for sign in _avoided(result, parent):
-        yield change(ChangeKind.FIXED, f"only {name} shows: {sign.symptom}", str(sign), red=False)
+    for symptom in _avoided(result, parent):
+        yield change(ChangeKind.FIXED, f"only {name} has the finding `{symptom}`", red=False)
 
 
-def _avoided(result: Result, parent: Parent) -> list[Sign]:
+def _avoided(result: Result, parent: Parent) -> list[str]:
     """The parent's findings on examples that the case has run and passed."""
     if result.verdict is not Verdict.PASS:
         return []
     unseen = {DRAWN, *map(word, result.left_out)}
-    return sorted(sign for sign in parent.signs(result) if sign.example_class not in unseen)
+    return sorted({s.symptom for s in parent.signs(result) if s.example_class not in unseen})

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 
 from varspec.kit.doctor import Diagnosis
 from varspec.kit.notes import LateError, Outcome, Reach, Status
+from varspec.protocol.routes import ARITHMETIC
+from varspec.protocol.signatures import OPERATIONS
 
 _WIDTH = 100
 _MARGIN = 11
@@ -18,12 +20,16 @@ def lines(diagnosis: Diagnosis) -> Iterator[str]:
     info = diagnosis.adapter
     yield f"{f'{info.name} {info.framework_version}'.strip()} on {', '.join(info.devices)}"
     yield f"The signatures of its {len(info.routes)} methods fit the protocol."
-    yield from _reach(diagnosis.reach)
+    yield from _reach(diagnosis.reach, advise=not diagnosis.inherited)
     controls = [o for o in diagnosis.outcomes if o.probe.subject in info.routes]
+    # Of hundreds of inherited routes, only those that fail are news.
+    quiet = [o for o in controls if o.probe.subject in diagnosis.inherited and not _has_failed(o)]
     dtypes = [o for o in diagnosis.outcomes if o.probe.subject not in info.routes]
-    yield from _section("One plainly valid call of each method:", controls)
+    yield from _section("One plainly valid call of each method:", controls, quiet)
     yield from _section("One variable of each dtype, made and read back:", dtypes)
-    yield from _usage(diagnosis.uncalled, diagnosis.crashed_cases)
+    if diagnosis.uncalled != () or not diagnosis.inherited:
+        yield from _usage(diagnosis.uncalled, diagnosis.crashed_cases)
+    yield from _withdrawals([o for o in controls if o.probe.subject in diagnosis.inherited])
     if diagnosis.late_error:
         yield from _lateness(diagnosis.late_error, has_settle="settle" in info.routes)
     counts = [(len(subjects), status) for status, subjects in _worst(diagnosis.outcomes).items()]
@@ -31,13 +37,13 @@ def lines(diagnosis: Diagnosis) -> Iterator[str]:
     yield ", ".join(f"{count} {_noun(count, status)}" for count, status in counts if count)
 
 
-def _reach(reach: Reach) -> Iterator[str]:
+def _reach(reach: Reach, *, advise: bool) -> Iterator[str]:
     yield ""
     yield f"{reach.applicable} of {reach.total} clauses apply."
-    if reach.steps:
+    if reach.steps and advise:
         yield "If the framework has these, adding them in this order unlocks up to:"
-    for step in reach.steps:
-        yield _row(f"{f'+{len(step.clauses)}':>4}", step.additions, margin=6)
+        for step in reach.steps:
+            yield _row(f"{f'+{len(step.clauses)}':>4}", step.additions, margin=6)
 
 
 def _usage(uncalled: Sequence[str] | None, crashed: Sequence[str]) -> Iterator[str]:
@@ -52,6 +58,28 @@ def _usage(uncalled: Sequence[str] | None, crashed: Sequence[str]) -> Iterator[s
     if uncalled and crashed:
         yield "These cases crashed or hung before they had made all their calls:"
         yield from (f"  {case}" for case in crashed)
+
+
+def _has_failed(outcome: Outcome) -> bool:
+    return outcome.status not in (Status.OK, Status.NOT_RUN)
+
+
+def _withdrawals(inherited: Sequence[Outcome]) -> Iterator[str]:
+    """The fewest words for `without` that withdraw the failing routes, and none that works."""
+    failed = dict.fromkeys(o.probe.subject for o in inherited if _has_failed(o))
+    working = {o.probe.subject.partition(".")[0] for o in inherited if o.status is Status.OK}
+    words = []
+    for id in failed:
+        name, _, route = id.partition(".")
+        if OPERATIONS[name].is_arithmetic and "compute" in failed:
+            words.append(ARITHMETIC)
+        elif not OPERATIONS[name].required:
+            words.append(f"{name}.{route or 'default'}" if name in working else name)
+    if words:
+        yield ""
+        yield "Each inherited route that fails is a bug, or is not meant to work. For the latter, add"
+        yield "its word to the adapter's `without`:"
+        yield _row("", [f'"{word}"' for word in dict.fromkeys(words)], margin=2)
 
 
 def _lateness(late: LateError, *, has_settle: bool) -> Iterator[str]:
@@ -69,13 +97,19 @@ def _relative(message: str) -> str:
     return message.replace(os.getcwd() + os.sep, "")
 
 
-def _section(title: str, outcomes: Sequence[Outcome]) -> Iterator[str]:
+def _section(
+    title: str, outcomes: Sequence[Outcome], quiet: Sequence[Outcome] = ()
+) -> Iterator[str]:
     yield ""
     yield title
-    if fine := _worst(outcomes)[Status.OK]:
+    shown = [outcome for outcome in outcomes if outcome not in quiet]
+    hidden = {outcome.probe.subject for outcome in quiet}
+    fine = _worst(outcomes)[Status.OK]
+    own = [subject for subject in fine if subject not in hidden]
+    if fine := own + [f"{len(fine) - len(own)} inherited routes"] * (fine != own):
         yield _row("  ok", fine)
     troubles: dict[tuple[Status, str], list[Outcome]] = defaultdict(list)
-    for outcome in outcomes:
+    for outcome in shown:
         if outcome.status is not Status.OK:
             troubles[outcome.status, outcome.message].append(outcome)
     # The worst comes last, where the eye rests.

@@ -31,6 +31,8 @@ class Diagnosis:
     """The routes that no case calls. None if the examination did not get so far."""
     crashed_cases: tuple[str, ...]
     late_error: LateError | None
+    inherited: tuple[str, ...]
+    """The routes that it has from a bundled adapter. Nobody asks whether a case calls them."""
 
     @property
     def exit_status(self) -> int:
@@ -70,7 +72,13 @@ def diagnose(adapter: str, timeout: float) -> Diagnosis:
     why = f"the examination was given up when its last process {death}"
     outcomes += [Outcome(probe, Status.NOT_RUN, why) for probe in planned.probes[len(outcomes) :]]
     return Diagnosis(
-        planned.adapter, tuple(outcomes), planned.reach, uncalled, tuple(crashed), late
+        planned.adapter,
+        tuple(outcomes),
+        planned.reach,
+        uncalled,
+        tuple(crashed),
+        late,
+        planned.inherited,
     )
 
 

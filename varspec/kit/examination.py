@@ -64,7 +64,8 @@ def _examine(journal: Journal, watchdog: Watchdog) -> None:
     if not outcomes:
         laws = all_laws()
         advice = reach(backend, [laws[id] for id in all_clauses() if id in laws])
-        journal.add(Planned(backend.info(), tuple(planned), advice))
+        inherited = tuple(r.id for each in backend.routes.values() for r in each if r.is_inherited)
+        journal.add(Planned(backend.info(), tuple(planned), advice, inherited))
     for probe, (case, trial) in list(planned.items())[len(outcomes) :]:
         fatal = notes.fatal_routes(outcomes, [probe.device])
         with watchdog.limit(order.timeout), as_given():

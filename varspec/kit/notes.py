@@ -102,6 +102,8 @@ class Planned(Struct, frozen=True, tag=True):
     adapter: AdapterInfo
     probes: tuple[Probe, ...]
     reach: Reach
+    inherited: tuple[str, ...]
+    """The routes that it has from a bundled adapter."""
 
 
 class Calling(Struct, frozen=True, tag=True):

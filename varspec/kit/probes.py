@@ -147,11 +147,18 @@ def _round_trip(fw: Recorder) -> tuple[Status, str]:
     if fw.failures:
         raised = f"{last_call(fw).name} raised {fw.last_refusal}"
         return Status.FAILED, f"{raised}; mend that, or take {dtype} out of `dtypes`"
+    is_rounded = np.shape(seen["read"]) == values.shape and np.allclose(
+        seen["read"], values, atol=0.5
+    )
+    if is_rounded and fw.case.backend.storage.lossy:
+        seen["read"] = values.astype(seen["read"].dtype)
     for name, expected in {"read": values, "shape": values.shape, "dtype": dtype}.items():
         if _show(seen[name]) != _show(expected):
             route = fw.case.routes(name)[0]
             gave = f"{route.id} gave {_show(seen[name])}, for a variable made with"
-            return Status.FAILED, f"{route.location}: {gave} {_show(expected)}"
+            is_lossy = name == "read" and is_rounded and not np.array_equal(seen[name], values)
+            hint = "; if it rounds on purpose, set `lossy = True`" * is_lossy
+            return Status.FAILED, f"{route.location}: {gave} {_show(expected)}{hint}"
     return _FINE
 
 

@@ -27,7 +27,8 @@ class UsageSearch:
         self._backend, self._journal = backend, journal
         self._watchdog, self._timeout = watchdog, timeout
         offered = (route for routes in backend.routes.values() for route in routes)
-        self._uncalled = [r for r in offered if r.operation.name not in vars(Housekeeping)]
+        own = (route for route in offered if not route.is_inherited)
+        self._uncalled = [r for r in own if r.operation.name not in vars(Housekeeping)]
         for usage in journal.of(Usage)[-1:]:
             self._uncalled = [route for route in self._uncalled if route.id in usage.uncalled]
         self._case, self._running = Case(backend), ""
@@ -36,7 +37,7 @@ class UsageSearch:
         executor = Executor(before_example=self._before_example, before_call=self._before_call)
         outcomes, begun = self._journal.of(Outcome), {u.running for u in self._journal.of(Usage)}
         ruled_out = {route for route in self._uncalled if not plain_cases(self._backend, route)}
-        for job in self._likeliest_first():
+        for job in self._likeliest_first() if self._uncalled else ():
             if ruled_out.issuperset(self._uncalled):
                 break
             if job.id not in begun:

@@ -70,6 +70,13 @@ class Route:
         return {inspect.unwrap(self.method).__code__.co_filename, *_files_of(owner)}
 
     @property
+    def is_inherited(self) -> bool:
+        """Whether an adapter that derives from a bundled one has it from there."""
+        owner = type(getattr(self.method, "__self__", None))
+        home, derived = (each.__module__.split(".")[:3] for each in (self.method, owner))
+        return home[:2] == ["varspec", "adapters"] and home != derived
+
+    @property
     def location(self) -> str:
         return location(self.method)
 
@@ -127,6 +134,8 @@ def _withdrawn(owner: type, inherited: Iterable[str]) -> set[str]:
         if word in OPERATIONS:
             for alias in (OPERATIONS[word].group, word, f"{word}.{route or 'default'}"):
                 methods[alias].add(name)
+            if route and (source := OPERATIONS[word].pairs_with):  # It reads what that one makes.
+                methods[f"{source}.{route}"].add(name)
             if OPERATIONS[word].is_arithmetic:
                 methods[ARITHMETIC].add(name)
     known = {ARITHMETIC, *OPERATIONS, *(operation.group for operation in OPERATIONS.values())}

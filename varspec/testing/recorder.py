@@ -83,7 +83,8 @@ class Caller:
             substitutes.require_applicable(fw.case, args, options, fw.events)
         if route.name != "default" and operation.types[:1] == ("Module",):
             substitutes.require_own_module(fw.case.backend, route, args[0], fw.events)
-        if fw.case.backend.storage.is_limited and route.operation.name == "array":
+        storage = fw.case.backend.storage
+        if operation.name == "array" and storage.is_limited:
             _require_holdable(args[0], fw.case)
         if options or route.options:
             options = _complete(route, options, fw.case)
@@ -95,6 +96,8 @@ class Caller:
             call.result = _wrap(route, value)
             if operation.reads in ("dtype", "device") and _is_undeclared(route, value, fw.case):
                 fw.raised.append((route, call.mode))
+            if storage.lossy and operation.group == "Listings" and operation.reads == "value":
+                return rounding.identified(fw, call.result)  # type: ignore[arg-type]
         return call.result
 
     def call(self, function: Callable[..., Any], /, *args: Any, cost: Cost = Cost.ORDINARY) -> Any:
@@ -375,9 +378,11 @@ def _complete(route: Route, given: dict[str, Any], case: Case) -> dict[str, Any]
 
 
 def _require_holdable(values: Any, case: Case) -> None:
-    shape = (values.value if isinstance(values, Seen) else values).shape
-    if not case.backend.storage.holds(shape):
-        raise Unsupported(f"the adapter's storage holds no array of shape {shape}")
+    storage, values = case.backend.storage, values.value if isinstance(values, Seen) else values
+    if not storage.holds(values.shape):
+        raise Unsupported(f"the adapter's storage holds no array of shape {values.shape}")
+    if storage.lossy and not np.isfinite(values).all():
+        raise Unsupported("lossy storage holds no NaN or infinity")
 
 
 def _unwrap(argument: Any) -> Any:

@@ -15,6 +15,7 @@ import numpy as np
 
 from varspec.protocol.operations import Values
 from varspec.protocol.signatures import OPERATIONS
+from varspec.testing.cases import Unsupported
 from varspec.testing.conditions import either, holds
 from varspec.trace import Call, Condition, Event, Seen
 
@@ -27,6 +28,7 @@ _ROUNDINGS_IN_A_ROW = 8
 """How many times the storage's own error a computed result may be off."""
 _COARSEST_STEP = 2.0**-8
 """The error of a cast to bfloat16."""
+_ALIKE = "the storage rounds two of the example's arrays to the same values"
 
 
 class Undecided(Exception):
@@ -46,7 +48,7 @@ def as_stored(fw: Recorder, condition: Condition) -> Condition:
     if not _compares_values(condition):
         return condition
     seen, other = condition.operands
-    wanted = _plain(other).astype(seen.value.dtype)
+    wanted = np.asarray(_plain(other), seen.value.dtype)
     inputs = list(_inputs(fw.events))
     source = next((each for each in inputs if _is_same(each.values, wanted)), None)
     is_exact = not _has_computed(fw.events, inputs)
@@ -65,13 +67,36 @@ def as_stored(fw: Recorder, condition: Condition) -> Condition:
     return retried
 
 
+def identified(fw: Recorder, listed: Seen) -> Seen:
+    """A module's listing, with each array as it was given. The laws know a member by its values."""
+    given = {each.values.tobytes(): each for each in _inputs(fw.events)}.values()
+    pairs = [(_rounded(fw, each), each.values) for each in given]
+    if not pairs:
+        return listed
+    if len({stored.tobytes() for stored, _ in pairs}) < len(pairs):
+        raise Unsupported(_ALIKE)
+    seen: Seen = fw.observe(_as_given, listed, pairs)
+    return seen
+
+
+def _as_given(listed: Any, pairs: list[tuple[Values, Values]]) -> Any:
+    def given(array: Values) -> Values:
+        errors = [np.abs(array - a).max() if a.shape == array.shape else np.inf for a, _ in pairs]
+        is_known = min(errors) <= np.abs(array).max() / 64  # It may have been cast since.
+        return pairs[np.argmin(errors)][1] if is_known else array
+
+    if isinstance(listed, dict):
+        return {name: given(array) for name, array in listed.items()}
+    return [given(array) for array in listed]
+
+
 def _compares_values(condition: Condition) -> bool:
     arrays = [_plain(operand) for operand in condition.operands]
     return (
         condition.difference == "values"
         and len(arrays) == 2
         and isinstance(condition.operands[0], Seen)
-        and all(isinstance(array, np.ndarray) for array in arrays)
+        and all(isinstance(array, np.ndarray | np.generic) for array in arrays)
         and arrays[0].shape == arrays[1].shape
     )
 
@@ -122,7 +147,7 @@ def _require_distinct(fw: Recorder, expected: _Input, stored: Values, inputs: li
     for other in inputs:
         is_rival = not np.array_equal(other.values, expected.values)
         if is_rival and _is_same(_rounded(fw, other), stored):
-            raise Undecided("the storage rounds two of the example's arrays to the same values")
+            raise Undecided(_ALIKE)
 
 
 def _beyond_rounding(fw: Recorder, condition: Condition, arrays: list[_Input]) -> Condition:
