@@ -152,9 +152,9 @@ MAKERS = routes("variable", "parameter", "construct", "from_dlpack")
 @law("create.exact", way=MAKERS, device=_devices, dtype=_dtypes, x=VALUES)
 def test_exact(fw: Recorder, way: Route, device: str | None, x: Sample) -> None:
     from_host = way.operation.name in ("construct", "from_dlpack")
-    source = x.values if from_host else given.array(fw, x.values)
-    rounded = None if from_host else _rounded(fw, source, x)
-    v = fw.via(way, source)
+    array = None if from_host else given.array(fw, x.values)
+    rounded = array and _rounded(fw, array, x)
+    v = fw.via(way, array or x.values)
     fw.check("it holds the values", same(fw.read(v), x.values))
     if rounded is not None:
         fw.check("it rounds them no further", same(fw.read(v), rounded))

@@ -1,3 +1,5 @@
+from types import MappingProxyType
+
 import pytest
 
 from varspec import PROTOCOL_VERSION, only
@@ -68,8 +70,8 @@ def test_a_hook_is_no_operation_and_a_misspelt_one_is_named(boxes):
 def test_a_device_has_the_routes_and_dtypes_of_the_kind_that_it_is_like(boxes):
     class Plugged(boxes):
         devices = ("npu:0",)
-        devices_like = {"npu": "cuda"}
-        dtypes = {"cuda": ("float32", "int32")}
+        devices_like = MappingProxyType({"npu": "cuda"})
+        dtypes = MappingProxyType({"cuda": ("float32", "int32")})
         write__fast = only(devices=("cuda",))(lambda self, v, array: v)
         write__host = only(devices=("cpu",))(lambda self, v, array: v)
 

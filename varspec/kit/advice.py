@@ -77,8 +77,8 @@ def _withdrawals(inherited: Sequence[Outcome]) -> Iterator[str]:
             words.append(f"{name}.{route or 'default'}" if name in working else name)
     if words:
         yield ""
-        yield "Each inherited route that fails is a bug, or is not meant to work. For the latter, add"
-        yield "its word to the adapter's `without`:"
+        yield "Each inherited route that fails is a bug, or is not meant to work. If it is not,"
+        yield "add its word to the adapter's `without`:"
         yield _row("", [f'"{word}"' for word in dict.fromkeys(words)], margin=2)
 
 
