@@ -26,11 +26,11 @@ class Bench:
     def __init__(self, folder):
         self.folder = folder
 
-    def adapter(self, members="", top="", base="Toy"):
-        """An adapter with these members, in a module that starts with `top`."""
+    def adapter(self, members="", top="", base="Toy", first=""):
+        """An adapter with these members. `first` comes before the imports, and `top` after them."""
         path = self.folder / "odd.py"
         body = textwrap.indent(textwrap.dedent(members) or "pass", "    ")
-        imports = "import toy\nfrom toy_adapter import Toy"
+        imports = f"{first}import toy\nfrom toy_adapter import Toy"
         path.write_text(f"{imports}\n{textwrap.dedent(top)}\nclass Odd({base}):\n{body}\n")
         linecache.checkcache(str(path))
         spec = importlib.util.spec_from_file_location("odd", path)

@@ -273,3 +273,16 @@ def test_an_attempt_that_inlines_to_nothing_gets_no_guard(bench):
     script = bench.script(test, backend=bench.adapter("def write(self, v, array): return v"))
     assert "try" not in script
     assert bench.run(script) == "AssertionError"
+
+
+def test_a_script_imports_a_plug_in_that_it_never_names(bench):
+    (bench.folder / "toy_plug_in.py").write_text("import toy\ntoy.QUIRKS.add('wrong')\n")
+    backend = bench.adapter(STYLES["early return"][0], "import toy_plug_in")
+    assert bench.run(bench.script(stores, "wrong", backend=backend)) == "AssertionError"
+
+
+def test_set_up_before_the_import_of_the_parent_comes_before_the_framework(bench, monkeypatch):
+    monkeypatch.setenv("TOY_QUIRKS", "")
+    first = "import os\nos.environ['TOY_QUIRKS'] = 'wrong'\n"
+    backend = bench.adapter(STYLES["early return"][0], first=first)
+    assert bench.run(bench.script(stores, "wrong", backend=backend)) == "AssertionError"

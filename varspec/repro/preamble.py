@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from pathlib import Path
 
+from varspec.protocol.adapter import Adapter
 from varspec.protocol.searching import FOUND_BESIDE
 from varspec.repro import syntax
 from varspec.repro.linking import Linker, refer
@@ -50,7 +51,8 @@ def with_dependencies(names: Iterable[str]) -> list[str]:
 def preamble(adapter: type, used: tuple[str, ...]) -> str:
     """The text that defines these symbols. Set-up keeps its place among the imports."""
     steps = _steps(adapter)
-    needed = with_dependencies([*(s for s in steps if not DEFINITIONS[s].is_import), *used])
+    set_up = [step for step in steps if not DEFINITIONS[step].is_import]
+    needed = with_dependencies([*set_up, *_plug_ins(class_source(adapter)), *used])
     imports = [name for name in needed if DEFINITIONS[name].is_import]
     ordered: list[str] = []
     for step in steps:
@@ -100,14 +102,41 @@ def _import_order(name: str) -> tuple[bool, bool, str]:
 def _steps(adapter: type) -> list[str]:
     """The set-up statements of the adapter's modules, and the imports up to the last of them."""
     sources = dict.fromkeys(class_source(base) for base in reversed(adapter.__mro__[:-1]))
-    steps = [step for source in sources for step in _module_steps(source)]
+    early = [step for source in reversed(sources) for step in _before_parent(source)]
+    steps = [step for source in sources for step in _module_steps(source, source.tree.body)]
+    return _up_to_last_set_up(list(dict.fromkeys([*early, *steps])))
+
+
+def _before_parent(source: Source) -> list[str]:
+    """What a module sets up before it imports the adapter that it derives from."""
+    body = source.tree.body
+    for count, statement in enumerate(body):
+        names = syntax.bound_in([statement]) if isinstance(statement, ast.ImportFrom) else []
+        values = [source.namespace.get(name) for name in names]
+        if any(is_adapter_class(value) and value is not Adapter for value in values):
+            return _up_to_last_set_up(list(_module_steps(source, body[:count])))
+    return []
+
+
+def _up_to_last_set_up(steps: list[str]) -> list[str]:
     while steps and DEFINITIONS[steps[-1]].is_import:
         steps.pop()
     return steps
 
 
-def _module_steps(source: Source) -> Iterator[str]:
+def _plug_ins(source: Source) -> Iterator[str]:
+    """The imports that no function uses. They are there for their effect, as to add a device."""
+    functions = [n for n in ast.walk(source.tree) if isinstance(n, ast.FunctionDef | ast.Lambda)]
+    used = {n.id for function in functions for n in ast.walk(function) if isinstance(n, ast.Name)}
     for statement in source.tree.body:
+        if isinstance(statement, ast.Import):
+            is_standard = statement.names[0].name.partition(".")[0] in sys.stdlib_module_names
+            if not is_standard and used.isdisjoint(syntax.bound_in([statement])):
+                yield from _imports(source, statement)
+
+
+def _module_steps(source: Source, statements: list[ast.stmt]) -> Iterator[str]:
+    for statement in statements:
         if isinstance(statement, ast.Import | ast.ImportFrom):
             yield from _imports(source, statement)
         elif _is_set_up(statement, source):
