@@ -56,6 +56,11 @@ class _Run:
         if not accepted:
             self.check("a refused step changes no parameter")
             raise _Refused
+        if self.is_frozen:
+            # Whether its velocity may move a frozen member on is for `optimizer.frozen-later`.
+            coasting = {**handed, "a": 0 * USES["a"]}
+            if self.training.has(self.model.step(coasting).values, self.tolerance):
+                handed = coasting
         self.model = self.model.step(handed)
 
     def write(self) -> None:
