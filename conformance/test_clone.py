@@ -44,8 +44,8 @@ from .support.axes import (
 )
 from .support.examples import FILLED, ORDINARY, RANKS, VALUES, VARIED, Sample
 from .support.given import STORED
+from .support.shapes import can_stack, ordinary
 from .support.styles import GRADIENTS, style_of, styles
-from .support.values import ORDINARY_SHAPE, ramp
 
 
 def _named(name: str) -> Callable[[Case], list[Route]]:
@@ -68,7 +68,7 @@ def _pasts(case: Case) -> list[str | None]:
         return [None, "conjugated"]
     if case.dtype != "float32" or not is_first:
         return [None]
-    offered = {"marked": True, "copied": case.has("write"), "sliced": not case.backend.shapes}
+    offered = {"marked": True, "copied": case.has("write"), "sliced": can_stack(case)}
     return [None, *(past for past, present in offered.items() if present)]
 
 
@@ -149,8 +149,9 @@ def test_not_refused(fw: Recorder, history: str, x: Sample) -> None:
 def test_valueless(fw: Recorder, clone: Route, form: Route) -> None:
     if form.operation.name == "empty_variable" and clone.kind == "parameter":
         raise Unsupported("the route copies parameters only")
+    shape = fw.case.backend.ordinary_shape
     with fw.setup():
-        v = fw.via(form, *([ORDINARY_SHAPE] if form.operation.name == "sized" else []))
+        v = fw.via(form, *([shape] if form.operation.name == "sized" else []))
     with fw.expecting("it can be copied", refusal=True):
         fw.clone(v)
 
@@ -172,7 +173,7 @@ def _through_another_process(variables: list[Any], set_up: str) -> Any:
 @law("clone.other-process", slow=True, clone=_named("pickle"))
 def test_other_process(fw: Recorder) -> None:
     # One case and one example: a new process has to import the whole framework.
-    values = ramp(ORDINARY_SHAPE)
+    values = ordinary(fw.case)
     v = given.variable(fw, values)
     if fw.attempt.clone(v) is not None:
         with fw.expecting("another process can open it"):

@@ -63,8 +63,9 @@ def test_neither(fw: Recorder, x: Sample) -> None:
 
 @law("create.placeholder-frozen", needs=["requires_grad"], way=routes("declare", "placeholder"))
 def test_placeholder_frozen(fw: Recorder, way: Route) -> None:
+    shape = fw.case.backend.ordinary_shape
     with fw.setup():
-        v = fw.via(way, *([None, None] if way.operation.name == "declare" else []), (2, 3))
+        v = fw.via(way, *([None, None] if way.operation.name == "declare" else []), shape)
     fw.check("it is not trainable", equal(fw.requires_grad(v), False))
 
 

@@ -7,7 +7,19 @@ from typing import Any
 import numpy as np
 
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Recorder, Ref, Seen, equal, holds, law, same, some
+from varspec.testing import (
+    EACH,
+    Case,
+    Recorder,
+    Ref,
+    Seen,
+    Unsupported,
+    equal,
+    holds,
+    law,
+    same,
+    some,
+)
 
 from .support import then, when
 from .support.axes import routes
@@ -25,7 +37,12 @@ def _numpy_scalar(number: float) -> Any:
     return np.float64(number)
 
 
-@law("create.from-python", construct=EACH, data=tuple(PYTHON_DATA))
+def _python_data(case: Case) -> list[str]:
+    held = case.backend.storage.holds
+    return [name for name, plain in PYTHON_DATA.items() if held(np.shape(plain))]
+
+
+@law("create.from-python", construct=EACH, data=_python_data)
 def test_from_python(fw: Recorder, construct: Route, data: str) -> None:
     plain = PYTHON_DATA[data]
     source = fw.call(_numpy_scalar, plain) if data == "numpy-scalar" else plain
@@ -46,6 +63,8 @@ def test_from_python(fw: Recorder, construct: Route, data: str) -> None:
     dtype=some("float64", "int32"),
 )
 def test_python_exact(fw: Recorder, dtype: str) -> None:
+    if not fw.case.backend.storage.holds((2,)):
+        raise Unsupported("the adapter's storage holds no pair of numbers")
     if fw.attempt.construct([1, 2]) is None:
         return
     limits = np.iinfo("int32")

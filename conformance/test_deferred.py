@@ -24,6 +24,7 @@ from varspec.testing import (
 
 from .support import given
 from .support.examples import ORDINARY, RANKS, SHAPES, Sample
+from .support.shapes import can_have
 from .support.values import ramp
 
 DEFERRING = ("defer", "compute", "evaluate")
@@ -57,7 +58,8 @@ def _deferred_double(fw: Recorder, v: Ref) -> Ref:
 )
 def test_metadata(fw: Recorder, expression: str, dtypes: str, right: str, x: Sample) -> None:
     left_dtype, right_dtype = dtypes.split("+")
-    a = given.variable(fw, ramp(x.shape[1:], left_dtype), dtype=left_dtype)
+    row = x.shape[1:] if can_have(fw.case, x.shape[1:]) else x.shape
+    a = given.variable(fw, ramp(row, left_dtype), dtype=left_dtype)
     b = given.variable(fw, x.values.astype(right_dtype), dtype=right_dtype)
     with fw.setup():
         operands = [fw.defer(a), fw.defer(b) if right == "deferred" else b]

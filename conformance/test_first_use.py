@@ -24,6 +24,7 @@ from varspec.testing import (
 from .support import given, then, when
 from .support.axes import forms, is_shapeless, other_devices
 from .support.examples import ORDINARY, Sample
+from .support.shapes import misfit_shape
 from .support.values import ramp
 
 OUTPUTS = 4
@@ -118,15 +119,15 @@ def _misfits(case: Case) -> list[str | None]:
 )
 def test_refusal_forces_nothing(fw: Recorder, use: Route, misfit: str | None, x: Sample) -> None:
     v = _waiting(fw, x)
-    smaller = ramp((x.values.size - 1,))
+    other = ramp(misfit_shape(fw.case, (x.values.size - 1,)))
     if misfit == "half-precision":  # which the last device may lack
         result = fw.attempt.via(use, v, dtype="float16", device=fw.case.backend.devices[-1])
     elif misfit is not None:
         result = fw.attempt.via(use, v, dtype="int32", requires_grad=True)
     elif use.operation.name == "copydata":
-        result = when.write(fw, fw.attempt, use, given.variable(fw, smaller), v)
+        result = when.write(fw, fw.attempt, use, given.variable(fw, other), v)
     else:
-        result = fw.attempt.via(use, v, given.array(fw, smaller))
+        result = fw.attempt.via(use, v, given.array(fw, other))
     if result is None:
         fw.check("it is still lazy", equal(fw.is_lazy(v), True))
 

@@ -14,6 +14,7 @@ from varspec.testing import EACH, Case, Recorder, Since, equal, floats, law, sam
 from .support import given, then, when
 from .support.axes import also_trained, flags, routes, target_of_step
 from .support.examples import FILLED, ORDINARY, RANKS, VALUES, Sample
+from .support.shapes import misfit_shape
 from .support.styles import GRADIENTS, Operand, is_functional, style_of, styles
 
 MODE = ("compute", *GRADIENTS)
@@ -166,7 +167,9 @@ def test_mode_undisturbed(fw: Recorder, step: Route, recording: str, x: Sample) 
     with when.under(fw, fw.case.route("no_grad") if recording == "off" else None):
         v = when.step(fw, fw.attempt, step, v, x) or v
         if step.operation.name == "write":  # once more, in a way that it may refuse
-            fw.attempt.via(step, v, given.array(fw, np.ones(7, "float32")))
+            fw.attempt.via(
+                step, v, given.array(fw, np.ones(misfit_shape(fw.case, (7,)), "float32"))
+            )
         probe.compute()
     probe.check("the mode is as it was before the operation", recorded=recording == "on")
 

@@ -25,6 +25,7 @@ from .support import given, then
 from .support.axes import frozen_since, other_devices
 from .support.examples import ORDINARY, RANKS, SHAPES, VALUES, VARIED, Sample
 from .support.given import STORED
+from .support.shapes import misfit_shape
 from .support.styles import GRADIENTS, named_styles, style_of, styles, styles_if
 from .support.values import carrier, ramp
 
@@ -203,7 +204,7 @@ def _mismatches(case: Case) -> list[str]:
 def test_add_mismatch(fw: Recorder, mismatch: str, x: Sample) -> None:
     v = given.trained(fw, given.variable(fw, x.values))
     if mismatch == "shape":
-        source = given.variable(fw, ramp((2, *x.shape)))
+        source = given.variable(fw, ramp(misfit_shape(fw.case, (2, *x.shape))))
     else:
         source = given.variable(fw, x.other, device=other_devices(fw.case)[0])
     added = fw.attempt.add_grad(v, given.trained(fw, source))

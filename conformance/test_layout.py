@@ -74,8 +74,10 @@ def _target_sides(case: Case) -> list[str | None]:
 def _written(fw: Recorder, step: Route) -> Values:
     """What the target of a write holds afterwards."""
     target, source = _values(fw), _values(fw, start=40)
-    partial = {"add_to": target + source, "write_part": np.stack([target[0], source[1]])}
-    return partial.get(step.operation.name, source)
+    if step.operation.name == "write_part":
+        target[1] = source[1]
+        return target
+    return target + source if step.operation.name == "add_to" else source
 
 
 def _write(fw: Recorder, step: Route, v: Ref, source: Ref) -> tuple[Ref, bool]:
@@ -136,15 +138,20 @@ def _its_layout(case: Case) -> list[Route]:
     return [route for route in found if route.name == case.axes["lay_out_module"].name] or found[:1]
 
 
+def _other_ranks(case: Case) -> list[int]:
+    storage = case.backend.storage
+    return [rank for rank in (0, 1, 3, 5) if storage.holds(storage.padded((2,) * rank))]
+
+
 @law(
     "layout.of-module",
     needs=["branch", "has_layout"],
     lay_out_module=EACH,
     lay_out=_its_layout,
-    rank=(0, 1, 3, 5),
+    rank=_other_ranks,
 )
 def test_of_module(fw: Recorder, rank: int) -> None:
-    values = {"other": ramp((2,) * rank), "suited": _values(fw)}
+    values = {"other": ramp(fw.case.backend.storage.padded((2,) * rank)), "suited": _values(fw)}
     with fw.setup():
         net = fw.branch({key: given.variable(fw, each) for key, each in values.items()})
     with fw.expecting(label := "the parameter that it suits has it", refusal=True):

@@ -37,6 +37,7 @@ from .support.axes import (
     target_of_step,
 )
 from .support.examples import MATRICES, ORDINARY, SHAPES, VALUES, Sample
+from .support.shapes import misfit_shape
 from .support.styles import GRADIENTS, style_of, styles
 
 SHAPELESS = ("lazy", "initialize", "is_lazy")
@@ -329,7 +330,8 @@ def test_initialize_written(fw: Recorder, resized: bool, x: Sample) -> None:
     written = fw.attempt.write(v, given.array(fw, x.values))
     if written is None or then.value(fw, written) is None:
         raise Unsupported("a shapeless parameter takes no write")
-    if fw.attempt.initialize(written, (*x.shape, 2) if resized else x.shape) is None:
+    shape = misfit_shape(fw.case, (*x.shape, 2)) if resized else x.shape
+    if fw.attempt.initialize(written, shape) is None:
         fw.check("a refusal keeps the written value", same(fw.read(written), x.values))
         fw.choose("refused")
     else:

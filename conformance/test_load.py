@@ -30,6 +30,7 @@ from .support.checkpoints import attempt_restore
 from .support.examples import ORDINARY, SHAPES, VALUES, Sample
 from .support.given import MODULES
 from .support.mismatches import DTYPE, NONE, PAST_FLOAT32, SHAPE, Mismatch
+from .support.shapes import misfit_shape, taller
 from .support.values import ramp
 
 
@@ -178,7 +179,7 @@ def test_open_slot_entry(fw: Recorder, x: Sample) -> None:
 @law("load.open-slot-again", needs=["open_slot", "keys", "member"], load=EACH, x=ORDINARY)
 def test_open_slot_again(fw: Recorder, x: Sample) -> None:
     module, key = _open_slot(fw)
-    larger = ramp((x.shape[0] + 1, x.shape[1]), start=20)
+    larger = ramp(taller(fw.case, x.shape), start=20)
     with fw.setup():
         fw.load(module, {key: _entry(fw, x.values)})
     fw.attempt.load(module, {key: _entry(fw, larger)})
@@ -301,7 +302,7 @@ def test_all_or_nothing(fw: Recorder, fault: str, x: Sample) -> None:
     module = given.module(fw, a=x.other, b=x.other)
     for sound, faulty in ("ab", "ba"):
         entries = {
-            "shape": {sound: x.values, faulty: ramp((29,))},
+            "shape": {sound: x.values, faulty: ramp(misfit_shape(fw.case, (29,)))},
             "missing-key": {sound: x.values},
             "unexpected-key": {sound: x.values, faulty: x.values, "c": x.values},
         }[fault]

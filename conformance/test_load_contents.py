@@ -14,7 +14,8 @@ from .support import given, labels, then
 from .support.checkpoints import media, temporary_folder, transfer
 from .support.examples import ORDINARY, SHAPES, Sample
 from .support.given import MODULES
-from .support.values import ORDINARY_SHAPE, edge_values, ramp
+from .support.shapes import can_have, can_stack
+from .support.values import edge_values, ramp
 
 # More than ten, and in no order, since a format may know a parameter by its position or sort names.
 _MANY = tuple(f"w{n}" for n in (3, 10, 1, 7, 0, 11, 5, 2, 9, 4, 8, 6))
@@ -54,7 +55,7 @@ def test_many(fw: Recorder, through: str, frozen: str | None, x: Sample) -> None
 
 def _contents(case: Case) -> list[str]:
     shapes = [x.label for x in SHAPES.fixed(case) if x.label in ("0-d", "empty", "non-contiguous")]
-    views = [] if case.backend.shapes else ["views"]
+    views = ["views"] if can_stack(case) else []
     return [*case.dtypes, *dict.fromkeys(shapes), "tie", *views]
 
 
@@ -64,11 +65,12 @@ def _item(array: Any, index: int) -> Any:
 
 def _members(fw: Recorder, content: str, start: int) -> tuple[dict[str, Ref], dict[str, Values]]:
     """Parameters with such content, and their values."""
+    shape = fw.case.backend.ordinary_shape
     if content == "tie":
-        values = ramp(ORDINARY_SHAPE, start=start)
+        values = ramp(shape, start=start)
         return dict.fromkeys("ab", given.variable(fw, values)), dict.fromkeys("ab", values)
     if content == "views":
-        values = ramp((2, *ORDINARY_SHAPE), start=start)
+        values = ramp((2, *shape), start=start)
         base = given.array(fw, values)
         views = {key: fw.attempt.call(_item, base, n) for n, key in enumerate("ab")}
         if None in views.values():
@@ -76,7 +78,7 @@ def _members(fw: Recorder, content: str, start: int) -> tuple[dict[str, Ref], di
         members = {key: given.holding(fw, view) for key, view in views.items()}
         return members, {"a": values[0], "b": values[1]}
     dtype = content if content in fw.case.dtypes else "float32"
-    values = ramp({"0-d": (), "empty": (0, 2)}.get(content, ORDINARY_SHAPE), dtype, start)
+    values = ramp({"0-d": (), "empty": (0, 2)}.get(content, shape), dtype, start)
     values = np.asfortranarray(values) if content == "non-contiguous" else values
     return {"a": given.variable(fw, values, dtype=dtype)}, {"a": values}
 
@@ -97,12 +99,12 @@ def test_format(fw: Recorder, content: str) -> None:
 
 def _assorted(case: Case) -> dict[str, Values]:
     """The examples that other laws take one by one, since a rebuild may be slow."""
-    ordinary = ramp(ORDINARY_SHAPE, case.dtype)
+    ordinary = ramp(case.backend.ordinary_shape, case.dtype)
     values = {"ordinary": ordinary, "strided": np.asfortranarray(ordinary)}
-    if not case.backend.shapes or () in case.backend.shapes:
+    if can_have(case, ()):
         values["scalar"] = ramp((), case.dtype)
-    for n, edges in enumerate(edge_values(case.dtype)):
-        values[f"edges{n}"] = np.resize(np.array(edges, ordinary.dtype), ORDINARY_SHAPE)
+    for n, edges in enumerate(() if case.backend.storage.lossy else edge_values(case.dtype)):
+        values[f"edges{n}"] = np.resize(np.array(edges, ordinary.dtype), ordinary.shape)
     return values
 
 

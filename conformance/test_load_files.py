@@ -91,6 +91,10 @@ def _flip(folder: str, values: Values, back: int) -> bool:
     return found >= 0 and back == 0
 
 
+def _large_shape(case: Case) -> tuple[int, ...]:
+    return case.backend.storage.padded((2, 3) if case.backend.shapes else (64, 64))
+
+
 def _counting(shape: tuple[int, int], start: int) -> Any:
     return np.arange(start, start + shape[0] * shape[1], dtype="float32").reshape(shape)
 
@@ -98,7 +102,7 @@ def _counting(shape: tuple[int, int], start: int) -> Any:
 def _damaged_restores(fw: Recorder, places: Iterable[int]) -> int | None:
     """The first place at which a flipped bit goes unnoticed, which is a finding."""
     # Large, since a reader may compare a checksum only if its buffer reaches the array's end.
-    shape = (2, 3) if fw.case.backend.shapes else (64, 64)
+    shape = _large_shape(fw.case)
     with fw.setup():
         values, other = (fw.observe(_counting, shape, start) for start in (1, 2))
         module = given.module(fw, w=other)
@@ -240,7 +244,7 @@ def _zero(folder: str) -> None:
 
 @law("load.outlives-files", needs=["save", *MODULES], restore=EACH)
 def test_outlives_files(fw: Recorder) -> None:
-    shape = (2, 3) if fw.case.backend.shapes else (64, 64)  # Larger than a reader's buffer.
+    shape = _large_shape(fw.case)  # Larger than a reader's buffer.
     with fw.setup():
         values, other = (fw.observe(_counting, shape, start) for start in (1, 2))
         module = given.module(fw, w=other)

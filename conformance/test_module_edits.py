@@ -16,7 +16,7 @@ from .support import given, then, when
 from .support.axes import first_route, flags, none_or_each, routes
 from .support.compilers import PLAIN_ROUTES
 from .support.examples import ORDINARY, Sample
-from .support.values import ORDINARY_SHAPE, ramp
+from .support.shapes import ordinary
 
 _HOLDERS = (
     *("module_list", "variable_list", "module_dict", "variable_dict", "module_set"),
@@ -73,7 +73,7 @@ def _edits(case: Case) -> list[str]:
 
 def _accepts_late(fw: Recorder, *, deletes: bool) -> bool:
     """A framework may close a layer to further state once it is built."""
-    v = given.variable(fw, ramp(ORDINARY_SHAPE))
+    v = given.variable(fw, ordinary(fw.case))
     with fw.setup():
         fw.call_layer(dense := fw.layer(4), v)
         last = fw.keys(dense).value[-1]

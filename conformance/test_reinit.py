@@ -23,6 +23,7 @@ from varspec.testing import (
 from .support import given, then
 from .support.axes import BOTH, form_dtypes, form_flags, forms, routes
 from .support.examples import ORDINARY, SHAPES, Sample
+from .support.shapes import misfit_shape
 from .support.styles import GRADIENTS, graphs, style_of, styles
 
 FILL = 3
@@ -36,8 +37,8 @@ def _overwritten(fw: Recorder, form: Route, x: Sample, **options: object) -> Ref
     return written
 
 
-def _larger(x: Sample) -> tuple[int, ...]:
-    return (*x.shape, 2)
+def _larger(fw: Recorder, x: Sample) -> tuple[int, ...]:
+    return misfit_shape(fw.case, (*x.shape, 2))
 
 
 @law("reinit.again", needs=["initialize", "write"], form=forms(), x=ORDINARY)
@@ -70,7 +71,7 @@ def _numbers(case: Case) -> list[str | None]:
 def test_reset(fw: Recorder, form: Route, flag: bool | None, resized: bool, x: Sample) -> None:
     v = _overwritten(fw, form, x, requires_grad=flag, name="w")
     before = then.state(fw, v)
-    shape = _larger(x) if resized else x.shape
+    shape = _larger(fw, x) if resized else x.shape
     again = fw.attempt.initialize(v, shape)
     if again is None or fw.sees(same(fw.read(again), x.other)):
         then.unchanged(fw, "short of a reset, nothing changes", again or v, before)
@@ -171,6 +172,6 @@ def test_gradient_fits(fw: Recorder, form: Route, graph: str, x: Sample) -> None
     v = style.trained(given.initialized(fw, form, x.shape), given.TRIPLE)
     if graph == "alive":
         style.keep_result(v)
-    v = fw.attempt.initialize(v, _larger(x)) or v
+    v = fw.attempt.initialize(v, _larger(fw, x)) or v
     style.gradient_fits(v)
     style.backward_works(v)

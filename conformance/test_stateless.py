@@ -32,6 +32,7 @@ from .support import given, then
 from .support.axes import can_freeze
 from .support.compilers import apply, first, first_updates, is_first, one_kind, uneven, updating
 from .support.examples import ORDINARY, Sample
+from .support.shapes import misfit_shape
 
 NETS = ("branch", "storage", "to_numpy")
 
@@ -274,7 +275,8 @@ def test_mapping(fw: Recorder, flaw: str, x: Sample) -> None:
     elif flaw == "extra":
         mapping["c"] = given.array(fw, x.values)
     else:
-        values["a"] = x.values[0] if flaw == "shape" else x.values.astype("float16")
+        misshapen = np.resize(x.values, misfit_shape(fw.case, x.shape[1:]))
+        values["a"] = misshapen if flaw == "shape" else x.values.astype("float16")
         mapping["a"] = given.array(fw, values["a"], dtype=values["a"].dtype.name)
     if (outcome := net.call(fw.attempt, mapping, _storages("ab"))) is None:
         fw.choose("refused")

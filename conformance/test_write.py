@@ -40,7 +40,7 @@ def _outcome(fw: Recorder, write: Route, mismatch: Mismatch, x: Sample) -> str:
     if v is None:
         return "refused"
     option = mismatch.reading_of(fw, fw.read(v), x)
-    return _device_outcome(fw, v) if option and mismatch is DEVICE else option
+    return _device_outcome(fw, v) if option and mismatch.aspect == "device" else option
 
 
 def _device_outcome(fw: Recorder, v: Ref) -> str:

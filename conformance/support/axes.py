@@ -9,6 +9,8 @@ from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
 from varspec.testing import Case, Unsupported
 
+from .shapes import can_have
+
 BOTH = (True, False)
 
 
@@ -71,9 +73,8 @@ def form_flags(case: Case) -> Sequence[bool | None]:
 
 
 def can_hold(case: Case, values: Values) -> bool:
-    """Whether the adapter has their dtype and, if they are 0-d, that shape."""
-    has_scalars = not case.backend.shapes or () in case.backend.shapes
-    return values.dtype.name in case.dtypes and (has_scalars or values.ndim > 0)
+    """Whether the adapter has their dtype and their shape. A matrix can always be `fitted`."""
+    return values.dtype.name in case.dtypes and (values.ndim == 2 or can_have(case, values.shape))
 
 
 def can_freeze(case: Case) -> bool:

@@ -96,7 +96,7 @@ def _edge_label(values: Values) -> str:
 
 @dataclass(frozen=True)
 class Arrays:
-    """A family of examples. The first fixed one is always ordinary, of shape (2, 3)."""
+    """A family of examples. The first fixed one is always the ordinary matrix."""
 
     odd_shapes: bool
     edges: bool
@@ -135,8 +135,9 @@ def _fixed(family: Arrays, dtype: str, pool: tuple[Shape, ...], storage: Storage
         arrays.append(np.asfortranarray(ordinary))
     if family.edges and not storage.lossy:  # A scale has no room for NaN, or for a dtype's limits.
         for group in edge_values(dtype):
-            arrays.append(ordinary.copy())
-            arrays[-1].flat[: len(group)] = np.array(group, ordinary.dtype)
+            values = ramp(ORDINARY_SHAPE, dtype).copy()
+            values.flat[: len(group)] = np.array(group, values.dtype)
+            arrays.append(np.resize(values, ordinary.shape))
         if dtype == "float32" and not pool and storage.holds(_LARGE.shape):
             arrays.append(_LARGE)
     samples = [Sample(values, dtype) for values in arrays if family.empty or values.size]

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from varspec.protocol.operations import Shape, Values
 from varspec.protocol.routes import Route
+from varspec.results import Storage
 from varspec.testing import Case, Recorder, Ref, Seen, same
 
 from . import given, when
 from .axes import other_devices
 from .examples import Sample
+from .shapes import can_have
 from .values import ramp
 
 
@@ -30,12 +32,25 @@ class Mismatch:
     target_dtype: str = "float32"
     offset: float = 0
     """Added to the source, which both dtypes still hold exactly and a narrower one would not."""
+    storage: Storage = field(default_factory=Storage)
+    """The adapter's, to which a matrix of another size is padded."""
 
     def __str__(self) -> str:
         return self.name
 
+    def _padded_source(self, example: Shape) -> Shape:
+        shape = self.source_shape(example)
+        return self.storage.padded(shape) if len(shape) == 2 else shape
+
+    def applies(self, case: Case) -> bool:
+        """Whether the adapter has its dtypes and shapes."""
+        example = case.backend.ordinary_shape
+        shapes = self._padded_source(example), self.target_shape(example)
+        has_dtypes = {self.source_dtype, self.target_dtype} <= set(case.dtypes)
+        return has_dtypes and all(can_have(case, shape) for shape in shapes)
+
     def source_values(self, x: Sample) -> Values:
-        shape = self.source_shape(x.shape)
+        shape = self._padded_source(x.shape)
         if shape != x.shape:
             return ramp(shape)
         return np.asarray(x.values.astype("float64") + self.offset, self.source_dtype)
@@ -100,23 +115,18 @@ def among(*candidates: Mismatch) -> Callable[[Case], list[Mismatch]]:
     """An axis: those of these mismatches that the adapter has the dtypes and shapes for."""
 
     def axis(case: Case) -> list[Mismatch]:
-        has_scalars = not case.backend.shapes or () in case.backend.shapes
-        return [
-            mismatch
-            for mismatch in candidates
-            if {mismatch.source_dtype, mismatch.target_dtype} <= set(case.dtypes)
-            and (has_scalars or "scalar" not in mismatch.name)
-        ]
+        padding = (replace(mismatch, storage=case.backend.storage) for mismatch in candidates)
+        return [mismatch for mismatch in padding if mismatch.applies(case)]
 
     return axis
 
 
 def _target_devices(case: Case) -> Sequence[str | None]:
-    return case.backend.devices if case.axes["mismatch"] is DEVICE else [None]
+    return case.backend.devices if case.axes["mismatch"].aspect == "device" else [None]
 
 
 def _source_devices(case: Case) -> Sequence[str | None]:
-    return other_devices(case) if case.axes["mismatch"] is DEVICE else [None]
+    return other_devices(case) if case.axes["mismatch"].aspect == "device" else [None]
 
 
 def axes(*candidates: Mismatch) -> dict[str, Any]:

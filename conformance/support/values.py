@@ -11,6 +11,7 @@ from varspec.protocol.adapter import FLOATS
 from varspec.protocol.operations import Shape, Values
 
 ORDINARY_SHAPE = (2, 3)
+"""An adapter's storage may not hold it: see `shapes`."""
 
 
 def carrier(dtype: str) -> str:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
+import numpy as np
+
 from varspec.protocol import arguments as plain
 from varspec.protocol.declaration import Declaration
 from varspec.protocol.operations.types import Array, Module, Opaque, Values, Variable
@@ -14,7 +16,9 @@ def _layer(fw: plain.Recorder) -> list[Any]:
 
 
 def _layer_and_batch(fw: plain.Recorder) -> list[Any]:
-    return [fw.stock_layer(), plain.variable(fw)]
+    """A stock layer is made on the default device, for a batch of this one shape."""
+    batch = fw.array(np.ones((2, 3), "float32"), device=fw.case.backend.found_devices[0])
+    return [fw.stock_layer(), fw.via(fw.case.maker, batch)]
 
 
 def _evaluating(fw: plain.Recorder) -> list[Any]:
