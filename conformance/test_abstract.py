@@ -21,7 +21,6 @@ from .support.examples import FILLED, ORDINARY, Sample
 NEEDS = ["branch", "is_abstract"]
 ORIGINS = routes("abstract", "abstract_module")
 DTYPES = some("float16", "float32", "float64", "int32")
-SHAPE = Leaf(1).values.shape
 
 
 class _Declarable(Trees):
@@ -48,7 +47,7 @@ class _AbstractBuilder(Builder):
         options: dict[str, Any] = {"fill": leaf.number} if "fill" in self._route.options else {}
         if leaf.role is Role.FROZEN:
             options["requires_grad"] = False
-        made: Ref = self._fw.via(self._route, SHAPE, **options)
+        made: Ref = self._fw.via(self._route, leaf.values(self._fw.case).shape, **options)
         return made
 
 
@@ -71,7 +70,7 @@ def _described(fw: Recorder, net: Ref, model: Branch, dtype: str = "") -> None:
     label = "the description lasts"
     full = variables(fw, built(fw, model), model)
     for (leaf, v), (_, like) in zip(variables(fw, net, model), full, strict=True):
-        fw.check(label, equal(fw.shape(v), SHAPE))
+        fw.check(label, equal(fw.shape(v), leaf.values(fw.case).shape))
         fw.check(label, equal(fw.dtype(v), dtype or fw.case.dtype))
         tree.flag_is(fw, label, v, leaf)
         fw.check(label, equal(then.class_of(fw, v), then.class_of(fw, like)))
@@ -165,7 +164,7 @@ def test_allocates(fw: Recorder, origin: Route, x: Tree) -> None:
     _described(fw, net, model)
     fw.load_from(net, built(fw, model))
     for leaf, v in _persistent(fw, net, model):
-        fw.check("a load fills it", same(fw.read(v), leaf.values.astype(fw.case.dtype)))
+        fw.check("a load fills it", same(fw.read(v), leaf.values(fw.case).astype(fw.case.dtype)))
 
 
 def _persistent(fw: Recorder, net: Ref, model: Branch) -> list[tuple[Leaf, Ref]]:
@@ -208,8 +207,8 @@ def test_slot(fw: Recorder, x: Sample) -> None:
     then.lies_on(fw, "it lies on the device asked for", v, fw.case.device)
 
 
-def _initial(leaf: Leaf) -> Any:
-    return np.full(SHAPE, leaf.number, "float32")
+def _initial(fw: Recorder, leaf: Leaf) -> Any:
+    return np.full_like(leaf.values(fw.case), leaf.number)
 
 
 @law("abstract.initializes", needs=[*NEEDS, "abstract(fill)"], run_initializers=EACH, x=DECLARABLE)
@@ -218,7 +217,7 @@ def test_initializes(fw: Recorder, x: Tree) -> None:
     fw.run_initializers(net)
     _are_abstract(fw, "it has storage", held := variables(fw, net, model), False)
     for leaf, v in held:
-        fw.check("it has its initializer's value", same(fw.read(v), _initial(leaf)))
+        fw.check("it has its initializer's value", same(fw.read(v), _initial(fw, leaf)))
     _described(fw, net, model)
 
 
@@ -232,7 +231,7 @@ def test_load(fw: Recorder, origin: Route, x: Tree) -> None:
         fw.choose("refused" if is_refused else "ignored")
     else:
         for leaf, v in held:
-            fw.check("it has the loaded value", same(fw.read(v), leaf.values))
+            fw.check("it has the loaded value", same(fw.read(v), leaf.values(fw.case)))
         fw.choose("filled")
     _described(fw, net, model)
 
@@ -250,10 +249,12 @@ def test_initialize_loaded(fw: Recorder) -> None:
     if fw.sees(equal(fw.is_abstract(v), True)):
         raise Unsupported("a load does not fill an abstract module")
     is_refused = fw.attempt.run_initializers(net) is None
-    if not is_refused and fw.sees(same(fw.read(v), _initial(leaf))):
+    if not is_refused and fw.sees(same(fw.read(v), _initial(fw, leaf))):
         fw.choose("overwritten")
     else:
-        fw.check("it has the loaded value or its initializer's", same(fw.read(v), leaf.values))
+        fw.check(
+            "it has the loaded value or its initializer's", same(fw.read(v), leaf.values(fw.case))
+        )
         fw.choose("refused" if is_refused else "kept")
 
 

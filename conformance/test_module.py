@@ -28,6 +28,7 @@ from .sequences.tree_model import (
 from .sequences.trees import LIVE, LONG, NESTED, PADDED, TIED, UNTIED, Tree, Trees
 from .support import given, then, when
 from .support.axes import can_freeze, other_float, routes
+from .support.shapes import fitted
 from .support.values import carrier, ramp
 
 LISTED = ["branch", "list_all"]
@@ -164,7 +165,7 @@ def test_converts(fw: Recorder, step: Route, x: Tree) -> None:
         else:
             fw.check("each variable is cast", equal(fw.dtype(v), other_float(fw.case)))
         tolerance = 1e-2 if step.operation.name == "cast_module" else 0
-        fw.check("the value stays", close(fw.read(v), leaf.values, tolerance))
+        fw.check("the value stays", close(fw.read(v), leaf.values(fw.case), tolerance))
         tree.flag_is(fw, "the flag stays", v, leaf)
     tree.lists_as(fw, "it lists as before", net, model)
 
@@ -176,7 +177,7 @@ def _counter(case: Case) -> Sequence[str]:
 
 @law("module.keeps-counters", needs=["branch", "add_buffer"], cast_module=EACH, counter=_counter)
 def test_keeps_counters(fw: Recorder, counter: str) -> None:
-    count = ramp((3,), counter)
+    count = fitted(fw.case, ramp((3,), counter))
     with fw.setup():
         inner = built(fw, layer(1))
         fw.add_buffer(inner, "count", given.array(fw, count, counter))
@@ -203,7 +204,7 @@ def test_copy_independent(fw: Recorder, write: Route, x: Tree) -> None:
     with fw.setup():
         clone = fw.clone_module(_computed(fw, net))
         for _, v in variables(fw, clone, model):
-            fw.read(when.overwrite(fw, write, v, Leaf(OFFSET).values))
+            fw.read(when.overwrite(fw, write, v, Leaf(OFFSET).values(fw.case)))
         if fw.has("set_trainable"):
             fw.set_trainable(clone, False)
         if fw.has("delete_member"):
@@ -234,10 +235,10 @@ def test_distinct(fw: Recorder, step: Route, write: Route) -> None:
         net = _after(fw, step, _computed(fw, built(fw, model)), model)
         (_, first), *others = variables(fw, net, model)
         dtype = fw.dtype(first).value
-        values = np.full(3, OFFSET, carrier(dtype))
+        values = fitted(fw.case, np.full(3, OFFSET, carrier(dtype)))
         fw.read(fw.via(write, first, given.array(fw, values, dtype, fw.case.devices[-1])))
     for leaf, v in others:
-        fw.check("a write to one leaves the others", close(fw.read(v), leaf.values, 1e-2))
+        fw.check("a write to one leaves the others", close(fw.read(v), leaf.values(fw.case), 1e-2))
     fw.check("each is listed", tree.is_exactly(fw.list_all(net), [OFFSET, 1, 1]))
 
 

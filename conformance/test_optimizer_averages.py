@@ -23,7 +23,7 @@ def test_averages(fw: Recorder, rule: str) -> None:
     modules = [built(fw, model, offset=offset) for offset in _OFFSETS]
     averaged = fw.average(modules, _DECAY if rule == "decaying" else None)
     for leaf, v in variables(fw, averaged, model):
-        history = [Leaf(leaf.number + offset).values for offset in _OFFSETS]
+        history = [Leaf(leaf.number + offset).values(fw.case) for offset in _OFFSETS]
         is_buffer = leaf.role is Role.BUFFER
         if is_buffer and fw.sees(same(fw.read(v), history[-1])):
             fw.choose("latest")
@@ -34,4 +34,6 @@ def test_averages(fw: Recorder, rule: str) -> None:
             fw.choose("averaged")
     for module, offset in zip(modules, _OFFSETS, strict=True):
         for leaf, v in variables(fw, module, model):
-            fw.check("the modules stay", same(fw.read(v), Leaf(leaf.number + offset).values))
+            fw.check(
+                "the modules stay", same(fw.read(v), Leaf(leaf.number + offset).values(fw.case))
+            )

@@ -9,7 +9,7 @@ from varspec.testing import Condition, Recorder, Ref, Seen, holds, identical, sa
 from ..support import then
 from .tree_model import Leaf, Node, Role, leaves, numbers, places, variables
 
-NUMBERS = "[int(a[0]) for a in {0}]"
+NUMBERS = "[round(a.flat[0]) for a in {0}]"
 LISTED_ROLES = {
     "list_all": tuple(Role),
     "list_trainable": (Role.PARAMETER,),
@@ -19,7 +19,7 @@ LISTED_ROLES = {
 
 
 def numbers_in(listed: Seen) -> list[int]:
-    return [int(values[0]) for values in listed.value]
+    return [round(values.flat[0]) for values in listed.value]
 
 
 def _compared(template: str, listed: Seen, expected: list[int], difference: str) -> Condition:
@@ -66,8 +66,8 @@ def lists_as(
 def names_are_paths(fw: Recorder, net: Ref, model: Node) -> Seen:
     paths = {path: node.number for path, node in places(model) if isinstance(node, Leaf)}
     named: Seen = fw.list_named(net)
-    template = "all({1}.get(name) == int(a[0]) for name, a in {0}.items())"
-    observed = {name: int(values[0]) for name, values in named.value.items()}
+    template = "all({1}.get(name) == round(a.flat[0]) for name, a in {0}.items())"
+    observed = {name: round(values.flat[0]) for name, values in named.value.items()}
     fw.check(
         "each name is the path to its variable", holds(template, named, paths, observed=observed)
     )
@@ -75,7 +75,7 @@ def names_are_paths(fw: Recorder, net: Ref, model: Node) -> Seen:
 
 
 def all_are_named(fw: Recorder, named: Seen, model: Node) -> None:
-    template = "set({1}) <= set(int(a[0]) for a in {0}.values())"
+    template = "set({1}) <= set(round(a.flat[0]) for a in {0}.values())"
     condition = holds(
         template, named, numbers(model), difference="missing", observed=[*named.value]
     )
@@ -84,7 +84,7 @@ def all_are_named(fw: Recorder, named: Seen, model: Node) -> None:
 
 def has_values(fw: Recorder, label: str, net: Ref, model: Node) -> None:
     for leaf, v in variables(fw, net, model):
-        fw.check(label, same(fw.read(v), leaf.values))
+        fw.check(label, same(fw.read(v), leaf.values(fw.case)))
 
 
 def flag_is(fw: Recorder, label: str, v: Ref, leaf: Leaf) -> None:
@@ -94,7 +94,7 @@ def flag_is(fw: Recorder, label: str, v: Ref, leaf: Leaf) -> None:
 def is_as(fw: Recorder, label: str, net: Ref, model: Node) -> None:
     """In its values, its flags and its listings."""
     for leaf, v in variables(fw, net, model):
-        fw.check(label, same(fw.read(v), leaf.values))
+        fw.check(label, same(fw.read(v), leaf.values(fw.case)))
         flag_is(fw, label, v, leaf)
     lists_as(fw, label, net, model)
 

@@ -10,9 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from varspec.protocol.operations import Values
-from varspec.testing import Recorder, Ref
+from varspec.testing import Case, Recorder, Ref
 
 from ..support import given
+from ..support.shapes import fitted
 from ..support.values import carrier
 
 
@@ -34,9 +35,8 @@ class Leaf:
     number: int
     role: Role = Role.PARAMETER
 
-    @property
-    def values(self) -> Values:
-        return np.array([self.number, 0.1, -1 / 3], "float32")
+    def values(self, case: Case) -> Values:
+        return fitted(case, np.array([self.number, 0.1, -1 / 3], "float32"))
 
 
 class Branch:
@@ -103,7 +103,7 @@ class Builder:
         return self._made[id(node)][1]
 
     def array(self, leaf: Leaf) -> Ref:
-        values = replace(leaf, number=leaf.number + self._offset).values
+        values = replace(leaf, number=leaf.number + self._offset).values(self._fw.case)
         return given.array(self._fw, values.astype(carrier(self._fw.case.dtype)))
 
     def variable(self, leaf: Leaf) -> Ref:
