@@ -17,11 +17,11 @@ from .support.axes import routes
 from .support.training import RATE, TOLERANCE, Model, gradients, start, trains
 
 KEYS = ("a", "b", "c")
-BATCHES = [gradients(turn, keys=KEYS) for turn in range(5)]
+Batches = list[dict[str, Values]]
 
 
-def _decayed(model: Model, decay: float, exempt: list[str]) -> Model:
-    for batch in BATCHES:
+def _decayed(model: Model, batches: Batches, decay: float, exempt: list[str]) -> Model:
+    for batch in batches:
         pull = {key: (key not in exempt) * decay * w for key, w in model.values.items()}
         model = model.step({key: batch[key] + pull[key] for key in KEYS})
     return model
@@ -33,16 +33,16 @@ def _norm(batch: Mapping[str, Values], key: str, over: str) -> Any:
     return np.linalg.norm(batch[key] if over == "parameter" else list(batch.values()))
 
 
-def _clipped(model: Model, limit: float, over: str) -> Model:
-    for batch in BATCHES:
+def _clipped(model: Model, batches: Batches, limit: float, over: str) -> Model:
+    for batch in batches:
         excess = {key: np.maximum(_norm(batch, key, over) / limit, 1) for key in KEYS}
         model = model.step({key: batch[key] / excess[key] for key in KEYS})
     return model
 
 
-def _averaged(model: Model, weight: float, period: int) -> Model:
-    averages = model.step(BATCHES[0]).values
-    for count, batch in enumerate(BATCHES, start=1):
+def _averaged(model: Model, batches: Batches, weight: float, period: int) -> Model:
+    averages = model.step(batches[0]).values
+    for count, batch in enumerate(batches, start=1):
         model = model.step(batch)
         averages = {key: weight * averages[key] + (1 - weight) * model.values[key] for key in KEYS}
         if count % period == 0:
@@ -50,8 +50,8 @@ def _averaged(model: Model, weight: float, period: int) -> Model:
     return model.holding(averages)
 
 
-def _overwritten(model: Model, keys: list[str]) -> Model:
-    for batch in BATCHES:
+def _overwritten(model: Model, batches: Batches, keys: list[str]) -> Model:
+    for batch in batches:
         model = model.step(batch).holding({key: batch[key] for key in keys})
     return model
 
@@ -91,11 +91,14 @@ def _settings(case: Case) -> list[Setting]:
 
 @law("optimizer.options", **trains("|".join(FORMULAS)), by=routes(*FORMULAS), setting=_settings)
 def test_options(fw: Recorder, by: Route, setting: Setting) -> None:
-    model = Model(start(keys=KEYS), momentum=0)
+    shape = fw.case.backend.ordinary_shape
+    model = Model(start(shape, KEYS), momentum=0)
+    batches = [gradients(turn, shape, KEYS) for turn in range(5)]
     with fw.setup():
         members = {key: given.variable(fw, model.values[key], name=key) for key in KEYS}
         module = fw.module(members)
-    fw.via(by, module, RATE, [given.arrays(fw, **batch) for batch in BATCHES], *setting.arguments)
-    for key, values in FORMULAS[by.operation.name](model, *setting.arguments).values.items():
+    fw.via(by, module, RATE, [given.arrays(fw, **batch) for batch in batches], *setting.arguments)
+    expected = FORMULAS[by.operation.name](model, batches, *setting.arguments)
+    for key, values in expected.values.items():
         seen = fw.read(fw.member(module, key))
         fw.check("it ends as the option says", close(seen, values, TOLERANCE))

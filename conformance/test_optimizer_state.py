@@ -12,6 +12,7 @@ from varspec.testing.cases import Axis
 from .sequences.training import PROGRAMS, Program, actions, judge
 from .support import given
 from .support.axes import first_route, routes
+from .support.shapes import misfit_shape
 from .support.training import (
     COARSE,
     RATE,
@@ -23,6 +24,7 @@ from .support.training import (
     gradients,
     main_rules,
     other_dtype,
+    parameter,
     start,
     trains,
 )
@@ -59,7 +61,10 @@ def _check_layouts(fw: Recorder, label: str, training: Training, twin: Training)
 )
 def test_slots_fit(fw: Recorder, change: str | None) -> None:
     training = Training.of(fw, **elsewhere(fw.case, change)).after(0)
-    layouts, slots = training.layouts(), f"for s, dtype, device in {{0}} if s == {training.shape}"
+    layouts, slots = (
+        training.layouts(),
+        f"for s, dtype, device in {{0}} if s == {fw.case.backend.ordinary_shape}",
+    )
     fw.check("it has a slot", holds(f"any(True {slots})", layouts, difference="absent"))
     fits = f"all(dtype in {{1}} {slots})"
     dtypes = (training.dtype, "float32")
@@ -76,7 +81,7 @@ def _with_other_dtype(case: Case) -> list[Route]:
 @law("optimizer.slot-dtype", **trains(*OBSERVED), rule=_with_other_dtype, **USUAL_STEP)
 def test_slot_dtype(fw: Recorder) -> None:
     training = Training.of(fw, dtype=other_dtype(fw.case)).after(0)
-    dtypes = f"set(dtype for s, dtype, device in {{0}} if s == {training.shape})"
+    dtypes = f"set(dtype for s, dtype, device in {{0}} if s == {fw.case.backend.ordinary_shape})"
     layouts = training.layouts()
     if fw.sees(holds(f"{dtypes} == set([{{1}}])", layouts, training.dtype)):
         fw.choose("own")
@@ -137,7 +142,7 @@ def _namesakes(fw: Recorder, values: Mapping[str, Any]) -> Training:
     members = {}
     for key, each in values.items():
         with fw.setup(), fw.inside(fw.name_scope(key)):
-            members[key] = given.variable(fw, each, name="w")
+            members[key] = parameter(fw, each, name="w")
     return Training.over(fw, members)
 
 
@@ -220,13 +225,16 @@ def test_loaded_state_fits(fw: Recorder, change: str) -> None:
         _check_layouts(fw, "the state takes its parameter's dtype and device", resumed, twin)
 
 
-_MISMATCHED = {"more": start(keys="abc"), "fewer": start(keys="a"), "shape": start((3,))}
+def _mismatched(case: Case, how: str) -> dict[str, Any]:
+    if how == "shape":
+        return start(misfit_shape(case, (3,)))
+    return start(keys="abc" if how == "more" else "a")
 
 
-@law("optimizer.mismatched-state", **_saves(), saved_for=tuple(_MISMATCHED))
+@law("optimizer.mismatched-state", **_saves(), saved_for=("more", "fewer", "shape"))
 def test_mismatched_state(fw: Recorder, saved_for: str) -> None:
     with fw.setup():
-        saved = Training.of(fw, _MISMATCHED[saved_for]).step(2).save()
+        saved = Training.of(fw, _mismatched(fw.case, saved_for)).step(2).save()
     training, model = Training.of(fw).after(0), Model().steps(0, 1)
     if training.loads(saved):
         # A kernel that is given a slot of another shape may write past its end.

@@ -24,6 +24,7 @@ from varspec.testing import (
 from .support import given, then
 from .support.axes import can_freeze, first_route, routes
 from .support.examples import SHAPES, Sample
+from .support.shapes import fitted
 from .support.training import (
     COARSE,
     KEYS,
@@ -40,6 +41,7 @@ from .support.training import (
     main_rules,
     optimizer_for,
     other_dtype,
+    parameter,
     start,
     trains,
 )
@@ -51,7 +53,7 @@ HARMLESS = "a refused step changes no parameter"
 
 
 def _members(fw: Recorder) -> dict[str, Ref]:
-    return {key: given.variable(fw, values, name=key) for key, values in start().items()}
+    return {key: parameter(fw, values, name=key) for key, values in start().items()}
 
 
 @law("optimizer.sgd", **trains(), rule=SGD, x=SHAPES)
@@ -117,9 +119,9 @@ def _beside_an_idle_member(fw: Recorder, idle: str) -> Training:
     members = _members(fw)
     with fw.setup():
         if idle == "frozen":
-            members["a"] = given.variable(fw, start()["a"], flag=False, name="a")
+            members["a"] = parameter(fw, start()["a"], flag=False, name="a")
         if idle == "plain":
-            members["a"] = fw.variable(given.array(fw, start()["a"]))
+            members["a"] = fw.variable(given.array(fw, fitted(fw.case, start()["a"])))
         training = Training.over(fw, members)
         if idle == "frozen-later":
             training.step(0)
@@ -141,7 +143,7 @@ def _only_the_other_steps(fw: Recorder, training: Training, *, may_refuse: bool)
 
 @law("optimizer.only-live", **trains("minimize"), rule=RULES, idle=lambda c: _idle_kinds(c)[:1])
 def test_only_live(fw: Recorder, idle: str) -> None:
-    bystander = given.trained(fw, given.variable(fw, start()["b"], name="b"))
+    bystander = given.trained(fw, parameter(fw, start()["b"], name="b"))
     training, untouched = _beside_an_idle_member(fw, idle), then.state(fw, bystander)
     _only_the_other_steps(fw, training, may_refuse=False)
     then.unchanged(fw, "a parameter that it was not given stays as it was", bystander, untouched)
@@ -155,7 +157,7 @@ def test_frozen_later(fw: Recorder) -> None:
 @law("optimizer.tied-once", **trains(), rule=SGD, by=first_route("apply_gradients", "minimize"))
 def test_tied_once(fw: Recorder, by: Route) -> None:
     model, total = Model(start(keys="a")), {"a": USES["a"] + USES["b"]}
-    training = Training.over(fw, dict.fromkeys(KEYS, given.variable(fw, model.values["a"])))
+    training = Training.over(fw, dict.fromkeys(KEYS, parameter(fw, model.values["a"])))
     for _ in range(2):
         if by.operation.name == "minimize":
             training.minimize()
@@ -168,7 +170,7 @@ def test_tied_once(fw: Recorder, by: Route) -> None:
 @law("optimizer.own-slots", **trains(), rule=RULES)
 def test_own_slots(fw: Recorder) -> None:
     values = start()["a"]
-    together = Training.over(fw, {key: given.variable(fw, values, name="w") for key in KEYS})
+    together = Training.over(fw, {key: parameter(fw, values, name="w") for key in KEYS})
     for turn, order in enumerate([KEYS, KEYS[::-1]]):
         handed = together.arrays(gradients(turn, keys=order))
         fw.apply_gradients(together.optimizer, together.module, handed)
@@ -189,7 +191,7 @@ def test_current_value(fw: Recorder, by: Route) -> None:
         if by.operation.name == "load":
             fw.via(by, training.module, training.arrays(new))
         else:
-            fw.via(by, held["a"], given.array(fw, new["a"]))
+            fw.via(by, held["a"], given.array(fw, fitted(fw.case, new["a"])))
     # A write may give a new variable, and a load may put one in the module.
     if all(fw.sees(same(fw.read(v), fw.read(training.member(key)))) for key, v in held.items()):
         written = {key: new[key] for key in KEYS if training.has({key: new[key]})}
@@ -205,7 +207,10 @@ def test_keeps_gradients(fw: Recorder) -> None:
         fw.apply_gradients(training.optimizer, training.module, arrays)
     for turn, arrays in enumerate(handed):
         for key, values in gradients(turn).items():
-            fw.check("a gradient stays as it was", same(fw.to_numpy(arrays[key]), values))
+            fw.check(
+                "a gradient stays as it was",
+                same(fw.to_numpy(arrays[key]), fitted(fw.case, values)),
+            )
 
 
 @law(
@@ -233,7 +238,9 @@ def _after_steps(fw: Recorder, setting: Route, rule: Route) -> Training | None:
     members = _members(fw)
     with fw.setup():
         value = then.item(fw, fw.setting(), 0)
-        members["a"] = fw.configured(given.array(fw, start()["a"]), setting.name, value)
+        members["a"] = fw.configured(
+            given.array(fw, fitted(fw.case, start()["a"])), setting.name, value
+        )
         module = fw.module(members)
     if (optimizer := fw.attempt.via(rule, module, RATE, MOMENTUM)) is None:
         return None
@@ -298,8 +305,9 @@ def test_compiled(fw: Recorder) -> None:
 
 @law("optimizer.accumulates", **trains("accumulate"), accumulate=EACH)
 def test_accumulates(fw: Recorder) -> None:
-    module, model = given.module(fw, **start()), Model(momentum=0)
-    batches = [gradients(turn) for turn in range(4)]
+    shape = fw.case.backend.ordinary_shape
+    module, model = given.module(fw, **start(shape)), Model(start(shape), momentum=0)
+    batches = [gradients(turn, shape) for turn in range(4)]
     fw.accumulate(module, RATE, [given.arrays(fw, **batch) for batch in batches])
     for one, other in (batches[:2], batches[2:]):
         model = model.step({key: (one[key] + other[key]) / 2 for key in KEYS})
@@ -342,7 +350,7 @@ def test_added_group(fw: Recorder) -> None:
     model = stepped(Model().step(gradients(0, keys="a")), 1)
     training.step(1).check("each group steps at its own rate", model.values)
     if fw.has("save_optimizer", "restore_optimizer"):
-        members = {key: given.variable(fw, model.values[key], name=key) for key in KEYS}
+        members = {key: parameter(fw, model.values[key], name=key) for key in KEYS}
         training, model = _with_added_group(fw, members).restore(training.save()), stepped(model, 2)
         training.step(2).check("each group resumes with its own slots and rate", model.values)
     fw.attempt.add_parameters(training.optimizer, fw.module({"a": training.member("a")}), RATE)
@@ -362,7 +370,8 @@ def test_lazy(fw: Recorder) -> None:
     training = Training(fw, optimizer_for(fw, module), module, keys=("a",))
     model = Model(start(keys="a"))
     with fw.setup():
-        fw.write(fw.initialize(v, ORDINARY_SHAPE), given.array(fw, model.values["a"]))
+        v = fw.initialize(v, fw.case.backend.ordinary_shape)
+        fw.write(v, training.arrays(model.values)["a"])
     training.step(0, 1).check("it is trained", model.steps(0, 1).values)
 
 
@@ -419,7 +428,7 @@ def test_unfrozen_later(fw: Recorder) -> None:
 @law("optimizer.overflow", **trains(), rule=SGD)
 def test_overflow(fw: Recorder) -> None:
     training, model = Training.of(fw).after(0), Model().steps(0)
-    overflowed = gradients(1)
+    overflowed = gradients(1, fw.case.backend.ordinary_shape)
     overflowed["b"][-1, -1] = np.inf
     fw.apply_gradients(training.optimizer, training.module, training.arrays(overflowed))
     if fw.sees(holds("not np.isfinite({0}[-1, -1])", training.values()["b"])):

@@ -1,4 +1,8 @@
-"""A module with its optimizer, and the model of SGD that they are compared with."""
+"""A module with its optimizer, and the model of SGD that they are compared with.
+
+The model works on each element alone. So it keeps its own shape whatever the adapter's storage,
+and its arrays are `fitted` where they meet the framework's.
+"""
 
 from __future__ import annotations
 
@@ -15,6 +19,7 @@ from varspec.testing import Case, Condition, Recorder, Ref, Seen, close, holds
 
 from . import given, then
 from .axes import first_route, other_devices, routes
+from .shapes import fitted
 from .values import ORDINARY_SHAPE, carrier, ramp
 
 RATE, MOMENTUM = 0.25, 0.5
@@ -119,6 +124,7 @@ class Training:
     module: Ref
     keys: tuple[str, ...] = KEYS
     shape: Shape = ORDINARY_SHAPE
+    """That of the model's arrays."""
     dtype: str = "float32"
     device: str = ""
 
@@ -139,9 +145,11 @@ class Training:
         for key, each in (values or start()).items():
             shown = each.value if isinstance(each, Seen) else each
             data = each if shown.dtype == carrier(dtype) else shown.astype(carrier(dtype))
-            members[key] = given.variable(fw, data, dtype=dtype, device=device, name=key)
+            members[key] = parameter(fw, data, dtype=dtype, device=device, name=key)
         training = cls.over(fw, members, rate=rate, momentum=momentum, rule=rule)
-        training.shape, training.dtype, training.device = shown.shape, dtype, device
+        training.dtype, training.device = dtype, device
+        if shown.shape != fw.case.backend.ordinary_shape:
+            training.shape = shown.shape
         return training
 
     @classmethod
@@ -160,8 +168,9 @@ class Training:
             return cls(fw, optimizer_for(fw, module, rate, momentum, rule), module, tuple(members))
 
     def arrays(self, values: Mapping[str, Values]) -> dict[str, Ref]:
+        fw, dtype = self.fw, self.dtype
         return {
-            key: given.array(self.fw, each.astype(carrier(self.dtype)), self.dtype, self.device)
+            key: given.array(fw, fitted(fw.case, each).astype(carrier(dtype)), dtype, self.device)
             for key, each in values.items()
         }
 
@@ -205,7 +214,7 @@ class Training:
 
     def _agreeing(self, expected: Mapping[str, Any], tolerance: float) -> Iterable[Condition]:
         for key, values in expected.items():
-            yield close(self.fw.read(self.member(key)), values, tolerance)
+            yield close(self.fw.read(self.member(key)), _fitted(self.fw, values), tolerance)
 
     def check_state(self, label: str, twin: Training) -> None:
         """It keeps the same arrays as its twin, where they can be observed."""
@@ -246,6 +255,15 @@ class Training:
         """The pair that `clone_optimizer` gave for this one."""
         optimizer, module = then.item(self.fw, copies, 0), then.item(self.fw, copies, 1)
         return Training(self.fw, optimizer, module, self.keys, self.shape, self.dtype, self.device)
+
+
+def parameter(fw: Recorder, values: Values | Seen, **options: Any) -> Ref:
+    """As `given.variable`, for one of the model's arrays or for what another variable showed."""
+    return given.variable(fw, _fitted(fw, values), **options)
+
+
+def _fitted(fw: Recorder, values: Values | Seen) -> Any:
+    return values if isinstance(values, Seen) else fitted(fw.case, values)
 
 
 def optimizer_for(
