@@ -24,8 +24,9 @@ from varspec.testing import (
 
 from .support import given, then, updates, when
 from .support.axes import can_freeze, routes
+from .support.shapes import can_have, ordinary
 from .support.updates import ROW, UPDATES, WHOLE, Part, parts, plain_part, updated
-from .support.values import ORDINARY_SHAPE, ramp
+from .support.values import ramp
 
 _OFFSETS = {"float32": 2.0**-12, "float64": 2.0**-32, "int32": 2**24 + 1}
 """With these, a detour through a narrower dtype shows."""
@@ -180,7 +181,12 @@ def _misfits(case: Case) -> list[_Misfit]:
         _Misfit("float64", source_dtype="float64"),
         _Misfit("into-int32", target_dtype="int32"),
     ]
-    return [each for each in every if {each.source_dtype, each.target_dtype} <= set(case.dtypes)]
+    return [
+        each
+        for each in every
+        if {each.source_dtype, each.target_dtype} <= set(case.dtypes)
+        and can_have(case, each.source(case.axes["part"]).shape)
+    ]
 
 
 ANY_MISFIT: dict[str, Any] = {"update": UPDATES, "part": plain_part, "misfit": _misfits}
@@ -230,11 +236,13 @@ def test_stays_consistent(fw: Recorder, update: Route, part: Part, misfit: _Misf
 
 def _series(case: Case, update: Route, company: str) -> list[tuple[Route, Part]]:
     """The steps of a series that starts and ends with the update."""
-    own = [part for part in updates.parts_of(case, update) if part.of == ORDINARY_SHAPE]
+    own = [
+        part for part in updates.parts_of(case, update) if part.of == case.backend.ordinary_shape
+    ]
     if company == "itself":
         return [(update, part) for part in [*own[:3], own[0]]]
-    others = [(route, updates.parts_of(case, route)[0]) for route in updates.first_updates(case)]
-    between = [(case.require("write"), WHOLE)] if company == "a-write" else others
+    others = [case.require("write")] if company == "a-write" else updates.first_updates(case)
+    between = [(route, updates.parts_of(case, route)[0]) for route in others]
     return [(update, own[0]), *between, (update, own[0])]
 
 
@@ -251,7 +259,7 @@ def _in_a_row(
 
 @law("update.in-a-row", update=UPDATES, part=plain_part, company=["itself", "a-write", "others"])
 def test_in_a_row(fw: Recorder, update: Route, company: str) -> None:
-    old = ramp(ORDINARY_SHAPE, start=20)
+    old = ordinary(fw.case, start=20)
     for was_read in (False, True):
         fw.example_class = "read before" if was_read else "never read"
         v = given.variable(fw, old, flag=_frozen(fw))
@@ -261,22 +269,22 @@ def test_in_a_row(fw: Recorder, update: Route, company: str) -> None:
         fw.check("it ends as in NumPy", same(fw.read(v), expected))
 
 
-_FEEDBACK: dict[Part, list[tuple[Part, Any]]] = {
-    WHOLE: [(WHOLE, ...), (WHOLE, ...)],
-    ROW: [(ROW, 0), (Part("first-row", 0), 1)],
+_FEEDBACK: dict[str, list[tuple[Part, Any]]] = {
+    WHOLE.name: [(WHOLE, ...), (WHOLE, ...)],
+    ROW.name: [(ROW, 0), (Part("first-row", 0), 1)],
 }
 """Two updates in a row, each with the index of the variable's own elements that are its source."""
 
 
 def _own_parts(case: Case) -> list[Part]:
-    return [part for part in plain_part(case) if part in _FEEDBACK]
+    return [part for part in plain_part(case) if part.name in _FEEDBACK]
 
 
 @law("update.from-itself", needs=["storage"], update=UPDATES, part=_own_parts)
 def test_from_itself(fw: Recorder, update: Route, part: Part) -> None:
-    values = ramp(ORDINARY_SHAPE, start=2)
+    values = ordinary(fw.case, start=2)
     v = given.variable(fw, values, flag=_frozen(fw))
-    for target, origin in _FEEDBACK[part]:
+    for target, origin in _FEEDBACK[part.name]:
         with fw.setup():
             source = fw.storage(v) if origin is ... else _part_of(fw, v, origin)
         if changed := updates.perform(fw, fw.attempt, update, v, target, source):
@@ -285,7 +293,7 @@ def test_from_itself(fw: Recorder, update: Route, part: Part) -> None:
 
 
 def _keeps_its_buffer(fw: Recorder, steps: list[tuple[Route, Part]]) -> Condition:
-    old = ramp(ORDINARY_SHAPE, start=20)
+    old = ordinary(fw.case, start=20)
     v = given.variable(fw, old, flag=_frozen(fw))
     buffer = fw.buffer_of(v)
     v, expected = _in_a_row(fw, v, old, steps)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
 from varspec.testing import (
     EACH,
@@ -24,9 +25,10 @@ from varspec.testing import (
 
 from .support import computed, given, then, updates, when
 from .support.axes import can_freeze, flags, none_or_each, routes
-from .support.computed import INVERSES, MAKERS, START, Form, tops
+from .support.computed import INVERSES, MAKERS, Form, start, tops
+from .support.shapes import ordinary, taller
 from .support.updates import FIRST, Part, any_write, plain_part, updated, usual_write
-from .support.values import ORDINARY_SHAPE, ramp
+from .support.values import ramp
 
 SOURCES = ["weight_of", "sources"]
 
@@ -49,9 +51,9 @@ def _differs(values: Seen, other: Seen) -> Condition:
 )
 def test_computed_value(fw: Recorder) -> None:
     form = Form.of(fw)
-    holder = form.make(fw, given.variable(fw, START))
+    holder = form.make(fw, given.variable(fw, start(fw)))
     for _ in range(2):
-        fw.check("the weight is as declared", close(_weight(fw, holder), form.first_weight))
+        fw.check("the weight is as declared", close(_weight(fw, holder), form.first_weight(fw)))
 
 
 @law("update.computed-follows", needs=SOURCES, write=usual_write, maker=MAKERS, top=tops)
@@ -82,19 +84,17 @@ def test_computed_trains(fw: Recorder) -> None:
     holder = form.given(fw)
     source = given.cleared(fw, computed.sources(fw, holder)[0])
     given.backpropagate(fw, given.TRIPLE, [fw.weight_of(holder)])
-    slope = form.weight_for(START + 1) - form.weight_for(START)
+    slope = form.weight_for(start(fw) + 1) - form.weight_for(start(fw))
     then.gradient_is(fw, "the source gets the gradient", source, slope * 3)
 
 
-_ASSIGNED = {
-    "none": ramp(ORDINARY_SHAPE),
-    "float64": ramp(ORDINARY_SHAPE, "float64"),
-    "larger": ramp((3, 3)),
-}
+def _assigned(case: Case) -> dict[str, Values]:
+    larger = ramp(taller(case, case.backend.ordinary_shape))
+    return {"none": ordinary(case), "float64": ordinary(case, "float64"), "larger": larger}
 
 
 def _mismatches(case: Case) -> list[str]:
-    return [name for name, values in _ASSIGNED.items() if values.dtype.name in case.dtypes]
+    return [name for name, values in _assigned(case).items() if values.dtype.name in case.dtypes]
 
 
 @law(
@@ -107,7 +107,7 @@ def _mismatches(case: Case) -> list[str]:
 )
 def test_computed_assignment(fw: Recorder, mismatch: str) -> None:
     form = Form.of(fw)
-    holder, new = form.given(fw), _ASSIGNED[mismatch]
+    holder, new = form.given(fw), _assigned(fw.case)[mismatch]
     if fw.has(*SOURCES):
         computed.rewrite_all(fw, holder, start=3)
     before = _weight(fw, holder)
@@ -140,9 +140,9 @@ def test_computed_in_place(fw: Recorder, update: Route, part: Part) -> None:
     holder, new = form.given(fw), part.source()
     source = when.source_for(fw, update, new)
     if updates.perform(fw, fw.attempt, update, fw.weight_of(holder), part, source) is None:
-        fw.check("a refused write changes nothing", close(_weight(fw, holder), START))
+        fw.check("a refused write changes nothing", close(_weight(fw, holder), start(fw)))
     else:
-        expected = updated(START, update, part.index, new)
+        expected = updated(start(fw), update, part.index, new)
         fw.check("it reads as it was written", close(_weight(fw, holder), expected))
 
 
@@ -178,14 +178,14 @@ _MISFITS = [
 def test_computed_misfit(fw: Recorder, step: Route, misfit: _Misfit) -> None:
     is_first = step.operation.name == "parametrize"
     if is_first:
-        taker = given.variable(fw, START)
+        taker = given.variable(fw, start(fw))
     else:
         taker = Form(fw.case.require("parametrize")).given(fw)
     if fw.attempt.via(step, taker, misfit.function, misfit.inverse) is not None:
         fw.choose("accepted")
     else:
         values = fw.read(taker) if is_first else _weight(fw, taker)
-        fw.check("a refused function changes nothing", same(values, START))
+        fw.check("a refused function changes nothing", same(values, start(fw)))
         fw.choose("refused")
 
 
@@ -198,7 +198,7 @@ def test_computed_cache(fw: Recorder) -> None:
     with fw.inside(fw.caching(holder)), fw.inside(fw.caching(other)):
         with fw.inside(fw.caching(holder)):
             first = fw.weight_of(holder)
-            fw.check("each holder has its own weight", close(fw.read(first), form.first_weight))
+            fw.check("each holder has its own weight", close(fw.read(first), form.first_weight(fw)))
             fw.check("each holder has its own weight", close(_weight(fw, other), new))
         fw.check("the weight is computed once", identical(fw.weight_of(holder), first))
     computed.rewrite_all(fw, holder)
@@ -257,7 +257,7 @@ def test_computed_flag(
     fw: Recorder, stage: Route | str, flag: bool | None, mode: Route | str
 ) -> None:
     form = Form.of(fw)
-    v = given.variable(fw, START, flag=flag)
+    v = given.variable(fw, start(fw), flag=flag)
     was_live = fw.requires_grad(v)
     with when.under(fw, mode):
         with fw.setup():
@@ -277,7 +277,7 @@ def test_computed_flag(
 @law("update.computed-references", needs=SOURCES, write=usual_write, maker=MAKERS, stage=_stages)
 def test_computed_references(fw: Recorder, stage: Route | str) -> None:
     form = Form.of(fw)
-    v = given.variable(fw, START)
+    v = given.variable(fw, start(fw))
     with fw.setup():
         holder = form.make(fw, v)
     variables = _variables_at(fw, stage, holder) or computed.sources(fw, holder)
@@ -330,4 +330,6 @@ def test_computed_bystander(fw: Recorder) -> None:
     ours, theirs = (fw.unwrap(computed.sources(fw, each)[0]) for each in (holder, twin))
     if not fw.sees(identical(ours, theirs)) and fw.attempt.bake(twin) is not None:
         with fw.expecting("the original keeps its weight", refusal=True):
-            fw.check("the original keeps its weight", close(_weight(fw, holder), form.first_weight))
+            fw.check(
+                "the original keeps its weight", close(_weight(fw, holder), form.first_weight(fw))
+            )

@@ -6,12 +6,15 @@ from collections.abc import Callable
 
 import numpy as np
 
+from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
 from varspec.testing import EACH, Case, Lambda, Recorder, Ref, close, either, law, same
 
 from .support import computed, given, then, updates, when
 from .support.axes import can_freeze, devices_of_step, other_float, routes, target_of_step
+from .support.computed import start
 from .support.examples import ORDINARY, Sample
+from .support.shapes import ordinary
 from .support.updates import (
     FIRST,
     SECOND,
@@ -22,14 +25,12 @@ from .support.updates import (
     updated,
     usual_write,
 )
-from .support.values import ORDINARY_SHAPE, ramp
-
-_START = ramp(ORDINARY_SHAPE, start=20)
+from .support.values import ramp
 
 
 def _hooked(fw: Recorder, *functions: Lambda) -> Ref:
     with fw.setup():
-        v: Ref = fw.hooked(given.array(fw, _START), list(functions))
+        v: Ref = fw.hooked(given.array(fw, start(fw)), list(functions))
     return v
 
 
@@ -37,7 +38,7 @@ def _hooked(fw: Recorder, *functions: Lambda) -> Ref:
 def test_hook(fw: Recorder, hooks: int) -> None:
     functions = [FIRST, SECOND][:hooks]
     v = _hooked(fw, *functions)
-    for values in (ramp(ORDINARY_SHAPE), ramp(ORDINARY_SHAPE, start=7)):
+    for values in (ordinary(fw.case), ordinary(fw.case, start=7)):
         v = fw.write(v, given.array(fw, values))
         fw.check("it holds what the hooks gave", same(fw.read(v), through(functions, values)))
 
@@ -97,13 +98,13 @@ def _first_module(case: Case) -> list[Route]:
     module=_first_module,
 )
 def test_constraint(fw: Recorder) -> None:
-    bound = fw.constrained(given.array(fw, _START), FIRST)
+    bound = fw.constrained(given.array(fw, start(fw)), FIRST)
     with fw.setup():
         # Between two others, so that neither kind comes first in every order.
-        before, free = given.variable(fw, _START), given.variable(fw, _START)
+        before, free = given.variable(fw, start(fw)), given.variable(fw, start(fw))
         module = fw.module({"before": before, "bound": bound, "free": free})
         optimizer = fw.sgd(module, _RATE, 0.0)
-    bound_values, free_values, gradient = _START, _START, ramp(ORDINARY_SHAPE)
+    bound_values, free_values, gradient = start(fw), start(fw), ordinary(fw.case)
     for _ in range(2):
         handed = given.arrays(fw, before=gradient, bound=gradient, free=gradient)
         fw.apply_gradients(optimizer, module, handed)
@@ -121,29 +122,33 @@ def test_constraint(fw: Recorder) -> None:
     write=usual_write,
 )
 def test_regularizer(fw: Recorder) -> None:
-    holder = fw.regularized(given.array(fw, _START), given.SQUARE)
-    then.array_is(fw, "the loss is that of the value", fw.penalty(holder), _START**2)
+    holder = fw.regularized(given.array(fw, start(fw)), given.SQUARE)
+    then.array_is(fw, "the loss is that of the value", fw.penalty(holder), start(fw) ** 2)
     written = computed.rewrite(fw, computed.sources(fw, holder)[0], start=1)
     then.array_is(fw, "the loss follows a write", fw.penalty(holder), written**2)
 
 
 @law("update.hook-is-checked", make=routes("constrained", "regularized"))
 def test_hook_is_checked(fw: Recorder, make: Route) -> None:
-    if fw.attempt.via(make, given.array(fw, _START), 3) is not None:
+    if fw.attempt.via(make, given.array(fw, start(fw)), 3) is not None:
         fw.fail("what cannot be called is refused", "accepted", "an exception", "none")
 
 
 # The variable is used twice, so that a hook that runs for each use shows.
-_TWO_USES, _SLOPE = Lambda("lambda a: a * 2 + a * 3"), np.full(ORDINARY_SHAPE, 5, "float32")
+_TWO_USES = Lambda("lambda a: a * 2 + a * 3")
+
+
+def _slope(fw: Recorder) -> Values:
+    return np.full(fw.case.backend.ordinary_shape, 5, "float32")
 
 
 def _pass_gives(fw: Recorder, label: str, v: Ref, functions: list[Lambda]) -> None:
     given.backpropagate(fw, _TWO_USES, [v := given.cleared(fw, v)])
-    then.gradient_is(fw, label, v, through(functions, _SLOPE))
+    then.gradient_is(fw, label, v, through(functions, _slope(fw)))
 
 
 def _run_once_until_removed(fw: Recorder, attach: Callable[[Ref, Lambda], Ref]) -> None:
-    v, other = given.variable(fw, _START), given.variable(fw, _START)
+    v, other = given.variable(fw, start(fw)), given.variable(fw, start(fw))
     first = attach(v, FIRST)
     _pass_gives(fw, "the hook runs once", v, [FIRST])
     _pass_gives(fw, "another variable has no hook", other, [])
@@ -190,7 +195,7 @@ def _hook_takers(case: Case) -> list[str]:
     on=_hook_takers,
 )
 def test_gradient_hook_accepted(fw: Recorder, attach: Route, on: str) -> None:
-    v = given.variable(fw, _START, flag=on != "frozen")
+    v = given.variable(fw, start(fw), flag=on != "frozen")
     with fw.setup():
         taker = fw.compute(given.TRIPLE, [v]) if on == "result" else v
     transforms = attach.operation.name == "on_gradient"
@@ -201,4 +206,4 @@ def test_gradient_hook_accepted(fw: Recorder, attach: Route, on: str) -> None:
     if transforms and on == "result":
         v = given.cleared(fw, v)
         given.backpropagate(fw, _TWO_USES, [taker])
-        then.gradient_is(fw, "the hook runs once", v, through([FIRST], _SLOPE) * 3)
+        then.gradient_is(fw, "the hook runs once", v, through([FIRST], _slope(fw)) * 3)

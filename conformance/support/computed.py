@@ -10,12 +10,16 @@ from varspec.testing import Case, Lambda, Recorder, Ref
 
 from . import given, then
 from .axes import routes
+from .shapes import ordinary
 from .updates import FIRST, SECOND, through
-from .values import ORDINARY_SHAPE, ramp
+from .values import ramp
 
-START = ramp(ORDINARY_SHAPE, start=20)
-"""The value of the variable from which a computed weight is made."""
 INVERSES = {FIRST: Lambda("lambda w: (w - 1) / 2"), SECOND: Lambda("lambda w: (w + 3) / 4")}
+
+
+def start(fw: Recorder) -> Values:
+    """The value of the variable from which a computed weight is made."""
+    return ordinary(fw.case, start=20)
 
 
 @dataclass(frozen=True)
@@ -39,11 +43,10 @@ class Form:
     def weight_for(self, source: Values) -> Values:
         return through([FIRST, SECOND] if self.top else [FIRST], source)
 
-    @property
-    def first_weight(self) -> Values:
+    def first_weight(self, fw: Recorder) -> Values:
         if self.maker.operation.name == "derive":
-            return self.weight_for(START)
-        return through([SECOND] if self.top else [], START)
+            return self.weight_for(start(fw))
+        return through([SECOND] if self.top else [], start(fw))
 
     def make(self, fw: Recorder, v: Ref) -> Ref:
         """The holder of such a weight. This is judged, unless under `fw.setup()`."""
@@ -56,7 +59,7 @@ class Form:
 
     def given(self, fw: Recorder, *, flag: bool | None = None) -> Ref:
         with fw.setup():
-            return self.make(fw, given.variable(fw, START, flag=flag))
+            return self.make(fw, given.variable(fw, start(fw), flag=flag))
 
 
 MAKERS = routes("parametrize", "derive", "factorize")

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from varspec.protocol.operations import Shape, Values
 from varspec.protocol.routes import Route
+from varspec.results import Storage
 from varspec.testing import Case, Lambda, Recorder, Ref
 from varspec.testing.recorder import Caller
 from varspec.trace import leaves_of, map_leaves
 
 from . import given, when
 from .axes import routes
+from .shapes import can_have
 from .values import ORDINARY_SHAPE, ramp
 
 _MODELS: dict[str, Callable[[Values, Any, Values], None]] = {
@@ -108,13 +111,26 @@ _PARTS = {
 
 def parts_of(case: Case, route: Route) -> list[Part]:
     """Those that the route's operation and the adapter's arrays can express, the plainest first."""
-    has_scalars = not case.backend.shapes or () in case.backend.shapes
+    listed = _PARTS.get(route.operation.name, _OF_THE_WHOLE)
+    padded = (_padded(part, case.backend.storage) for part in listed)
     return [
         part
-        for part in _PARTS.get(route.operation.name, _OF_THE_WHOLE)
-        if all(array.dtype.name in case.dtypes for array in part.arrays)
-        and (has_scalars or part.source_shape)
+        for part in padded
+        if all(
+            can_have(case, each.shape) and each.dtype.name in case.dtypes for each in part.arrays
+        )
+        and can_have(case, part.of)
+        and can_have(case, part.source_shape)
     ]
+
+
+@cache
+def _padded(part: Part, storage: Storage) -> Part:
+    """The same part of a variable whose shape is padded."""
+    shape = storage.padded(part.of)
+    index = np.resize(_MASK, shape) if part.index is _MASK else part.index
+    broadcast = part.broadcast and storage.padded(part.broadcast)
+    return replace(part, index=index, of=shape, broadcast=broadcast)
 
 
 def parts(case: Case) -> list[Part]:
