@@ -28,6 +28,7 @@ from varspec.testing import (
 from .support import given, then, when
 from .support.axes import can_freeze, can_hold, none_or_each
 from .support.expressions import FINE, INTEGERS, REALS, TRUTHS, evaluate
+from .support.shapes import fitted
 
 NEEDS = ["result_values"]
 HALF = "float16"
@@ -54,9 +55,10 @@ def _examples(fw: Recorder, convert: Route) -> Iterator[tuple[Values, str | None
 
 @law("value.converts", needs=NEEDS, convert=EACH)
 def test_converts(fw: Recorder, convert: Route) -> None:
-    for values, dtype in _examples(fw, convert):
-        if not can_hold(fw.case, values):
+    for example, dtype in _examples(fw, convert):
+        if not can_hold(fw.case, example):
             continue
+        values = fitted(fw.case, example)
         fw.example_class = f"{values.ndim}-d {values.dtype} as {dtype or 'it is'}"
         v = _frozen(fw, values)
         with fw.expecting("it is converted"):
@@ -71,11 +73,11 @@ def _overwrite(array: Any) -> None:
 
 @law("value.conversion-aliasing", convert=EACH)
 def test_conversion_aliasing(fw: Recorder, convert: Route) -> None:
-    v = _frozen(fw, FINE)
+    v = _frozen(fw, fine := fitted(fw.case, FINE))
     with fw.setup():
         result = _converted(fw, convert, v)
     fw.attempt.call(_overwrite, result)
-    fw.choose(then.sharing(fw, v, FINE))
+    fw.choose(then.sharing(fw, v, fine))
 
 
 def _overwrite_a_copy(v: Any) -> None:
@@ -84,9 +86,9 @@ def _overwrite_a_copy(v: Any) -> None:
 
 @law("value.numpy-copy", needs=["convert"], kind=EACH)
 def test_numpy_copy(fw: Recorder) -> None:
-    v = _frozen(fw, FINE)
+    v = _frozen(fw, fine := fitted(fw.case, FINE))
     fw.attempt.call(_overwrite_a_copy, fw.unwrap(v))
-    fw.check("it stays as it was", same(fw.read(v), FINE))
+    fw.check("it stays as it was", same(fw.read(v), fine))
 
 
 USES = [Lambda(f"lambda a: {use}") for use in ("a * 2.5", "2.5 - a", "a + a", "-a", "a[-1]")]
@@ -109,23 +111,25 @@ def _stands_for(fw: Recorder, label: str, v: Ref, values: Values, *, raw: bool) 
 
 @law("value.current", needs=NEEDS, write=EACH)
 def test_current(fw: Recorder, write: Route) -> None:
-    v = _frozen(fw, REALS.left)
-    _stands_for(fw, "the first value", v, REALS.left, raw=True)
+    old, new, _ = REALS.fitted(fw.case)
+    v = _frozen(fw, old)
+    _stands_for(fw, "the first value", v, old, raw=True)
     with fw.setup():
-        v = when.overwrite(fw, write, v, REALS.right)
-    _stands_for(fw, "the new value", v, REALS.right, raw=True)
+        v = when.overwrite(fw, write, v, new)
+    _stands_for(fw, "the new value", v, new, raw=True)
 
 
 @law("value.read-hook", needs=NEEDS, read_through=EACH)
 def test_read_hook(fw: Recorder) -> None:
-    v = fw.read_through(given.array(fw, REALS.left), Lambda("lambda a: a * 2.5"))
-    fw.check("it reads through the hook", same(fw.read(v), REALS.left * 2.5))
-    _stands_for(fw, "what it reads as", v, REALS.left * 2.5, raw=False)
+    values = fitted(fw.case, REALS.left)
+    v = fw.read_through(given.array(fw, values), Lambda("lambda a: a * 2.5"))
+    fw.check("it reads through the hook", same(fw.read(v), values * 2.5))
+    _stands_for(fw, "what it reads as", v, values * 2.5, raw=False)
 
 
 @law("value.under-precision", needs=NEEDS, precision=EACH, convert=none_or_each("convert"))
 def test_under_precision(fw: Recorder, convert: Route | str) -> None:
-    v = _frozen(fw, FINE)
+    v = _frozen(fw, fine := fitted(fw.case, FINE))
     with fw.inside(fw.precision(HALF)):
         if not isinstance(convert, Route):
             seen = fw.read(v)
@@ -136,10 +140,10 @@ def test_under_precision(fw: Recorder, convert: Route | str) -> None:
                 asked = fw.result_values(_converted(fw, convert, v, dtype))
                 fw.check("a conversion gives the dtype asked for", _is_of(asked, dtype))
     if fw.sees(_is_of(seen, HALF)):
-        fw.check("the read is the value, cast", same(seen, FINE.astype(HALF)))
+        fw.check("the read is the value, cast", same(seen, fine.astype(HALF)))
         fw.choose("cast")
     else:
-        fw.check("the read is the stored value", same(seen, FINE))
+        fw.check("the read is the stored value", same(seen, fine))
         fw.choose("stored")
 
 
@@ -154,8 +158,9 @@ def _exempt(case: Case) -> list[str]:
 
 @law("value.precision-exempt", precision=EACH, variable=_exempt)
 def test_precision_exempt(fw: Recorder, variable: str) -> None:
-    values = {"int32": INTEGERS.left + 2048, "bool": TRUTHS.left}.get(variable, FINE)
-    v = fw.full_precision(given.array(fw, values)) if values is FINE else _frozen(fw, values)
+    example = {"int32": INTEGERS.left + 2048, "bool": TRUTHS.left}.get(variable, FINE)
+    values = fitted(fw.case, example)
+    v = fw.full_precision(given.array(fw, values)) if example is FINE else _frozen(fw, values)
     if variable == "opted-out-copy":
         with fw.setup():
             v = fw.clone(v)
@@ -167,11 +172,11 @@ def test_precision_exempt(fw: Recorder, variable: str) -> None:
 @law("value.precision-ends", precision=EACH, modes=("on-on", "on-off", "off-on"))
 def test_precision_ends(fw: Recorder, modes: str) -> None:
     outer, inner = (HALF if mode == "on" else None for mode in modes.split("-"))
-    v = _frozen(fw, FINE)
+    v = _frozen(fw, fine := fitted(fw.case, FINE))
     with fw.inside(fw.precision(inner)):
         alone = fw.read(v)
     if inner is None:
-        fw.check("a mode that is off changes nothing", same(alone, FINE))
+        fw.check("a mode that is off changes nothing", same(alone, fine))
     with fw.inside(fw.precision(outer)):
         before = fw.read(v)
         with fw.inside(fw.precision(inner)):
@@ -179,5 +184,5 @@ def test_precision_ends(fw: Recorder, modes: str) -> None:
             if fw.has("convert"):
                 _converted(fw, fw.case.require("convert"), v)
         fw.check("the outer mode holds again", same(fw.read(v), before))
-    fw.check("the stored value is untouched", same(fw.read(v), FINE))
+    fw.check("the stored value is untouched", same(fw.read(v), fine))
     fw.check("it reports its own dtype again", equal(fw.dtype(v), "float32"))

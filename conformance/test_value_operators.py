@@ -25,6 +25,7 @@ from varspec.testing import (
 from .support import given
 from .support.axes import can_freeze, can_hold
 from .support.expressions import EXPRESSIONS, INTEGERS, OPERATORS, Operator, evaluate
+from .support.shapes import fitted
 
 NEEDS = ["result_values"]
 AGREES = "it agrees with its array"
@@ -71,7 +72,8 @@ class _Operand(NamedTuple):
 
 
 def _operands(fw: Recorder, op: Operator, other: Ref) -> list[_Operand]:
-    array, number = _array(fw, op.operands.right), op.operands.number
+    _, right, number = op.operands.fitted(fw.case)
+    array = _array(fw, right)
     operands = [_Operand("variable", fw.unwrap(other), array), _Operand("array", array, array)]
     return operands if number is None else [*operands, _Operand("number", number, number)]
 
@@ -91,7 +93,7 @@ def _dtypes(case: Case) -> list[str | None]:
 
 
 def _check_both_sides(fw: Recorder, op: Operator) -> None:
-    left, right, _ = op.operands
+    left, right, _ = op.operands.fitted(fw.case)
     v, other, array = _variable(fw, left), _variable(fw, right), _array(fw, left)
     for operand in _operands(fw, op, other):
         fw.example_class = f"{operand.kind} on the right"
@@ -124,7 +126,7 @@ def test_bitwise(fw: Recorder, operator: str) -> None:
 def test_in_place(fw: Recorder, operator: str) -> None:
     op = OPERATORS[operator]
     assert op.in_place is not None
-    left, right, _ = op.operands
+    left, right, _ = op.operands.fitted(fw.case)
     other = _variable(fw, right, frozen=True)
     for operand in _operands(fw, op, other):
         fw.example_class = f"{operand.kind} on the right"
@@ -163,8 +165,9 @@ def _sides(case: Case) -> list[str]:
 def test_operator_exists(fw: Recorder, operator: str, side: str) -> None:
     op, results = OPERATORS[operator], []
     function = op.in_place if side == "assigned" and op.in_place else op.function
-    for operand in _operands(fw, op, _variable(fw, op.operands.right, frozen=True)):
-        held = fw.unwrap(_variable(fw, op.operands.left, frozen=True))
+    left, right, _ = op.operands.fitted(fw.case)
+    for operand in _operands(fw, op, _variable(fw, right, frozen=True)):
+        held = fw.unwrap(_variable(fw, left, frozen=True))
         if side == "right":
             results += _on_the_right(fw, op, held, operand)
         else:
@@ -185,23 +188,26 @@ def _expressions(case: Case) -> list[str]:
 @law("value.expressions", needs=NEEDS, expression=_expressions)
 def test_expressions(fw: Recorder, expression: str) -> None:
     asked = EXPRESSIONS[expression]
-    v = _variable(fw, asked.values)
+    values = fitted(fw.case, asked.values)
+    v = _variable(fw, values)
     if result := fw.attempt.call(evaluate, asked.function, fw.unwrap(v)):
-        oracle = fw.attempt.call(evaluate, asked.function, _array(fw, asked.values))
+        oracle = fw.attempt.call(evaluate, asked.function, _array(fw, values))
         if not asked.is_plain:
             _agrees(fw, result, oracle)
         elif oracle is not None:
             fw.check(AGREES, holds("{0} == {1}", result, oracle, difference="values"))
-        if asked.answer is not None:  # Where a variable is its own array, that is no oracle.
-            is_right = holds("{0} == {1}", result, asked.answer, difference="values")
+        if asked.is_about_items:  # Where a variable is its own array, that is no oracle.
+            answer = asked.function.build()(values)
+            is_right = holds("{0} == {1}", result, answer, difference="values")
             fw.check("it answers as a collection does", is_right)
-    fw.check("it stays as it was", same(fw.read(v), asked.values))
+    fw.check("it stays as it was", same(fw.read(v), values))
 
 
 @law("value.expression-exists", needs=NEEDS, expression=_expressions)
 def test_expression_exists(fw: Recorder, expression: str) -> None:
     asked = EXPRESSIONS[expression]
-    result = fw.attempt.call(evaluate, asked.function, fw.unwrap(_variable(fw, asked.values)))
+    values = fitted(fw.case, asked.values)
+    result = fw.attempt.call(evaluate, asked.function, fw.unwrap(_variable(fw, values)))
     if result is not None:
         fw.check("there is a result", present(result))
     fw.choose("missing" if result is None else "forwarded")

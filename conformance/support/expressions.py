@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from varspec.protocol.operations import Values
-from varspec.testing import Lambda
+from varspec.testing import Case, Lambda
 
 
 class Operands(NamedTuple):
@@ -17,6 +18,13 @@ class Operands(NamedTuple):
     right: Values
     number: float | None
     """Each further kind of operand costs some frameworks a compilation."""
+
+    def fitted(self, case: Case) -> Operands:
+        """Repeated to fit the storage. Squares stay square, so that they can be multiplied."""
+        shape = case.backend.storage.padded(self.left.shape)
+        if len(set(self.left.shape)) == 1:
+            shape = (math.lcm(*shape),) * 2
+        return Operands(np.resize(self.left, shape), np.resize(self.right, shape), self.number)
 
 
 # Signs and fractions tell the divisions apart. Each side is somewhere below, at and above the other
@@ -80,8 +88,8 @@ class Expression(NamedTuple):
     values: Values
     is_plain: bool = False
     """Whether it gives Python's own data, and no array."""
-    answer: Any = None
-    """What it must give, if it is a question about the variable as a collection."""
+    is_about_items: bool = False
+    """Whether it asks about the variable as a collection, and must give NumPy's answer."""
 
     @property
     def function(self) -> Lambda:
@@ -107,14 +115,16 @@ EXPRESSIONS = {
     "transpose": Expression("a.T", REALS.left),
     "sum": Expression("a.sum()", REALS.left),
     "first-item": Expression("next(iter(a))", REALS.left),
-    "iteration": Expression("len(list(zip(range(4), a)))", REALS.left, is_plain=True, answer=2),
+    "iteration": Expression(
+        "len(list(zip(range(4), a)))", REALS.left, is_plain=True, is_about_items=True
+    ),
     "contains": Expression(
         "[type(a).__contains__(a, n) for n in (2.5, 3.0)]",
         REALS.left[0],
         is_plain=True,
-        answer=[True, False],
+        is_about_items=True,
     ),
-    "len": Expression("len(a)", REALS.left, is_plain=True, answer=2),
+    "len": Expression("len(a)", REALS.left, is_plain=True, is_about_items=True),
     "ndim": Expression("int(a.ndim)", REALS.left[0], is_plain=True),
     "size": Expression("int(a.size)", REALS.left, is_plain=True),
     "int": Expression("int(a)", _SCALAR, is_plain=True),
