@@ -13,6 +13,8 @@ from varspec.repro.symbols import NUMPY
 
 _SHORT = 6
 """Up to this many elements read best when they are spelt out."""
+_LONG = 16
+"""From this many on, a pattern that repeats is spelt out only once."""
 
 
 class Unprintable(Exception):
@@ -74,7 +76,17 @@ def _array(data: bytes, dtype: np.dtype[Any], shape: tuple[int, ...]) -> str:
     if flat.size > _SHORT and (bounds := _progression(flat)):
         reshape = f".reshape{shape}" if len(shape) > 1 else ""
         return f"{NUMPY}.arange({bounds}, dtype={name}){reshape}"
+    if flat.size >= _LONG and (period := _period(data, dtype.itemsize)):
+        once = _array(data[: period * dtype.itemsize], dtype, (period,))
+        return f"{NUMPY}.resize({once}, {size})"
     return f"{NUMPY}.array({_nested(flat.reshape(shape))}, {name})"
+
+
+def _period(data: bytes, itemsize: int) -> int:
+    """After how many elements the array repeats itself. 0 if not within its first half."""
+    longest = min(len(data) // itemsize // 2, _LONG)
+    shifted = ((n, data[n * itemsize :]) for n in range(2, longest + 1))
+    return next((n for n, rest in shifted if data.startswith(rest)), 0)
 
 
 def _progression(flat: NDArray[Any]) -> str:
