@@ -10,7 +10,19 @@ import numpy as np
 
 from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Condition, Recorder, Ref, Seen, close, equal, holds, law
+from varspec.testing import (
+    EACH,
+    Case,
+    Condition,
+    Recorder,
+    Ref,
+    Seen,
+    close,
+    equal,
+    holds,
+    identical,
+    law,
+)
 
 from .support import given, then
 from .support.axes import first_route
@@ -66,6 +78,29 @@ def test_stock_made(fw: Recorder, dtype: str) -> None:
     fw.check("each variable has a first value", is_finite)
 
 
+_FIRST_VALUES: dict[str, Callable[[Values], Any]] = {
+    "zeros": lambda values: not values.any(),
+    "some-zeros": lambda values: values.any() and not values.all(),
+    "ones": lambda values: (values == 1).all(),
+}
+_COUNTS = ("none", "one", "two", "more")
+
+
+@law(
+    "module.stock-starts",
+    needs=["evaluate_layer", "list_all"],
+    stock_layer=_callable,
+    filled_with=tuple(_FIRST_VALUES),
+)
+def test_stock_starts(fw: Recorder, filled_with: str) -> None:
+    layer = fw.stock_layer()
+    with fw.setup():
+        fw.evaluate_layer(layer, inputs(fw))  # A lazy layer gets its values.
+    listed = fw.list_all(layer)
+    count = sum(bool(_FIRST_VALUES[filled_with](values)) for values in listed.value)
+    fw.choose(_COUNTS[min(count, len(_COUNTS) - 1)])
+
+
 def _own(case: Case, operation: str) -> list[Route]:
     """Its routes for the case's layer. One that is named after no layer is for the first."""
     names = [route.name for route in case.routes("stock_layer")]
@@ -88,6 +123,13 @@ def _stages(case: Case) -> list[str | None]:
     return [None, "converted", *(["frozen-and-converted"] if case.has("set_trainable") else [])]
 
 
+def _converted(fw: Recorder, layer: Ref) -> Ref:
+    with fw.setup():
+        _stop_training(fw, layer)
+    result: Ref = fw.convert_layer(layer)
+    return result
+
+
 def _listings(case: Case) -> list[str]:
     return [name for name in ("trainable", "saved") if case.has(f"list_{name}")]
 
@@ -101,12 +143,11 @@ def _listings(case: Case) -> list[str]:
 )
 def test_stock_roles(fw: Recorder, stage: str | None, listing: str) -> None:
     layer = used(fw)
-    if stage is not None:
+    if stage == "frozen-and-converted":
         with fw.setup():
-            if stage == "frozen-and-converted":
-                fw.set_trainable(layer, False)
-            _stop_training(fw, layer)
-            layer = fw.convert_layer(layer)
+            fw.set_trainable(layer, False)
+    if stage is not None:
+        layer = _converted(fw, layer)
     held, listed = fw.list_all(layer), getattr(fw, f"list_{listing}")(layer)
     is_held = "all(any(np.array_equal(a, b) for b in {1}) for a in {0})"
     fw.check("it lists what it holds", holds(is_held, listed, held, difference="surplus"))
@@ -150,9 +191,10 @@ def _at(layer: Any, path: str) -> Any:
     "module.stock-trains",
     needs=[*CALLS, *given.STORED, "keys", "requires_grad"],
     stock_layer=_callable,
+    stage=lambda case: _stages(case)[:2],
 )
-def test_stock_trains(fw: Recorder) -> None:
-    layer = used(fw)
+def test_stock_trains(fw: Recorder, stage: str | None) -> None:
+    layer = _converted(fw, used(fw)) if stage else used(fw)
     for _ in range(2):  # What a layer keeps from one call must not hold on to that call's graph.
         result = fw.call_layer(layer, inputs(fw, live=True))
         given.backpropagate(fw, given.SQUARE, [result])
@@ -227,6 +269,30 @@ def test_stock_converts(fw: Recorder, step: Route) -> None:
         fw.check("the original computes the same", close(fw.read(_called(fw, layer)), expected))
 
 
+def _parameters(fw: Recorder, layer: Ref) -> list[Ref]:
+    return [fw.call(_at, layer, key) for key in fw.keys(layer).value]
+
+
+@law(
+    "module.stock-keeps",
+    needs=["train_layer", "list_all", "keys"],
+    stock_layer=_callable,
+    convert_layer=lambda case: _own(case, "convert_layer"),
+    kept=("values", "parameters"),
+)
+def test_stock_keeps(fw: Recorder, kept: str) -> None:
+    layer = used(fw)
+    if kept == "values":
+        former = state(fw, layer, "list_all").value
+        present = fw.list_all(_converted(fw, layer)).value
+        found = [any(np.array_equal(old, new) for new in present) for old in former]
+    else:
+        former = _parameters(fw, layer)
+        present = _parameters(fw, _converted(fw, layer))
+        found = [any(fw.sees(identical(old, new)) for new in present) for old in former]
+    fw.choose(_share(sum(found), len(found)))
+
+
 @law(
     "module.stock-resets",
     needs=["train_layer", "layer_state"],
@@ -249,3 +315,10 @@ def test_stock_resets(fw: Recorder) -> None:
     one, other = (fw.layer_state(layer) for layer in layers.values())
     fw.check("what it has seen leaves no trace", _are_equal(one, other))
     fw.choose("first" if fw.sees(agree(one, first)) else "estimated")
+    if fw.has("load_from") and fw.case.axes["stock_layer"] in _callable(fw.case):
+        reset, twin = layers[True], used(fw)
+        with fw.setup():
+            fw.load_from(twin, reset)
+        for layer in (reset, twin):
+            fw.train_layer(layer, inputs(fw))
+        fw.check("it learns as before", agree(fw.layer_state(reset), fw.layer_state(twin)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -213,16 +214,31 @@ def test_keeps_gradients(fw: Recorder) -> None:
             )
 
 
+def _first_form(case: Case, rule: Route) -> Route:
+    if rule.operation.name != "other_form":
+        return case.routes(rule.operation.name)[0]
+    return next(route for route in case.routes("optimizer") if route.name == rule.name)
+
+
+def _form_dtypes(case: Case) -> Sequence[str | None]:
+    is_main = case.axes["rule"].operation.name != "other_form"
+    return floats(case) if is_main and not case.backend.shapes else [None]
+
+
 @law(
     "optimizer.forms-agree",
     **trains(),
-    rule=lambda case: [*case.routes("sgd")[1:], *case.routes("adam")[1:]],
-    dtype=lambda case: [None] if case.backend.shapes else floats(case),
+    rule=lambda case: [
+        *case.routes("sgd")[1:],
+        *case.routes("adam")[1:],
+        *case.routes("other_form"),
+    ],
+    dtype=_form_dtypes,
 )
 def test_forms_agree(fw: Recorder, rule: Route) -> None:
     # Long enough for a vectorised kernel's main loop, with a remainder.
     values = start(ORDINARY_SHAPE if fw.case.backend.shapes else (67,))
-    twin = Training.of(fw, values, rule=fw.case.routes(rule.operation.name)[0]).after(0, 1, 2)
+    twin = Training.of(fw, values, rule=_first_form(fw.case, rule)).after(0, 1, 2)
     tolerance = {"float16": COARSE, "bfloat16": 8 * COARSE}.get(fw.case.dtype, TOLERANCE)
     training = Training.of(fw, values)
     if fw.case.dtype == "float32":
@@ -231,6 +247,8 @@ def test_forms_agree(fw: Recorder, rule: Route) -> None:
         fw.check_deliberate("a form refuses a dtype on purpose")
         return
     training.step(1, 2).check("it ends as the first form does", twin.values(), tolerance)
+    if rule.operation.name == "other_form":  # Some rules keep a slot that no step reads.
+        training.check_state("it ends with the first form's state", twin)
 
 
 def _after_steps(fw: Recorder, setting: Route, rule: Route) -> Training | None:
@@ -324,7 +342,7 @@ def test_counts(fw: Recorder) -> None:
     fw.check("it counts each step once", equal(fw.step_count(training.optimizer), 3))
 
 
-@law("optimizer.new-rate", **trains("set_rate"), rule=SGD)
+@law("optimizer.new-rate", **trains("set_rate"), rule=SGD, set_rate=EACH)
 def test_new_rate(fw: Recorder) -> None:
     # Without momentum, since a velocity may or may not include the rates of earlier steps.
     training, model = Training.of(fw, momentum=0.0).after(0), Model(momentum=0).steps(0)

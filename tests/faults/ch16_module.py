@@ -266,6 +266,17 @@ def statistic_starts_as_nan(real, self, features, **options):
     self.mean.assign(self.mean * float("nan"))
 
 
+@variant(Center.__init__, {"module.stock-starts": "more"})
+def layer_has_a_further_statistic(real, self, features, **options):
+    real(self, features, **options)
+    self.unused = Buffer(self.mean.numpy(), **options)
+
+
+@fault("module.stock-starts", Center.__init__)
+def layer_cannot_be_made(real, self, features, **options):
+    raise ArgumentError("no such layer")
+
+
 @fault("module.stock-roles", Module.state_dict)
 def state_of_a_layer_has_other_values(real, self):
     return {name: array + 1 for name, array in real(self).items()}
@@ -305,6 +316,23 @@ def conversion_leaves_out_the_mean(real, self):
     linear = real(self)
     linear.bias.assign(self.bias.numpy())
     return linear
+
+
+@variant(Center.as_linear, {"module.stock-keeps": "all"})
+def conversion_is_in_place(real, self):
+    return self
+
+
+@variant(Center.as_linear, {"module.stock-keeps": "some"})
+def conversion_keeps_the_statistic(real, self):
+    linear = real(self)
+    linear.mean = self.mean
+    return linear
+
+
+@fault("module.stock-keeps", Center.as_linear)
+def conversion_is_refused(real, self):
+    raise ArgumentError("no other form")
 
 
 @variant(Center.reset, {"module.stock-resets": "estimated"})

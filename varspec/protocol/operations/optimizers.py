@@ -54,6 +54,12 @@ class Rules(Protocol):
         It treats each parameter by itself, and has changed it by the second step.
         """
 
+    @Declaration(
+        pairs_with="module", valid=lambda fw: [plain.module(fw), _RATE], result_name="optimizer"
+    )
+    def other_form(self, module: Module, rate: float, /) -> Opaque:
+        """The rule of the `optimizer` route of this name, in a fused or a batched form."""
+
     @Declaration(changes="value", valid=lambda fw: [_new(fw)[0], _RATE])
     def set_rate(self, optimizer: Opaque, rate: float, /) -> None:
         """Change the learning rate of what `sgd` made."""
