@@ -4,10 +4,10 @@ import copy
 
 import torch
 
-from varspec.protocol.adapter import since
+from varspec.protocol.adapter import only, since
 from varspec.protocol.operations import Module, Opaque, Shape, Variable
 
-from .variables import Variables
+from .variables import Variables, saved
 
 
 class Single(torch.nn.Module):  # type: ignore[misc]
@@ -27,6 +27,11 @@ class Abstract(Variables):
     @since("1.1")
     def abstract_module(self, module: Module) -> Module:
         return copy.deepcopy(module).to("meta")
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def abstract_module__loaded(self, module: Module) -> Module:
+        return torch.load(saved(module), map_location="meta", weights_only=False)
 
     @since("1.1")
     def is_abstract(self, v: Variable) -> bool:

@@ -9,12 +9,17 @@ from varspec.protocol.operations import (
 )
 
 from .abstract import Abstract
+from .averages import Averages
+from .built_in import BuiltIn
+from .containers import Containers
 from .layers import Layers
+from .mistakes import Mistakes
+from .reparametrized import Reparametrized
 from .trees import Trees
 from .variables import CAN_SWAP, CASTS, future
 
 
-class Modules(Abstract, Layers, Trees):
+class Modules(Abstract, Averages, BuiltIn, Mistakes, Reparametrized, Layers, Containers, Trees):
     def module(self, parameters: dict[str, Variable]) -> Module:
         return torch.nn.ParameterDict(parameters)
 

@@ -5,13 +5,13 @@ import pickle
 
 import torch
 from torch import optim
-from torch.optim import lr_scheduler
 
 from varspec import only
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Function, Module, Opaque
 
-from .variables import Variables
+from .rates import Rates
+from .rules import Rules
 
 
 def _grouped(module: Module) -> list[dict[str, Opaque]]:
@@ -23,7 +23,7 @@ def hand(module: Module, gradients: dict[str, Array]) -> None:
         getattr(module, key).grad = gradient
 
 
-class Optimizers(Variables):
+class Optimizers(Rates, Rules):
     @since("1.1")
     def sgd(self, module: Module, rate: float, momentum: float) -> Opaque:
         return optim.SGD(module.parameters(), rate, momentum)
@@ -70,90 +70,6 @@ class Optimizers(Variables):
     @since("1.1")
     def adam__without_decay(self, module: Module, rate: float) -> Opaque:
         return optim.AdamW(module.parameters(), rate, weight_decay=0.0)
-
-    @since("1.1")
-    def optimizer__adamw(self, module: Module, rate: float) -> Opaque:
-        return optim.AdamW(module.parameters(), rate, amsgrad=True)
-
-    @since("1.1")
-    def optimizer__decayed(self, module: Module, rate: float) -> Opaque:
-        return optim.SGD(module.parameters(), rate, 0.5, weight_decay=0.125, nesterov=True)
-
-    @since("1.1")
-    def optimizer__nesterov_foreach(self, module: Module, rate: float) -> Opaque:
-        return optim.SGD(module.parameters(), rate, 0.5, nesterov=True, foreach=True)
-
-    @since("1.1")
-    def optimizer__adagrad(self, module: Module, rate: float) -> Opaque:
-        return optim.Adagrad(module.parameters(), rate, lr_decay=0.5)
-
-    @since("1.1")
-    def optimizer__rmsprop(self, module: Module, rate: float) -> Opaque:
-        return optim.RMSprop(module.parameters(), rate, momentum=0.5, centered=True)
-
-    @since("1.1")
-    def optimizer__nadam(self, module: Module, rate: float) -> Opaque:
-        return optim.NAdam(module.parameters(), rate)
-
-    @since("1.1")
-    def optimizer__adamax(self, module: Module, rate: float) -> Opaque:
-        return optim.Adamax(module.parameters(), rate, weight_decay=0.125)
-
-    @since("1.1")
-    def optimizer__adadelta(self, module: Module, rate: float) -> Opaque:
-        return optim.Adadelta(module.parameters(), rate, weight_decay=0.125, maximize=True)
-
-    @since("1.1")
-    def optimizer__asgd(self, module: Module, rate: float) -> Opaque:
-        return optim.ASGD(module.parameters(), rate, t0=1, weight_decay=0.125)
-
-    @since("1.1")
-    def optimizer__radam(self, module: Module, rate: float) -> Opaque:
-        return optim.RAdam(module.parameters(), rate, weight_decay=0.125)
-
-    @since("1.1")
-    def optimizer__rprop(self, module: Module, rate: float) -> Opaque:
-        return optim.Rprop(module.parameters(), rate)
-
-    @since("1.1")
-    def optimizer__adam_decayed(self, module: Module, rate: float) -> Opaque:
-        return optim.Adam(module.parameters(), rate, weight_decay=0.125, maximize=True)
-
-    @since("1.1")
-    def optimizer__amsgrad_foreach(self, module: Module, rate: float) -> Opaque:
-        return optim.Adam(module.parameters(), rate, weight_decay=0.125, amsgrad=True, foreach=True)
-
-    @since("1.1")
-    def optimizer__damped(self, module: Module, rate: float) -> Opaque:
-        return optim.SGD(module.parameters(), rate, 0.5, dampening=0.125, maximize=True)
-
-    @since("1.1")
-    def optimizer__decayed_foreach(self, module: Module, rate: float) -> Opaque:
-        return optim.SGD(module.parameters(), rate, 0.5, weight_decay=0.125, foreach=True)
-
-    @since("1.1")
-    def set_rate(self, optimizer: Opaque, rate: float) -> None:
-        for group in optimizer.param_groups:
-            group["lr"] = rate
-
-    @since("1.1")
-    def set_rate__lambda(self, optimizer: Opaque, rate: float) -> None:
-        """The factor applies to the first rate, which an earlier scheduler may have noted."""
-        first = optimizer.defaults["lr"]
-        lr_scheduler.LambdaLR(optimizer, lambda _: rate / first)
-
-    @since("1.1")
-    def set_rate__exponential(self, optimizer: Opaque, rate: float) -> None:
-        lr_scheduler.ExponentialLR(optimizer, rate / optimizer.param_groups[0]["lr"]).step()
-
-    @since("1.1")
-    def set_rate__resumed(self, optimizer: Opaque, rate: float) -> None:
-        """The rate changes at the second step, which a restored scheduler takes."""
-        first = lr_scheduler.StepLR(optimizer, 2, rate / optimizer.param_groups[0]["lr"])
-        first.step()
-        state, second = first.state_dict(), lr_scheduler.StepLR(optimizer, 9)
-        second.load_state_dict(state)
-        second.step()
 
     @since("1.1")
     def add_parameters(self, optimizer: Opaque, module: Module, rate: float) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from torch import optim
+from torch import nn, optim
 from torch.nn.utils import clip_grad_norm_, clip_grad_value_
 
 from varspec.protocol.adapter import since
@@ -66,3 +66,17 @@ class Steps(Variables):
     ) -> None:
         for _ in _turns(optim.SGD(module.parameters(), rate), module, batches):
             _clip(module, limit, over, foreach=False)
+
+    @since("1.1")
+    def train_clipped__given_norm(
+        self, module: Module, rate: float, batches: Batches, limit: float, over: str
+    ) -> None:
+        """Clipping by hand: one parameter at a time, or by a norm that was taken before."""
+        parameters = list(module.parameters())
+        for _ in _turns(optim.SGD(parameters, rate), module, batches):
+            for group in [parameters] if over == "all" else parameters:
+                if over == "element":
+                    clip_grad_value_(group, limit)
+                else:
+                    norm = clip_grad_norm_(group, float("inf"))
+                    nn.utils.clip_grads_with_norm_(group, limit, norm)

@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import torch
+from torch.nn.modules.lazy import LazyModuleMixin
 
 from varspec.protocol.adapter import only, since
 from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
@@ -11,67 +12,33 @@ from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 from .variables import CAN_SWAP, Variables, as_numpy, future
 
 
+class Deferring(LazyModuleMixin, torch.nn.Module):  # type: ignore[misc]
+    """Until its first call, a lazy module saves and loads by code of its own."""
+
+
+def _holding(module: Module, members: dict[str, Opaque]) -> Module:
+    for name, member in members.items():
+        setattr(module, name, member)
+    return module
+
+
 class Trees(Variables):
     @since("1.1")
     def branch(self, members: dict[str, Opaque]) -> Module:
-        module = torch.nn.Module()
-        for name, member in members.items():
-            setattr(module, name, member)
-        return module
+        return _holding(torch.nn.Module(), members)
 
     @since("1.1")
-    def module_list(self, items: list[Opaque]) -> Opaque:
-        return torch.nn.ModuleList(items)
+    def branch__with_gaps(self, members: dict[str, Opaque]) -> Module:
+        """Empty places come first, as for a missing bias, and each member replaces a None."""
+        module = _holding(torch.nn.Module(), dict.fromkeys(members))
+        module.register_parameter("no_parameter", None)
+        module.register_buffer("no_buffer", None)
+        module.register_module("no_module", None)
+        return _holding(module, members)
 
     @since("1.1")
-    def module_list__sequential(self, items: list[Opaque]) -> Opaque:
-        return torch.nn.Sequential(*items)
-
-    @since("1.1")
-    def module_list__sum(self, items: list[Opaque]) -> Opaque:
-        return torch.nn.ModuleList(items[:1]) + torch.nn.ModuleList(items[1:])
-
-    @since("1.1")
-    def module_list__sequential_sum(self, items: list[Opaque]) -> Opaque:
-        return torch.nn.Sequential(*items[:1]) + torch.nn.Sequential(*items[1:])
-
-    @since("1.1")
-    def module_list__sequential_in_place(self, items: list[Opaque]) -> Opaque:
-        sequence = torch.nn.Sequential(*items[:1])
-        sequence += torch.nn.Sequential(*items[1:])
-        return sequence
-
-    @since("1.1")
-    def module_list__sequential_repeated(self, items: list[Opaque]) -> Opaque:
-        sequence = torch.nn.Sequential(*items) * 2
-        sequence *= 2
-        del sequence[: 3 * len(items)]
-        return sequence
-
-    @since("1.1")
-    def module_dict(self, items: dict[str, Opaque]) -> Opaque:
-        return torch.nn.ModuleDict(items)
-
-    @since("1.1")
-    def module_dict__from_another(self, items: dict[str, Opaque]) -> Opaque:
-        return torch.nn.ModuleDict(torch.nn.ModuleDict(items))
-
-    @since("1.1")
-    def variable_list(self, items: list[Variable]) -> Opaque:
-        return torch.nn.ParameterList(items)
-
-    @since("1.1")
-    def variable_dict(self, items: dict[str, Variable]) -> Opaque:
-        return torch.nn.ParameterDict(items)
-
-    @since("1.1")
-    def variable_dict__copy(self, items: dict[str, Variable]) -> Opaque:
-        return torch.nn.ParameterDict(items.items()).copy()
-
-    @since("1.1")
-    def variable_dict__union(self, items: dict[str, Variable]) -> Opaque:
-        blank = torch.nn.ParameterDict().fromkeys(items, torch.nn.Parameter())
-        return blank | torch.nn.ParameterDict(items)
+    def branch__lazy(self, members: dict[str, Opaque]) -> Module:
+        return _holding(Deferring(), members)
 
     @since("1.1")
     def set_member(self, module: Module, name: str, member: Opaque) -> None:
@@ -162,7 +129,7 @@ class Trees(Variables):
 
     @since("1.1")
     def load_from__assign(self, module: Module, source: Module) -> None:
-        module.load_state_dict(source.state_dict(), assign=True)
+        module.load_state_dict(dict(source.state_dict()), assign=True)  # with no versions
 
     if CAN_SWAP:
 
@@ -171,6 +138,12 @@ class Trees(Variables):
         def load_from__swap(self, module: Module, source: Module) -> None:
             with future(torch.__future__.set_swap_module_params_on_conversion):
                 module.load_state_dict(source.state_dict())
+
+        @since("1.1")
+        @only(devices=("cpu", "cuda"))
+        def load_from__swap_assign(self, module: Module, source: Module) -> None:
+            with future(torch.__future__.set_swap_module_params_on_conversion):
+                module.load_state_dict(source.state_dict(), assign=True)
 
     @since("1.1")
     def load_from__distributed(self, module: Module, source: Module) -> None:
@@ -233,6 +206,11 @@ class Trees(Variables):
     @since("1.1")
     def list_trainable(self, module: Module) -> list[Values]:
         return [as_numpy(self.to_plain(p)) for p in module.parameters() if p.requires_grad]
+
+    @since("1.1")
+    def list_trainable__state(self, module: Module) -> list[Values]:
+        kept = module.state_dict(keep_vars=True).values()
+        return [as_numpy(self.to_plain(v)) for v in dict.fromkeys(kept) if v.requires_grad]
 
     @since("1.1")
     def list_non_trainable(self, module: Module) -> list[Values]:

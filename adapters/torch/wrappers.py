@@ -5,6 +5,7 @@ import copy
 import torch
 from torch.nn.modules import module as registry
 from torch.nn.modules.utils import consume_prefix_in_state_dict_if_present
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque
@@ -116,10 +117,27 @@ class Wrappers(Variables):
 
     @since("1.1")
     def save_optimizer__hooks(self, optimizer: Opaque, module: Module, folder: str) -> Opaque:
-        with optimizer.register_state_dict_post_hook(lambda _, state: {"optimizer": state}):
+        """Each hook wraps the state once, and the one that is put first does so first."""
+        with (
+            optimizer.register_state_dict_post_hook(lambda _, state: {"outer": state}),
+            optimizer.register_state_dict_post_hook(lambda _, state: {"inner": state}, True),
+        ):
             return copy.deepcopy(optimizer.state_dict())
 
     @since("1.1")
     def restore_optimizer__hooks(self, optimizer: Opaque, module: Module, saved: Opaque) -> None:
-        with optimizer.register_load_state_dict_pre_hook(lambda _, state: state["optimizer"]):
+        with (
+            optimizer.register_load_state_dict_pre_hook(lambda _, state: state["inner"]),
+            optimizer.register_load_state_dict_pre_hook(lambda _, state: state["outer"], True),
+        ):
             optimizer.load_state_dict(saved)
+
+    @since("1.1")
+    def apply_gradients__global_hook(
+        self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
+    ) -> None:
+        """The hook gives the step its closure."""
+        optimizer.zero_grad()
+        keywords = {"closure": lambda: hand(module, gradients)}
+        with register_optimizer_step_pre_hook(lambda _, arguments, __: (arguments, keywords)):
+            optimizer.step()
