@@ -24,8 +24,9 @@ from .variables import Variables, holding
 @contextlib.contextmanager
 def _keeping_64_bits() -> Iterator[None]:
     """By default Keras caps the result of each operation to 32 bits, as it documents."""
-    # JAX has no 64-bit dtypes here, and there the switch would outlast the block.
-    if keras.backend.backend() == "jax" or not hasattr(keras.config, "set_x64_mode"):
+    # On JAX the switch would outlast the block, and pluggable backends refuse it.
+    has_switch = keras.backend.backend() in ("numpy", "tensorflow", "torch")
+    if not has_switch or not hasattr(keras.config, "set_x64_mode"):
         yield
         return
     mode = keras.config.x64_mode()
