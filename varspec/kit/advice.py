@@ -22,14 +22,13 @@ def lines(diagnosis: Diagnosis) -> Iterator[str]:
     yield f"The signatures of its {len(info.routes)} methods fit the protocol."
     yield from _reach(diagnosis.reach, advise=not diagnosis.inherited)
     controls = [o for o in diagnosis.outcomes if o.probe.subject in info.routes]
-    # Of hundreds of inherited routes, only those that fail are news.
-    quiet = [o for o in controls if o.probe.subject in diagnosis.inherited and not _has_failed(o)]
+    inherited = [o for o in controls if o.probe.subject in diagnosis.inherited]
     dtypes = [o for o in diagnosis.outcomes if o.probe.subject not in info.routes]
-    yield from _section("One plainly valid call of each method:", controls, quiet)
+    yield from _section("One plainly valid call of each method:", controls, _no_news(inherited))
     yield from _section("One variable of each dtype, made and read back:", dtypes)
     if diagnosis.uncalled != () or not diagnosis.inherited:
         yield from _usage(diagnosis.uncalled, diagnosis.crashed_cases)
-    yield from _withdrawals([o for o in controls if o.probe.subject in diagnosis.inherited])
+    yield from _withdrawals(inherited)
     if diagnosis.late_error:
         yield from _lateness(diagnosis.late_error, has_settle="settle" in info.routes)
     counts = [(len(subjects), status) for status, subjects in _worst(diagnosis.outcomes).items()]
@@ -64,6 +63,18 @@ def _has_failed(outcome: Outcome) -> bool:
     return outcome.status not in (Status.OK, Status.NOT_RUN)
 
 
+def _no_news(inherited: Sequence[Outcome]) -> list[Outcome]:
+    """Those that do not fail, and all further arithmetic if not even `compute` works."""
+    computes = not any(o.probe.subject == "compute" and _has_failed(o) for o in inherited)
+    subjects = {outcome.probe.subject for outcome in inherited}
+    implied = set() if computes else set(filter(_is_arithmetic, subjects)) - {"compute"}
+    return [o for o in inherited if not _has_failed(o) or o.probe.subject in implied]
+
+
+def _is_arithmetic(route: str) -> bool:
+    return OPERATIONS[route.partition(".")[0]].is_arithmetic
+
+
 def _withdrawals(inherited: Sequence[Outcome]) -> Iterator[str]:
     """The fewest words for `without` that withdraw the failing routes, and none that works."""
     failed = dict.fromkeys(o.probe.subject for o in inherited if _has_failed(o))
@@ -71,7 +82,7 @@ def _withdrawals(inherited: Sequence[Outcome]) -> Iterator[str]:
     words = []
     for id in failed:
         name, _, route = id.partition(".")
-        if OPERATIONS[name].is_arithmetic and "compute" in failed:
+        if _is_arithmetic(id) and "compute" in failed:
             words.append(ARITHMETIC)
         elif not OPERATIONS[name].required:
             words.append(f"{name}.{route or 'default'}" if name in working else name)
