@@ -19,7 +19,7 @@ class TorchAO(Torch):
     ranks = (2,)
     without = (
         *("arithmetic", "write.set_", "remap.function"),
-        *("save.safetensors", "rebuild.distributed", "rebuild.vector"),
+        *("save.safetensors", "rebuild.distributed", "rebuild.vector", "lay_out.transposed"),
     )
 
     def from_plain(self, tensor: Array) -> Array:

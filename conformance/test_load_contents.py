@@ -55,7 +55,8 @@ def test_many(fw: Recorder, through: str, frozen: str | None, x: Sample) -> None
 
 def _contents(case: Case) -> list[str]:
     shapes = [x.label for x in SHAPES.fixed(case) if x.label in ("0-d", "empty", "non-contiguous")]
-    views = ["views"] if can_stack(case) else []
+    # A part of a lossy array is rounded with the whole, and not as it would be alone.
+    views = ["views"] if can_stack(case) and not case.backend.storage.lossy else []
     return [*case.dtypes, *dict.fromkeys(shapes), "tie", *views]
 
 

@@ -128,6 +128,8 @@ def _damaged_restores(fw: Recorder, places: Iterable[int]) -> int | None:
 
 @law("load.damaged-file", needs=[*FILES, *MODULES])
 def test_damaged_file(fw: Recorder) -> None:
+    if fw.case.backend.storage.lossy:
+        raise Unsupported("rounded values cannot be told from a header in the file")
     # The values come first, so a format with no checksum is never given a damaged header. The
     # search is made aside, to keep the reproducer to one flip.
     back = _damaged_restores(fw.aside(), range(129))

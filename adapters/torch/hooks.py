@@ -16,6 +16,7 @@ _ONLY_FOR_PLAIN_TENSORS = (
     "subclassed",
 )
 """These make tensors of their own, so they would judge PyTorch in the name of another class."""
+_ONLY_FOR_KERNELS = ("lay_out.channels_last", "lay_out_module.channels_last", "lay_out.convolution")
 
 
 class Hooks(Adapter):
@@ -28,9 +29,11 @@ class Hooks(Adapter):
     }
 
     def __init_subclass__(cls) -> None:
-        if "from_plain" in vars(cls):
-            own = vars(cls).get("without", ())
-            cls.without = own if isinstance(own, str) else (*own, *_ONLY_FOR_PLAIN_TENSORS)
+        implied = _ONLY_FOR_PLAIN_TENSORS if "from_plain" in vars(cls) else ()
+        if isinstance(ranks := vars(cls).get("ranks"), list | tuple) and ranks and 4 not in ranks:
+            implied += _ONLY_FOR_KERNELS
+        if isinstance(own := vars(cls).get("without", ()), list | tuple):
+            cls.without = (*own, *implied)
 
     @property
     def devices(self) -> Sequence[str]:  # type: ignore[override]
