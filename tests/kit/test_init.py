@@ -58,3 +58,48 @@ def test_a_name_that_will_not_do_leaves_nothing(folder, name):
     with pytest.raises(SetupError):
         scaffold(name)
     assert set(folder.iterdir()) == before
+
+
+def test_a_derived_adapter_runs_at_once_and_answers_only_for_its_own_bug(cli, folder):
+    assert cli("init", "mine", "--from", "reference").returncode == 0
+    run = ("run", "mine_adapter.py", "--clause", "write.own-value", "--workers", 0)
+    assert "PASSED: nowhere worse than reference" in cli(*run, "--against", "reference").stdout
+
+    bug = "\n    def write__{}(self, v, array):\n        return v.assign(array * 2)\n"
+    adapter = folder / "mine_adapter.py"
+    (folder / "parent.py").write_text(
+        adapter.read_text().replace('"mine"', '"it"') + bug.format("assign")
+    )
+    adapter.write_text(adapter.read_text() + bug.format("assign") + bug.format("rebind"))
+    ended = cli(*run, "--against", "parent.py")
+    assert ended.returncode == 1
+    assert "write=rebind" in ended.stdout
+    assert "write=assign" not in ended.stdout
+
+
+@pytest.mark.parametrize("parent", ["torch", "keras", "flax"])
+def test_a_derived_adapter_names_its_parent_and_its_workflow_extends_it(folder, parent):
+    adapter, workflow = scaffold("mine", parent)
+    (derived,) = (n for n in ast.parse(adapter.read_text()).body if isinstance(n, ast.ClassDef))
+    assert ast.unparse(derived.bases[0]) == parent.title()
+    assert f"--extends {parent}.toml" in workflow.read_text()
+    assert yaml.safe_load(workflow.read_text())["jobs"]["gate"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["init", "mine", "--from", "troch"], "no bundled adapter"),
+        (["run", "--against", "troch"], "did you mean 'torch'"),
+        (["run", "--against", "torch", "--baseline", "a.toml"], "use --extends"),
+        (["run", "--baseline", "a.toml", "--extends", "b.toml"], "add --update-baseline"),
+        (
+            ["run", "--baseline", "a.toml", "--extends", "b.toml", "--update-baseline"],
+            "b.toml: no such",
+        ),
+    ],
+)
+def test_a_parent_that_will_not_do_is_refused_before_anything_runs(cli, arguments, message):
+    ended = cli(*arguments)
+    assert (ended.returncode, ended.stdout) == (2, "")
+    assert message in ended.stderr

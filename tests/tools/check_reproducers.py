@@ -63,7 +63,10 @@ def preload(scripts):
         lines = code.splitlines()
         count = next((n for n, line in enumerate(lines) if not line.startswith(IMPORTS)), None)
         heads.append(lines[:count])
-    for line in sorted({line for head in heads for line in head}):
+    lines = {line for head in heads for line in head}
+    # An optimizer or a compiler imports this on first use, which takes a second in each fork.
+    lines |= {"import torch._dynamo"} if "import torch" in lines else set()
+    for line in sorted(lines):
         try:
             exec(line, {})
         except Exception:  # the scripts that need it will report it
