@@ -174,3 +174,27 @@ def test_sigterm_ends_the_examining_process_too(adapter):
         doctor.diagnose("mine.py", timeout=60)
     with pytest.raises(ProcessLookupError):
         os.kill(int(Path("pid").read_text()), 0)
+
+
+def test_it_gives_a_derived_adapter_the_words_that_withdraw_what_fails(folder):
+    source = """
+import varref
+from varspec.adapters.reference import Reference
+
+def refuse(*arguments, **options):
+    raise NotImplementedError("not for this class")
+
+varref.Variable.__add__ = varref.Variable.rebind = refuse
+
+class Mine(Reference):
+    devices = ("cpu",)
+    dtypes = ("float32",)
+"""
+    (folder / "mine.py").write_text(source)
+    text = "\n".join(advice.lines(doctor.diagnose("mine.py", 30)))
+    words = text.partition("`without`:")[2].strip().partition("\n\n")[0]
+    assert {'"arithmetic"', '"write.rebind"'} <= set(re.findall('".*?"', words))
+    assert '"write"' not in words
+    assert "failed   forward" not in text
+    (folder / "mine.py").write_text(f"{source}    without = ({words},)\n")
+    assert doctor.diagnose("mine.py", 30).exit_status == 0
