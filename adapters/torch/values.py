@@ -25,7 +25,7 @@ class AsValues(Variables):
         return np.asarray(v, dtype)
 
     @since("1.1")
-    @only(devices=("cpu", "cuda"))
+    @only(devices=("cpu",))  # `__dlpack_device__` knows no plug-in by the name that it took.
     def convert__dlpack(self, v: Variable) -> Opaque:
         return torch.from_dlpack(v)
 
