@@ -43,25 +43,49 @@ def options(patch):
     return [*clauses, *(["-n", "1", "--timeout", "10"] if patch.fatal else ["-n", "0"])]
 
 
-def rehearse(framework, baseline, patch, source):
+def patched(patches):
+    """The source of each module after all of these patches."""
+    sources = {}
+    for patch in patches:
+        source = sources.get(patch.module) or patching.source_of(patch.module)
+        sources[patch.module] = patch.apply(source)
+    return sources
+
+
+def batches(patches):
+    """Each regression alone. Harmless changes need the whole suite, so they share their runs."""
+    together = []
+    for patch in (patch for patch in patches if patch.harmless):
+        if batch := next((batch for batch in together if fit([*batch, patch])), None):
+            batch.append(patch)
+        else:
+            together.append([patch])
+    return together + [[patch] for patch in patches if not patch.harmless]
+
+
+def fit(patches):
+    try:
+        patched(patches)
+    except patching.StalePatchError:
+        return False
+    return True
+
+
+def rehearse(framework, baseline, batch, sources):
     """Whether the gate answered as it should, and what it said."""
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "patched.py")
-        file.write_text(source, encoding="utf-8")
+        for module, source in sources.items():
+            Path(folder, f"{module}.py").write_text(source, encoding="utf-8")
         search = filter(None, [str(HERE / "hook"), os.environ.get("PYTHONPATH")])
-        environment = {
-            "PYTHONPATH": os.pathsep.join(search),
-            "REHEARSAL_MODULE": patch.module,
-            "REHEARSAL_SOURCE": str(file),
-        }
-        done, report = gate(framework, baseline, options(patch), environment)
-        if not file.with_suffix(".imported").exists():
-            return False, f"{patch.module} was never imported"
+        environment = {"PYTHONPATH": os.pathsep.join(search), "REHEARSAL_FOLDER": folder}
+        done, report = gate(framework, baseline, options(batch[0]), environment)
+        if unused := [m for m in sources if not Path(folder, f"{m}.imported").exists()]:
+            return False, f"{', '.join(unused)} was never imported"
     if report is None or done.returncode not in (0, 1):
         return False, f"exit {done.returncode}: {(done.stdout + done.stderr)[-500:]}"
     change = next((change for change in report.gate.changes if change.red), None)
     said = f"red: {change.kind} in {change.clause} [{change.case}]" if change else "green"
-    return done.returncode == int(not patch.harmless), said
+    return done.returncode == int(not batch[0].harmless), said
 
 
 def main():
@@ -76,7 +100,8 @@ def main():
     if unknown := set(args.names) - {patch.name for patch in patches}:
         parser.error(f"no change is named {', '.join(sorted(unknown))}")
     chosen = [p for p in patches if (p.name in args.names if args.names else not p.unseen)]
-    sources = [patch.apply(patching.source_of(patch.module)) for patch in chosen]
+    runs = batches(chosen)
+    sources = list(map(patched, runs))
 
     # Against a stale baseline every regression would be red.
     control, _ = gate(args.framework, baseline, ["-n", "0"])
@@ -85,9 +110,10 @@ def main():
 
     wrong = 0
     with ThreadPoolExecutor(args.jobs) as pool:
-        outcomes = pool.map(partial(rehearse, args.framework, baseline), chosen, sources)
-        for patch, (right, said) in zip(chosen, outcomes, strict=True):
-            print(f"{'ok' if right else 'WRONG':5} {patch.name}: {said}", flush=True)
+        outcomes = pool.map(partial(rehearse, args.framework, baseline), runs, sources)
+        for batch, (right, said) in zip(runs, outcomes, strict=True):
+            names = ", ".join(patch.name for patch in batch)
+            print(f"{'ok' if right else 'WRONG':5} {names}: {said}", flush=True)
             wrong += not right
     for patch in patches if not args.names else ():
         if patch.unseen:

@@ -78,7 +78,7 @@ def _uses_second_device(body: Body, backend: Backend) -> bool:
 
 def _lays_out(events: Sequence[Event]) -> bool:
     """Whether a variable is given a layout, which may span devices that no argument names."""
-    return any(type(e) is Call and e.name.partition(".")[0] == "lay_out" for e in events)
+    return any(type(e) is Call and e.name.startswith("lay_out") for e in events)
 
 
 def _share_state(one: str, other: str) -> bool:

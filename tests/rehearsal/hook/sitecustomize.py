@@ -1,4 +1,4 @@
-"""Has every Python process of a run import one module from another source file.
+"""Has every Python process of a run import some modules from a folder of patched sources.
 
 The installed framework and its cached bytecode are not touched.
 """
@@ -11,9 +11,9 @@ from pathlib import Path
 
 class Patched:
     def find_spec(self, name, path, target=None):
-        if name != os.environ["REHEARSAL_MODULE"]:
+        source = Path(os.environ["REHEARSAL_FOLDER"], f"{name}.py")
+        if not source.exists():
             return None
-        source = Path(os.environ["REHEARSAL_SOURCE"])
         source.with_suffix(".imported").touch()  # A patch that never ran proves nothing.
         spec = PathFinder.find_spec(name, path, target)
         spec.loader = SourceFileLoader(name, str(source))
