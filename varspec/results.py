@@ -271,6 +271,16 @@ class AdapterInfo(Struct, frozen=True, kw_only=True):
         backend = f"({self.backend})" if self.backend else ""
         return " ".join(filter(None, [self.name, self.framework_version, backend]))
 
+    def comparable(self, kinds: dict[str, str]) -> list[str]:
+        """Of its parent's devices, given with their kinds, those that it may be judged by.
+
+        An adapter that puts a new kind of device first is about that device. A parent that finds
+        the device too would excuse each of its bugs.
+        """
+        first = self.device_kinds.get(next(iter(self.found_devices), ""), "cpu")
+        is_new = first not in ("cpu", "cuda", *list(kinds.values())[:1])
+        return [device for device, kind in kinds.items() if not (is_new and kind == first)]
+
 
 class Environment(Struct, frozen=True, kw_only=True):
     """Where a run took place."""

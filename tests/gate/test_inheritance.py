@@ -3,8 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
+from varspec.adapters.reference import Reference
 from varspec.errors import SetupError
 from varspec.gate import judge_against, load_baseline, update_baseline
+from varspec.protocol.backend import Backend
 from varspec.results import Storage
 
 from .runs import ROUTES, SHAPE, VALUES, VALUES_0D, case, chose, edit, judged, red, run
@@ -64,8 +66,41 @@ def test_a_new_pair_of_devices_inherits_what_shows_in_both_directions(own_findin
     assert own_findings(child, parent) == [SHAPE]
 
 
+def test_a_move_to_the_parents_first_device_inherits_from_a_move_away_from_it(own_findings):
+    parent = run(case("other=lazy:0", VALUES), devices=TWO)
+    child = derived(case("other=cpu", VALUES, SHAPE), devices=PLUGIN)
+    assert own_findings(child, parent) == [SHAPE]
+
+
+def test_a_parent_that_finds_the_new_device_too_does_not_excuse_it(own_findings):
+    faulty = case("device=mine:0", VALUES, SHAPE)
+    parent = run(case("device=cpu", VALUES), faulty, devices=("cpu", "mine:0"))
+    assert own_findings(derived(faulty, devices=PLUGIN), parent) == [SHAPE]
+
+
+@pytest.mark.parametrize(
+    ("own", "expected"),
+    [
+        (("cpu",), ("cpu",)),
+        (("cpu", "strict:2"), ("cpu", "strict:2")),
+        (("mine:0", "cpu"), ("cpu", "strict:1")),
+        (("strict:1", "cpu"), ("cpu",)),
+    ],
+)
+def test_the_parent_runs_on_the_same_devices_or_on_stand_ins(own, expected):
+    child = derived(devices=own).adapter
+    assert (
+        Backend(Reference(), ["cpu", "strict:1", "strict:2"]).narrowed_to(child).devices == expected
+    )
+
+
+def test_a_new_device_may_be_wrong_in_another_way(own_findings):
+    parent = run(case("default", "it is stored: values unchanged [ordinary]"))
+    assert own_findings(derived(case("default", VALUES), devices=PLUGIN), parent) == []
+
+
 @pytest.mark.parametrize("lossy", [False, True])
-def test_only_lossy_storage_may_be_wrong_in_another_way(own_findings, lossy):
+def test_on_the_same_device_only_lossy_storage_may_be_wrong_in_another_way(own_findings, lossy):
     parent = run(case("default", "it is stored: values unchanged [ordinary]"))
     child = derived(case("default", VALUES), storage=Storage(lossy=lossy))
     assert own_findings(child, parent) == ([] if lossy else [VALUES])

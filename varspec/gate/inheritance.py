@@ -60,9 +60,18 @@ class Parent:
     def _is_alike(self, own: Sign, parents: Sign) -> bool:
         if own.example_class not in (parents.example_class, DRAWN):
             return False
-        # Rounding, like chance, changes the way in which values are wrong.
-        is_vague = self.child.storage.lossy or own.example_class == DRAWN
+        # Rounding, chance and another device's layout change the way in which values are wrong.
+        kind = self.child.device_kinds.get(self._first_device)
+        is_elsewhere = all(runner.device_kind != kind for runner in self._runners)
+        is_vague = self.child.storage.lossy or own.example_class == DRAWN or is_elsewhere
         return coarse(own.symptom) == coarse(parents.symptom) if is_vague else own == parents
+
+    @property
+    def _first_device(self) -> str:
+        return next(iter(self.child.devices), "")
+
+    def _devices(self, runner: Runner) -> list[str]:
+        return self.child.comparable({name: each.kind for name, each in runner.devices.items()})
 
     @cached_property
     def _runners(self) -> list[Runner]:
@@ -77,14 +86,18 @@ class Parent:
             point(case, runner.selectors)
             for runner in self._runners
             if routes <= runner.routes.keys()
-            for case in _on_devices(result.case, axes, list(runner.devices))
+            for case in _on_devices(result.case, axes, self._first_device, self._devices(runner))
         ]
 
 
-def _on_devices(case: str, axes: Point, devices: list[str]) -> list[str]:
-    """The case itself if the parent has its devices. Else on the first, or on every pair."""
+def _on_devices(case: str, axes: Point, first: str, devices: list[str]) -> list[str]:
+    """The case itself if the parent has its devices. Else on the first, or on every pair.
+
+    A case that names only a second device starts from the adapter's `first`.
+    """
     own = [axis for axis in DEVICE_AXES if axis in axes]
-    if all(axes[axis] in devices for axis in own):
+    starts_elsewhere = own == ["other"] and [first] != devices[:1]
+    if not starts_elsewhere and all(axes[axis] in devices for axis in own):
         return [case]
     if "other" not in axes:
         choices = [{"device": devices[0]}]

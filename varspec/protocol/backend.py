@@ -102,7 +102,10 @@ class Backend:
             shared = tuple(route for route in routes if route.id in derived.routes)
             if shared or OPERATIONS[name].required:
                 narrow.routes[name] = shared or routes
-        narrow.devices = self.devices[: len(derived.devices)]
+        devices = derived.comparable({device: self.kinds[device] for device in self.devices})
+        if set(derived.devices) <= set(devices):
+            devices = [device for device in devices if device in derived.devices]
+        narrow.devices = tuple(devices[: len(derived.devices)])
         narrow.dtypes = {d: tuple(t for t in self.dtypes[d] if t in dtypes) for d in narrow.devices}
         narrow._date()
         return narrow
