@@ -9,7 +9,7 @@ import numpy as np
 
 from varspec.protocol.adapter import FLOATS
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Recorder, Ref, Unsupported, equal, law, same, some
+from varspec.testing import EACH, FILL, Case, Recorder, Ref, Unsupported, equal, law, same, some
 
 from .sequences import tree_checks as tree
 from .sequences.tree_model import ADDERS, Branch, Builder, Leaf, Role, built, numbers, variables
@@ -98,6 +98,9 @@ def test_declares(fw: Recorder, flag: bool | None, x: Sample) -> None:
     then.attribute_is(fw, label, v, "is_parameter", True)
     then.prints(fw, v)
     fw.check("it is abstract", equal(fw.is_abstract(v), True))
+    if "fill" in fw.case.axes["abstract"].options and (values := then.value(fw, v)) is not None:
+        expected = np.full(x.shape, FILL).astype(x.dtype)
+        fw.check("a value that it gives is its initializer's", same(values, expected))
 
 
 @law(

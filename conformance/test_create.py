@@ -216,6 +216,8 @@ def test_default_device(fw: Recorder, construct: Route, x: Sample) -> None:
 def test_dtype_inferred(fw: Recorder, way: Route, x: Sample) -> None:
     v = fw.via(way, x.values, **_unset(way))
     fw.check("it has the array's dtype", same(fw.read(v), x.values))
+    if not fw.failures and fw.at_least("1.1"):
+        fw.check("it reports the array's dtype", equal(fw.dtype(v), x.dtype))
 
 
 def _plain_kinds(case: Case) -> list[Route]:

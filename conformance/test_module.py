@@ -25,7 +25,7 @@ from .sequences.tree_model import (
     reached,
     variables,
 )
-from .sequences.trees import LIVE, LONG, NESTED, PADDED, TIED, UNTIED, Tree, Trees
+from .sequences.trees import LIVE, LOADABLE, LONG, NESTED, PADDED, TIED, UNTIED, Tree, Trees
 from .support import given, then, when
 from .support.axes import can_freeze, other_float, routes
 from .support.shapes import fitted
@@ -134,7 +134,7 @@ def test_saves(fw: Recorder, x: Tree) -> None:
     tree.lists_as(fw, "it saves what is persistent", built(fw, model), model, ["list_saved"])
 
 
-@law("module.loads", needs=["branch"], load_from=EACH, x=UNTIED + TIED + LONG + PADDED)
+@law("module.loads", needs=["branch"], load_from=EACH, x=LOADABLE + TIED + LONG + PADDED)
 def test_loads(fw: Recorder, x: Tree) -> None:
     model, other = x.model(), x.model()
     net, source = built(fw, model), built(fw, model, offset=OFFSET)

@@ -119,6 +119,31 @@ def test_starts_empty(fw: Recorder, edit: str) -> None:
         fw.fail(label, "refused", "no exception", "a refusal")
 
 
+def _is_like(member: Any, container: Any) -> bool:
+    return isinstance(member, type(container))
+
+
+def _append_inside(container: Any, key: int | str, new: Any) -> None:
+    container[key].append(new)
+
+
+@law(
+    "module.containers",
+    needs=["branch", "list_all", "module_list"],
+    holder=routes("module_list", "module_dict"),
+)
+def test_containers(fw: Recorder, holder: Route) -> None:
+    key = "a" if holder.operation.name == "module_dict" else 0
+    with fw.setup():
+        inner = fw.via(fw.case.backend.routes["module_list"][0], [built(fw, layer(1))])
+        container = fw.via(holder, {key: inner} if key else [inner])
+        net = fw.branch({"held": container})
+    member = fw.call(attribute, net, "held")
+    fw.check("it is of its class", equal(fw.observe(_is_like, member, container), True))
+    if fw.attempt.call(_append_inside, member, key, built(fw, layer(2))) is not None:
+        fw.check("a list inside it is tracked", tree.is_exactly(fw.list_all(net), [1, 2]))
+
+
 _USES = {
     "set_member": "set_member(net, 'inner', other.inner)",
     "delete_member": "delete_member(net, 'inner')",

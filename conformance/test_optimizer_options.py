@@ -81,7 +81,8 @@ SETTINGS = {
         for over, limit in (("element", 4.0), ("parameter", 12.0), ("all", 28.0))
     ],
     "train_averaged": [Setting("periodic", (0.75, 3))],
-    "train_overwritten": [Setting("some", (["a", "c"],))],
+    # Their last gradients are positive, as the scales are that such members stand for.
+    "train_overwritten": [Setting("some", (["b", "c"],))],
 }
 
 
@@ -95,7 +96,7 @@ def test_options(fw: Recorder, by: Route, setting: Setting) -> None:
     model = Model(start(shape, KEYS), momentum=0)
     batches = [gradients(turn, shape, KEYS) for turn in range(5)]
     with fw.setup():
-        members = {key: given.variable(fw, model.values[key], name=key) for key in KEYS}
+        members = {key: given.variable(fw, model.values[key], name=f"w_{key}") for key in KEYS}
         module = fw.module(members)
     fw.via(by, module, RATE, [given.arrays(fw, **batch) for batch in batches], *setting.arguments)
     expected = FORMULAS[by.operation.name](model, batches, *setting.arguments)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from varspec.protocol.routes import Route
@@ -47,6 +47,16 @@ def _saves(*needs: str, rule: Axis | None = None) -> dict[str, Any]:
     )
 
 
+def _rules_for(operation: str) -> Callable[[Case], list[Route]]:
+    """Every rule for the operation's first route, and the forms of SGD and Adam for the others."""
+
+    def axis(case: Case) -> list[Route]:
+        is_first = case.axes[operation] in first_route(operation)(case)
+        return RULES(case) if is_first else routes("sgd", "adam")(case)
+
+    return axis
+
+
 def _check_layouts(fw: Recorder, label: str, training: Training, twin: Training) -> None:
     if fw.has(*OBSERVED):
         fw.check(label, equal(training.layouts(), twin.layouts()))
@@ -72,6 +82,19 @@ def test_slots_fit(fw: Recorder, change: str | None) -> None:
     if fw.has("array_device"):
         fits, device = f"all(device == {{1}} {slots})", training.device or fw.case.device
         fw.check("a slot fits its parameter", holds(fits, layouts, device, difference="device"))
+
+
+def _idle_slots(*states: list[Any]) -> list[int]:
+    """The positions of those that stay the same. A single number may be a setting."""
+    histories = enumerate(zip(*states, strict=False))
+    return [n for n, (a, *later) in histories if a.size > 1 and all((a == b).all() for b in later)]
+
+
+@law("optimizer.slots-change", **trains(*OBSERVED), rule=RULES, **USUAL_STEP)
+def test_slots_change(fw: Recorder) -> None:
+    training = Training.of(fw)
+    states = [training.after(turn).kept() for turn in range(4)]
+    fw.check("each slot changes", equal(fw.observe(_idle_slots, *states), []))
 
 
 def _with_other_dtype(case: Case) -> list[Route]:
@@ -111,8 +134,8 @@ def test_follows_conversion(fw: Recorder, by: Route) -> None:
 @law(
     "optimizer.copy",
     **trains("clone_optimizer"),
-    rule=RULES,
     clone_optimizer=EACH,
+    rule=_rules_for("clone_optimizer"),
     **USUAL_STEP,
 )
 def test_copy(fw: Recorder) -> None:
@@ -131,12 +154,6 @@ def test_copy(fw: Recorder) -> None:
     copy.check_state("the copy ends with the original's state", original)
 
 
-def _rules_for_format(case: Case) -> list[Route]:
-    """Every rule for the first format, and the forms of SGD and Adam for the others."""
-    is_first = case.axes["save_optimizer"] in first_route("save_optimizer")(case)
-    return RULES(case) if is_first else routes("sgd", "adam")(case)
-
-
 def _namesakes(fw: Recorder, values: Mapping[str, Any]) -> Training:
     """One whose members have the same name in different scopes, as the weights of layers do."""
     members = {}
@@ -146,7 +163,7 @@ def _namesakes(fw: Recorder, values: Mapping[str, Any]) -> Training:
     return Training.over(fw, members)
 
 
-@law("optimizer.resumes", **_saves(rule=_rules_for_format), slow=True)
+@law("optimizer.resumes", **_saves(rule=_rules_for("save_optimizer")), slow=True)
 def test_resumes(fw: Recorder) -> None:
     # An odd number of steps, so that a wrapper that acts on every other one is halfway.
     source, twin = Training.of(fw).after(0, 1, 2), Training.of(fw).after(0, 1, 2, 4, 5)

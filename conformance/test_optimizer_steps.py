@@ -443,7 +443,7 @@ def test_unfrozen_later(fw: Recorder) -> None:
         fw.choose("trained")
 
 
-@law("optimizer.overflow", **trains(), rule=SGD)
+@law("optimizer.overflow", **trains(), rule=SGD, apply_gradients=EACH)
 def test_overflow(fw: Recorder) -> None:
     training, model = Training.of(fw).after(0), Model().steps(0)
     overflowed = gradients(1, fw.case.backend.ordinary_shape)

@@ -260,6 +260,7 @@ def _flaws(case: Case) -> list[str]:
         "missing-live",
         "extra",
         "shape",
+        "size",
         *(["dtype"] if "float16" in case.dtypes else []),
     ]
 
@@ -275,8 +276,8 @@ def test_mapping(fw: Recorder, flaw: str, x: Sample) -> None:
     elif flaw == "extra":
         mapping["c"] = given.array(fw, x.values)
     else:
-        misshapen = np.resize(x.values, misfit_shape(fw.case, x.shape[1:]))
-        values["a"] = misshapen if flaw == "shape" else x.values.astype("float16")
+        shape = misfit_shape(fw.case, x.shape[1:] if flaw == "shape" else (1, x.shape[1]))
+        values["a"] = x.values.astype("float16") if flaw == "dtype" else np.resize(x.values, shape)
         mapping["a"] = given.array(fw, values["a"], dtype=values["a"].dtype.name)
     if (outcome := net.call(fw.attempt, mapping, _storages("ab"))) is None:
         fw.choose("refused")

@@ -8,10 +8,17 @@ import numpy as np
 
 from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Lambda, Recorder, Ref, close, either, law, same
+from varspec.testing import EACH, Case, Lambda, Recorder, Ref, close, either, holds, law, same
 
 from .support import computed, given, then, updates, when
-from .support.axes import can_freeze, devices_of_step, other_float, routes, target_of_step
+from .support.axes import (
+    can_freeze,
+    devices_of_step,
+    first_route,
+    other_float,
+    routes,
+    target_of_step,
+)
 from .support.computed import start
 from .support.examples import ORDINARY, Sample
 from .support.shapes import ordinary
@@ -126,6 +133,23 @@ def test_regularizer(fw: Recorder) -> None:
     then.array_is(fw, "the loss is that of the value", fw.penalty(holder), start(fw) ** 2)
     written = computed.rewrite(fw, computed.sources(fw, holder)[0], start=1)
     then.array_is(fw, "the loss follows a write", fw.penalty(holder), written**2)
+
+
+@law(
+    "update.regularizer-frozen",
+    needs=["penalty", "sources", "to_numpy", "set_requires_grad"],
+    regularized=first_route("regularized"),
+)
+def test_regularizer_frozen(fw: Recorder) -> None:
+    with fw.setup():
+        holder = fw.regularized(given.array(fw, start(fw)), given.SQUARE)
+        fw.set_requires_grad(computed.sources(fw, holder)[0], False)
+    loss = fw.to_numpy(fw.penalty(holder))
+    if fw.sees(holds("not {0}.any()", loss)):
+        fw.choose("dropped")
+    else:
+        fw.check("the loss stays or is zero", close(loss, start(fw) ** 2))
+        fw.choose("counted")
 
 
 @law("update.hook-is-checked", make=routes("constrained", "regularized"))

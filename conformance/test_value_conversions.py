@@ -27,7 +27,7 @@ from varspec.testing import (
 
 from .support import given, then, when
 from .support.axes import can_freeze, can_hold, none_or_each
-from .support.expressions import FINE, INTEGERS, REALS, TRUTHS, evaluate
+from .support.expressions import EXPRESSIONS, FINE, INTEGERS, OPERATORS, REALS, TRUTHS, evaluate
 from .support.shapes import fitted
 
 NEEDS = ["result_values"]
@@ -119,12 +119,59 @@ def test_current(fw: Recorder, write: Route) -> None:
     _stands_for(fw, "the new value", v, new, raw=True)
 
 
+def _numbers(values: Values) -> Values:
+    """Truth values as 0 and 1, since a hook may do arithmetic."""
+    return values.astype("int32") if values.dtype == bool else values
+
+
+def _hooked_and_plain(fw: Recorder, values: Values) -> list[Ref]:
+    """Two variables that read as these values. The first stores others."""
+    stored = given.array(fw, np.asarray(1 - values, values.dtype), values.dtype.name)
+    with fw.setup():
+        hooked = fw.read_through(stored, Lambda("lambda a: 1 - a"))
+        return [fw.unwrap(hooked), fw.unwrap(_frozen(fw, values))]
+
+
+def _reflected(v: Any, method: str, other: Any) -> Any:
+    return getattr(v, method)(other)
+
+
+def _results(fw: Recorder) -> Iterator[tuple[bool, list[Ref | None]]]:
+    """For each use, whether it gives plain data, and what it gives on those two variables."""
+    for name, op in OPERATORS.items():
+        fw.example_class = name
+        left, right = map(_numbers, op.operands.fitted(fw.case)[:2])
+        if can_hold(fw.case, left):
+            pair, other = _hooked_and_plain(fw, left), given.array(fw, right, right.dtype.name)
+            yield False, [fw.attempt.call(op.function, v, other) for v in pair]
+            if op.reflected:
+                yield False, [fw.attempt.call(_reflected, v, op.reflected, other) for v in pair]
+    for name, asked in EXPRESSIONS.items():
+        fw.example_class = name
+        if can_hold(fw.case, values := _numbers(asked.values)):
+            pair = _hooked_and_plain(fw, fitted(fw.case, values))
+            yield asked.is_plain, [fw.attempt.call(evaluate, asked.function, v) for v in pair]
+
+
+def _every_use_sees_the_hook(fw: Recorder) -> None:
+    label = "it gives what a plain variable does"
+    for is_plain, (result, oracle) in _results(fw):
+        if result is None or oracle is None:
+            continue
+        if is_plain:
+            fw.check(label, holds("{0} == {1}", result, oracle, difference="values"))
+        elif fw.sees(holds("hasattr({0}, 'shape')", oracle)):  # An operator may give way.
+            fw.check(label, close(fw.result_values(result), fw.result_values(oracle)))
+
+
 @law("value.read-hook", needs=NEEDS, read_through=EACH)
 def test_read_hook(fw: Recorder) -> None:
     values = fitted(fw.case, REALS.left)
     v = fw.read_through(given.array(fw, values), Lambda("lambda a: a * 2.5"))
     fw.check("it reads through the hook", same(fw.read(v), values * 2.5))
     _stands_for(fw, "what it reads as", v, values * 2.5, raw=False)
+    if fw.case.substitute is None:
+        _every_use_sees_the_hook(fw)
 
 
 @law("value.under-precision", needs=NEEDS, precision=EACH, convert=none_or_each("convert"))

@@ -129,6 +129,11 @@ def _pop_key(net: Any) -> None:
     net.held.pop("b")
 
 
+def _pop_if_there(net: Any) -> None:
+    net.held.pop("absent", None)
+    net.held.pop("b", None)
+
+
 def _delete_key(net: Any) -> None:
     del net.held["b"]
 
@@ -174,7 +179,7 @@ _CONTAINER_EDITS = {
     ),
     "dict": _named(
         *(_put, _put_default, _update, _update_by_pairs, _repeat_key, _replace_key, _pop_key),
-        *(_delete_key, _pop_each_item, _clear),
+        *(_pop_if_there, _delete_key, _pop_each_item, _clear),
     ),
     "set": _named(_add, _add_several, _remove_each, _discard_each, _pop_each, _clear),
 }

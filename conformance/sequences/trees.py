@@ -73,20 +73,24 @@ def _both_levels(role: Role) -> Branch:
 _TIED, _SHARED = Leaf(1), layer(1)
 
 NESTED = Tree("nested", Branch(w=Leaf(1), inner=Branch(w=Leaf(2), deep=layer(3)), bare=Branch()))
-LIVE = Trees(
+_PLACED = Trees(
     NESTED,
     Tree("lists", Branch(blocks=[layer(1), [layer(2), layer(3)]])),
     Tree("dicts", Branch(heads={"b": layer(1), "a": [layer(2)]}, blocks=[{"c": layer(3)}])),
     Tree("keys of digits", Branch(table={"10": Leaf(1), "2": Leaf(2)})),
     Tree("list of variables", Branch(inner=Branch(biases=[Leaf(1), Leaf(2)]))),
     Tree("dict of variables", Branch(inner=Branch(table={"b": Leaf(1), "a": Leaf(2)}))),
-    # Of one, since two sets that are built alike need not have one order.
-    Tree("set", Branch(w=Leaf(1), experts={layer(2)})),
     Tree("buffers", _both_levels(Role.BUFFER)),
     Tree("transient buffers", _both_levels(Role.TRANSIENT)),
 )
+# Of one, since two sets that are built alike need not have one order.
+_SET = Trees(Tree("set", Branch(w=Leaf(1), experts={layer(2)})))
+_FROZEN = Trees(Tree("frozen", _both_levels(Role.FROZEN)))
+LIVE = _PLACED + _SET
 """Those that hold no frozen parameter and no tie."""
-UNTIED = LIVE + Trees(Tree("frozen", _both_levels(Role.FROZEN)))
+UNTIED = LIVE + _FROZEN
+LOADABLE = _PLACED + _FROZEN
+"""Those of them in which each variable has a place, by which a load can find it."""
 ASSORTED = (
     NESTED,
     Tree("containers", Branch(w=Leaf(1), blocks=[layer(2), {"a": layer(3)}])),

@@ -222,9 +222,10 @@ class Training:
             agree = (
                 "len({0}) == len({1}) and all(np.allclose(a, b, 1e-4) for a, b in zip({0}, {1}))"
             )
-            self.fw.check(label, holds(agree, self._kept(), twin._kept(), difference="state"))
+            self.fw.check(label, holds(agree, self.kept(), twin.kept(), difference="state"))
 
-    def _kept(self) -> Seen:
+    def kept(self) -> Seen:
+        """The values of the arrays that it keeps."""
         to_numpy = self.fw.function("lambda array: to_numpy(array)")
         kept: Seen = self.fw.observe(_contents, self.fw.optimizer_arrays(self.optimizer), to_numpy)
         return kept

@@ -168,6 +168,21 @@ def loss_is_that_of_the_first_value(real, self):
     return vars(self).setdefault("_loss", real(self))
 
 
+def _scaled_if_frozen(holder, weight, factor):
+    return weight if holder.sources[0].requires_grad else weight * factor
+
+
+@fault("update.regularizer-frozen", Computed.weight.fget)
+def frozen_source_counts_half(real, self):
+    return _scaled_if_frozen(self, real(self), 0.5)
+
+
+@variant(Computed.weight.fget, {"update.regularizer-frozen": "dropped"})
+def frozen_source_adds_no_loss(real, self):
+    is_loss = len(self._steps) == 1 and self._steps[0].inverse is None
+    return _scaled_if_frozen(self, real(self), 0) if is_loss else real(self)
+
+
 @fault("update.hook-is-checked", _updates.check_function)
 def anything_passes_for_a_function(real, function):
     pass

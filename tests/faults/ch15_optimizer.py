@@ -289,6 +289,12 @@ def slots_are_kept_on_the_host(real, entry, grad, momentum):
     return updates | {entry.velocity: on_host._state}
 
 
+@fault("optimizer.slots-change", _optimizer._stepped)
+def only_the_first_velocity_is_stored(real, entry, grad, momentum):
+    updates = real(entry, grad, momentum)
+    return updates | ({entry.velocity: entry.velocity._state} if entry.velocity.shape else {})
+
+
 @fault("optimizer.follows-conversion", _optimizer._stepped)
 def conversion_empties_the_slots(real, entry, grad, momentum):
     if (entry.velocity.dtype, entry.velocity.device) != (grad.dtype, grad.device):

@@ -63,6 +63,11 @@ def indices_are_sorted_as_text(real, owner):
     return _reordered(real(owner), str)
 
 
+@fault("module.containers", (Module, "__setattr__"))
+def list_is_kept_as_a_tuple(real, self, name, member):
+    real(self, name, tuple(member) if isinstance(member, list) else member)
+
+
 @fault("module.saves", Module._slots)
 def transient_buffers_are_saved(real, self):
     return self._members()

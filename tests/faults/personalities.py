@@ -99,6 +99,7 @@ PERSONALITIES = {
         write.write_drops_the_gradient,
         write.rebind_gives_a_new_variable,
         update.update_adopts_the_dtype,
+        update.frozen_source_adds_no_loss,
         move.conversion_drops_the_gradient,
         move.to_leaves_the_attributes,
         copydata.copy_of_nothing_does_nothing,
