@@ -11,7 +11,7 @@ from varspec.protocol.operations import Values
 from varspec.testing import EACH, Case, Recorder, Ref, Unsupported, equal, holds, identical, law
 
 from .support import given, labels, then
-from .support.checkpoints import media, temporary_folder, transfer
+from .support.checkpoints import files_in, have_changed, media, temporary_folder, transfer
 from .support.examples import ORDINARY, SHAPES, Sample
 from .support.given import MODULES
 from .support.shapes import can_have, can_stack
@@ -131,6 +131,18 @@ def test_rebuilt(fw: Recorder) -> None:
             fw.check("each is what it was", equal(getattr(fw, fact)(new), getattr(fw, fact)(old)))
         is_new = holds("{0} is not {1}", fw.unwrap(new), fw.unwrap(old), difference="identity")
         fw.check("the parameters are new", is_new)
+    if fw.has("write") and fw.case.dtype == "float32":
+        _write_leaves_the_files(fw, values["ordinary"])
+
+
+def _write_leaves_the_files(fw: Recorder, values: Values) -> None:
+    with temporary_folder(fw) as folder:
+        with fw.setup():
+            v = fw.member(fw.rebuild(given.module(fw, w=values), folder), "w")
+            before = fw.call(files_in, folder)
+            fw.read(fw.via(fw.case.routes("write")[0], v, given.array(fw, values + 1)))
+        has_changed = fw.observe(have_changed, folder, before)
+    fw.check("a write to one leaves the files", equal(has_changed, False))
 
 
 @law("load.rebuilt-ties", needs=MODULES, rebuild=EACH, x=ORDINARY)

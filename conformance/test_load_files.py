@@ -14,7 +14,15 @@ from varspec.testing import EACH, Case, Recorder, Unsupported, equal, law, same
 
 from .support import given, then
 from .support.axes import also_frozen, is_plain
-from .support.checkpoints import FILES, attempt_restore, media, temporary_folder, transfer
+from .support.checkpoints import (
+    FILES,
+    attempt_restore,
+    files_in,
+    have_changed,
+    media,
+    temporary_folder,
+    transfer,
+)
 from .support.examples import ORDINARY, VALUES, Sample
 from .support.given import MODULES
 from .support.values import ramp
@@ -215,26 +223,17 @@ def test_save_again(fw: Recorder, second: str, x: Sample) -> None:
     fw.choose("replaced" if is_accepted else "refused")
 
 
-def _contents(folder: str) -> dict[str, bytes]:
-    files = filter(pathlib.Path.is_file, pathlib.Path(folder).rglob("*"))
-    return {str(file): file.read_bytes() for file in files}
-
-
-def _have_changed(folder: str, contents: dict[str, bytes]) -> bool:
-    return _contents(folder) != contents
-
-
 @law("load.leaves-files", needs=["save", *MODULES], restore=EACH, x=ORDINARY)
 def test_leaves_files(fw: Recorder, x: Sample) -> None:
     module = given.module(fw, w=x.other)
     with temporary_folder(fw) as folder:
         with fw.setup():
             fw.save(given.module(fw, w=x.values), folder)
-            before = fw.call(_contents, folder)
+            before = fw.call(files_in, folder)
             fw.restore(module, folder)
             if fw.has("write"):
                 fw.read(fw.write(fw.member(module, "w"), given.array(fw, x.other)))
-        has_changed = fw.observe(_have_changed, folder, before)
+        has_changed = fw.observe(have_changed, folder, before)
     fw.check("the files stay as they were", equal(has_changed, False))
 
 

@@ -152,6 +152,7 @@ def test_derived(fw: Recorder, x: Sample) -> None:
     "metadata.independent",
     needs=ENTRIES,
     step=routes("clone", "shallow_copy", "replace"),
+    kind=EACH,
     x=ORDINARY,
 )
 def test_independent(fw: Recorder, step: Route, x: Sample) -> None:

@@ -200,7 +200,11 @@ def test_current_value(fw: Recorder, by: Route) -> None:
         training.step(1).check("the step starts from the current value", expected.values)
 
 
-@law("optimizer.keeps-gradients", **trains("to_numpy"), rule=RULES)
+@law(
+    "optimizer.keeps-gradients",
+    **trains("to_numpy"),
+    rule=routes("sgd", "adam", "optimizer", "other_form"),
+)
 def test_keeps_gradients(fw: Recorder) -> None:
     training = Training.of(fw)
     handed = [training.gradients(turn) for turn in range(2)]
@@ -249,6 +253,16 @@ def test_forms_agree(fw: Recorder, rule: Route) -> None:
     training.step(1, 2).check("it ends as the first form does", twin.values(), tolerance)
     if rule.operation.name == "other_form":  # Some rules keep a slot that no step reads.
         training.check_state("it ends with the first form's state", twin)
+    if fw.case.dtype == "float32":
+        _agree_after_a_late_start(fw, rule)
+
+
+def _agree_after_a_late_start(fw: Recorder, rule: Route) -> None:
+    """A form that steps all members at once then meets slots and counts of different ages."""
+    training, twin = Training.of(fw), Training.of(fw, rule=_first_form(fw.case, rule))
+    turns = [gradients(0, keys="a"), gradients(1), gradients(2)]
+    if all(each.accepts(turn) for each in (twin, training) for turn in turns):
+        training.check("it ends as the first form does after a late start", twin.values())
 
 
 def _after_steps(fw: Recorder, setting: Route, rule: Route) -> Training | None:

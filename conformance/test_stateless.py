@@ -233,17 +233,29 @@ def test_replacement(fw: Recorder, x: Sample) -> None:
         fw.choose("forgotten")
 
 
+def _reaches(case: Case) -> list[str]:
+    for_a_buffer = ["given-for-a-buffer"] if case.has("add_buffer") else []
+    return ["given-array", *for_a_buffer, "variable-left-out"]
+
+
+def _buffered(fw: Recorder, x: Sample) -> _Net:
+    with fw.setup():
+        module = fw.branch({"b": _frozen(fw, uneven(x) * 2)})
+        fw.add_buffer(module, "a", given.array(fw, x.other))
+    return _Net(fw, module, ["a", "b"])
+
+
 @law(
     "stateless.write-reach",
     needs=NETS,
     call_stateless=EACH,
     write=first("write"),
-    reach=["given-array", "variable-left-out"],
+    reach=_reaches,
     x=ORDINARY,
 )
 def test_write_reach(fw: Recorder, reach: str, x: Sample) -> None:
-    net = _pair(fw, x)
-    values, is_given = net.others(), reach == "given-array"
+    net = _buffered(fw, x) if reach == "given-for-a-buffer" else _pair(fw, x)
+    values, is_given = net.others(), reach != "variable-left-out"
     mapping = given.arrays(fw, **(values if is_given else {"b": values["b"]}))
     outcome = net.call(fw.attempt, mapping, "storage(write(net.a, array))", x.values)
     left = fw.to_numpy(mapping["a"]) if is_given else fw.read(net.members["a"])

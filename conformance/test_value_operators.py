@@ -92,9 +92,10 @@ def _dtypes(case: Case) -> list[str | None]:
     return [None] if dtype == "float32" else [*some(dtype)(case)]
 
 
-def _check_both_sides(fw: Recorder, op: Operator) -> None:
+def _check_both_sides(fw: Recorder, op: Operator, *, frozen: bool = False) -> None:
     left, right, _ = op.operands.fitted(fw.case)
-    v, other, array = _variable(fw, left), _variable(fw, right), _array(fw, left)
+    v, other = (_variable(fw, values, frozen=frozen) for values in (left, right))
+    array = _array(fw, left)
     for operand in _operands(fw, op, other):
         fw.example_class = f"{operand.kind} on the right"
         if result := _gives(fw, op.function, fw.unwrap(v), operand.given):
@@ -110,6 +111,8 @@ def _check_both_sides(fw: Recorder, op: Operator) -> None:
 @law("value.operators", needs=NEEDS, operator=tuple(OPERATORS), dtype=_dtypes)
 def test_operators(fw: Recorder, operator: str) -> None:
     _check_both_sides(fw, OPERATORS[operator])
+    if can_freeze(fw.case):  # Nothing then guards a variable against a write in place.
+        _check_both_sides(fw, OPERATORS[operator], frozen=True)
 
 
 @law("value.bitwise", needs=NEEDS, operator=("and", "or", "xor"), dtype=some("int32"))
@@ -201,6 +204,10 @@ def test_expressions(fw: Recorder, expression: str) -> None:
             is_right = holds("{0} == {1}", result, answer, difference="values")
             fw.check("it answers as a collection does", is_right)
     fw.check("it stays as it was", same(fw.read(v), values))
+    if can_freeze(fw.case):
+        v = _variable(fw, values, frozen=True)
+        fw.attempt.call(evaluate, asked.function, fw.unwrap(v))
+        fw.check("it stays as it was", same(fw.read(v), values))
 
 
 @law("value.expression-exists", needs=NEEDS, expression=_expressions)

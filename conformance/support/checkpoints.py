@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pathlib
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,3 +52,12 @@ def attempt_restore(fw: Recorder, restore: Route, saved: Ref, fresh: Ref) -> boo
     with temporary_folder(fw) as folder:
         is_saved = fw.attempt.save(saved, folder) is not None
         return is_saved and fw.attempt.via(restore, fresh, folder) is not None
+
+
+def files_in(folder: str) -> dict[str, bytes]:
+    files = filter(pathlib.Path.is_file, pathlib.Path(folder).rglob("*"))
+    return {str(file): file.read_bytes() for file in files}
+
+
+def have_changed(folder: str, contents: dict[str, bytes]) -> bool:
+    return files_in(folder) != contents
