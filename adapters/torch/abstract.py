@@ -1,6 +1,7 @@
 """Modules that are built without data."""
 
 import copy
+import pickle
 
 import torch
 
@@ -32,6 +33,11 @@ class Abstract(Variables):
     @only(devices=("cpu", "cuda"))
     def abstract_module__loaded(self, module: Module) -> Module:
         return torch.load(saved(module), map_location="meta", weights_only=False)
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def abstract_module__copied(self, module: Module) -> Module:
+        return pickle.loads(pickle.dumps(copy.deepcopy(self.abstract_module(module))))
 
     @since("1.1")
     def is_abstract(self, v: Variable) -> bool:

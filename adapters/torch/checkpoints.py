@@ -40,6 +40,12 @@ class Checkpoints(Variables):
         torch.nn.Sequential(module).load_state_dict({f"0.{k}": a for k, a in mapping.items()})
         return []
 
+    @since("1.1")
+    def load__parent_lenient(self, module: Module, mapping: dict[str, Array]) -> list[str]:
+        nested = {f"0.{key}": array for key, array in mapping.items()}
+        report = torch.nn.Sequential(module).load_state_dict(nested, strict=False)
+        return [key.split("0.", 1)[1] for key in report.missing_keys + report.unexpected_keys]
+
     @only(devices=("cpu", "cuda"))
     def save(self, module: Module, folder: str) -> None:
         torch.save(module.state_dict(), f"{folder}/model.pt")
@@ -82,6 +88,18 @@ class Checkpoints(Variables):
     def rebuild__pickle(self, module: Module, folder: str) -> Module:
         torch.save(module, f"{folder}/model.pt")
         return torch.load(f"{folder}/model.pt", weights_only=False)
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def rebuild__mmap(self, module: Module, folder: str) -> Module:
+        torch.save(module, f"{folder}/model.pt")
+        return torch.load(f"{folder}/model.pt", weights_only=False, mmap=True)
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def rebuild__legacy(self, module: Module, folder: str) -> Module:
+        torch.save(module, f"{folder}/model.pt", _use_new_zipfile_serialization=False)
+        return torch.load(f"{folder}/model.pt", lambda *_: None, weights_only=False)
 
     @since("1.1")
     @only(devices=("cpu", "cuda"))

@@ -100,7 +100,8 @@ class Compiling(Variables):
     ) -> list[Opaque]:
         dicts = [{key: array} for key, array in in_child(mapping).items()]
         caller = Calling(module, procedure)
-        return [torch.func.functional_call(caller, dicts, kwargs={"arrays": arrays}), mapping]
+        result = torch.func.functional_call(caller, dicts, kwargs={"arrays": arrays})
+        return [result, from_child(dict(entry for (entry,) in map(dict.items, dicts)))]
 
     @since("1.1")
     def call_stateless__deprecated(

@@ -1,5 +1,6 @@
 """PyTorch's own layers."""
 
+import copy
 import functools
 from collections.abc import Callable
 
@@ -159,6 +160,20 @@ class Layers(Variables):
 
     @since("1.1")
     @only(devices=DEVICES)
+    def stock_layer__stopped_norm(self, dtype: str) -> Module:
+        layer = nn.BatchNorm1d(3, **typed(dtype))
+        layer.track_running_stats = False  # It keeps its statistics, and no longer moves them.
+        return layer
+
+    @since("1.1")
+    @only(devices=DEVICES)
+    def convert_layer__stopped_norm(self, layer: Module) -> Module:
+        """A copy of a layer that was compiled in place does not call the original."""
+        (compiled := copy.deepcopy(layer)).compile(backend="eager")
+        return copy.deepcopy(compiled)
+
+    @since("1.1")
+    @only(devices=DEVICES)
     def stock_layer__instance_norm(self, dtype: str) -> Module:
         return nn.InstanceNorm1d(2, affine=True, track_running_stats=True, **typed(dtype))
 
@@ -184,7 +199,7 @@ class Layers(Variables):
     @since("1.1")
     @only(devices=DEVICES)
     def stock_layer__lazy_dense(self, dtype: str) -> Module:
-        return nn.LazyLinear(2, **typed(dtype))
+        return copy.deepcopy(nn.LazyLinear(2, **typed(dtype)))
 
     @since("1.1")
     @only(devices=DEVICES)

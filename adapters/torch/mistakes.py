@@ -8,7 +8,7 @@ from torch import nn, optim
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Variable
 
-from .variables import Variables, buffering, holding
+from .variables import Variables, buffering, holding, saved
 
 
 class Idle(nn.Sequential):  # type: ignore[misc]
@@ -224,3 +224,53 @@ class Mistakes(Variables):
         p = copy.deepcopy(a)
         p.grad = b.detach() * (torch.inf if is_mistaken else 1)
         nn.utils.clip_grad_norm_(p, 1.0, error_if_nonfinite=True)
+
+    @since("1.1")
+    def guarded__entry_for_an_absent_bias(
+        self, a: Variable, b: Variable, is_mistaken: bool
+    ) -> None:
+        entries = nn.Linear(1, 1, bias=is_mistaken).state_dict()
+        nn.Linear(1, 1, bias=False).load_state_dict(entries)
+
+    @since("1.1")
+    def guarded__entry_for_absent_statistics(
+        self, a: Variable, b: Variable, is_mistaken: bool
+    ) -> None:
+        entries = nn.BatchNorm1d(1, track_running_stats=is_mistaken).state_dict()
+        nn.BatchNorm1d(1, track_running_stats=False).load_state_dict(entries)
+
+    @since("1.1")
+    def guarded__missing_counter(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        entries = nn.BatchNorm1d(1).state_dict()
+        if is_mistaken:
+            del entries["num_batches_tracked"]
+        nn.BatchNorm1d(1).load_state_dict(entries)
+
+    @since("1.1")
+    def guarded__lazy_entry(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        entries = (nn.LazyLinear(1) if is_mistaken else nn.Linear(1, 1)).state_dict()
+        nn.Linear(1, 1).load_state_dict(entries)
+
+    @since("1.1")
+    def guarded__misshapen_buffer(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        entry = b.detach()[0] if is_mistaken else b.detach()
+        buffering(a.detach()).load_state_dict({"w": entry}, assign=True)
+
+    @since("1.1")
+    def guarded__module_as_weights(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        torch.load(saved(holding(a) if is_mistaken else holding(a).state_dict()))
+
+    @since("1.1")
+    def guarded__copy_of_a_result(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        copy.deepcopy(a * 2 if is_mistaken else a)
+
+    @since("1.1")
+    def guarded__pickled_parametrization(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        layer = nn.Linear(1, 1)
+        saved(nn.utils.parametrizations.weight_norm(layer) if is_mistaken else layer)
+
+    @since("1.1")
+    def guarded__swap_under_a_view(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        first, second = copy.deepcopy([a, b])
+        _views = [first[0], first[1]] if is_mistaken else []
+        torch.utils.swap_tensors(first, second)

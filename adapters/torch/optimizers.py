@@ -95,15 +95,15 @@ class Optimizers(Rates, Rules):
         self, optimizer: Opaque, module: Module, function: Function, keys: list[str]
     ) -> None:
         optimizer.zero_grad()
-        function(*[getattr(module, key) for key in keys]).sum().backward()
-        optimizer.step()
+        optimizer.step(lambda: function(*[getattr(module, key) for key in keys]).sum().backward())
 
     @since("1.1")
-    def minimize__closure(
+    def minimize__without_closure(
         self, optimizer: Opaque, module: Module, function: Function, keys: list[str]
     ) -> None:
         optimizer.zero_grad()
-        optimizer.step(lambda: function(*[getattr(module, key) for key in keys]).sum().backward())
+        function(*[getattr(module, key) for key in keys]).sum().backward()
+        optimizer.step()
 
     if hasattr(torch.amp, "GradScaler"):  # since 2.3
 
@@ -128,6 +128,15 @@ class Optimizers(Rates, Rules):
                 for key, gradient in batch.items():
                     getattr(module, key).backward(gradient / 2)
             optimizer.step()
+
+    @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def accumulate__sparse(
+        self, module: Module, rate: float, batches: list[dict[str, Array]]
+    ) -> None:
+        """As the gradients of a sparse embedding are."""
+        sparse = [{key: array.to_sparse(1) for key, array in batch.items()} for batch in batches]
+        self.accumulate(module, rate, sparse)
 
     @since("1.1")
     def accumulate__hook(
@@ -201,3 +210,12 @@ class Optimizers(Rates, Rules):
     @only(devices=("cpu", "cuda"))
     def clone_optimizer__pickle(self, optimizer: Opaque, module: Module) -> list[Opaque]:
         return pickle.loads(pickle.dumps([optimizer, module]))
+
+    @since("1.1")
+    def clone_optimizer__state_dict(self, optimizer: Opaque, module: Module) -> list[Opaque]:
+        """The new one is made with the default options, and learns the others from the state."""
+        lists = [group["params"] for group in optimizer.param_groups]
+        lists, twin = copy.deepcopy([lists, module])
+        successor = type(optimizer)([{"params": parameters} for parameters in lists])
+        successor.load_state_dict(copy.deepcopy(optimizer.state_dict()))
+        return [successor, twin]

@@ -80,8 +80,9 @@ class Wrappers(Variables):
 
     @since("1.1")
     def load_from__prefixed(self, module: Module, source: Module) -> None:
-        state = source.state_dict(prefix="module.")
-        consume_prefix_in_state_dict_if_present(state, "module.")
+        """The prefix also occurs inside the names of a list's items."""
+        state = torch.nn.Sequential(source).state_dict()
+        consume_prefix_in_state_dict_if_present(state, "0.")
         module.load_state_dict(state)
 
     @since("1.1")
@@ -94,13 +95,14 @@ class Wrappers(Variables):
         @since("1.1")
         def load_from__hooks(self, module: Module, source: Module) -> None:
             """Each side has its own name for the module, and a hook that translates it."""
-            saved, loaded = torch.nn.ModuleDict(), torch.nn.ModuleDict({"new": module})
+            saved, loaded = torch.nn.ModuleDict(), torch.nn.ModuleDict()
             saved.register_state_dict_pre_hook(lambda net, *_: net.update({"old": source}))
             saved.register_state_dict_post_hook(lambda _, state, *__: _rename(state, "old", "file"))
             loaded.register_load_state_dict_pre_hook(
                 lambda _, state, *__: _rename(state, "file", "new")
             )
-            loaded.load_state_dict(saved.state_dict())
+            loaded.register_load_state_dict_pre_hook(lambda net, *_: net.update({"new": module}))
+            copy.deepcopy(loaded).load_state_dict(saved.state_dict())  # Its hooks are its own.
 
     @since("1.1")
     def load_matching__hook(self, module: Module, source: Module) -> None:
