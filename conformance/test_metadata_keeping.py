@@ -19,6 +19,7 @@ from varspec.testing import (
 
 from .support import given, then, traits, when
 from .support.axes import forms, other_devices, other_float, routes
+from .support.compilers import first_routes
 from .support.examples import ORDINARY, Sample
 
 ENTRIES = ["set_metadata", "get_metadata"]
@@ -102,12 +103,53 @@ def test_converted(fw: Recorder, trait: str, step: Route, x: Sample) -> None:
     kind=traits.kinds,
     clone=routes("clone", "shallow_copy"),
     x=ORDINARY,
+    **first_routes("write"),
 )
 def test_copied(fw: Recorder, trait: str, clone: Route, x: Sample) -> None:
     v, is_in = traits.marked(fw, trait, x.values)
     if (twin := fw.attempt.via(clone, v)) is not None:
         fw.check("the copy has the trait", is_in(twin))
+        if clone.operation.name == "clone" and fw.has("write"):
+            fw.attempt.write(twin, given.array(fw, x.other))
+            fw.check("a deep copy has a value of its own", same(fw.read(v), x.values))
     fw.check("the original keeps it", is_in(v))
+
+
+def _settings(case: Case) -> list[Route | None]:
+    """Each setting for the first route of a step, and else the first."""
+    if case.axes["trait"] != "setting":
+        return [None]
+    step = case.axes["step"]
+    return [*case.routes("setting")[: None if step is case.routes(step.operation.name)[0] else 1]]
+
+
+def _owners(case: Case) -> list[str]:
+    return ["source", "target"] if case.axes["step"].operation.name == "load_from" else ["source"]
+
+
+@law(
+    "metadata.in-module",
+    needs=["branch"],
+    trait=traits.offered,
+    step=routes("clone_module", "abstract_module", "load_from"),
+    setting=_settings,
+    kind=traits.kinds,
+    owner=_owners,
+    x=ORDINARY,
+    **first_routes("array", "set_metadata", "get_metadata"),
+)
+def test_in_module(fw: Recorder, trait: str, step: Route, owner: str, x: Sample) -> None:
+    v, is_in = traits.marked(fw, trait, x.values)
+    with fw.setup():
+        net, plain = fw.branch({"w": v}), fw.branch({"w": given.variable(fw, x.other)})
+    if step.operation.name != "load_from":
+        result = fw.attempt.via(step, net)
+    else:
+        target, source = (net, plain) if owner == "target" else (plain, net)
+        result = fw.attempt.via(step, target, source) and target
+    if owner == "source":
+        fw.check("the source keeps the trait", is_in(v))
+    fw.choose("kept" if result and fw.sees(is_in(fw.call(getattr, result, "w"))) else "lost")
 
 
 def _entries_are(fw: Recorder, label: str, v: Ref, **entries: str | None) -> None:

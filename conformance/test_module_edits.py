@@ -7,7 +7,7 @@ import weakref
 from typing import Any
 
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Recorder, Seen, equal, identical, law
+from varspec.testing import EACH, Case, Recorder, Seen, either, equal, identical, law
 
 from .sequences import tree_checks as tree
 from .sequences.edits import PROGRAMS, Editor, Program, additions, single_edits
@@ -142,6 +142,22 @@ def test_containers(fw: Recorder, holder: Route) -> None:
     fw.check("it is of its class", equal(fw.observe(_is_like, member, container), True))
     if fw.attempt.call(_append_inside, member, key, built(fw, layer(2))) is not None:
         fw.check("a list inside it is tracked", tree.is_exactly(fw.list_all(net), [1, 2]))
+
+
+def _keys(net: Any) -> list[str]:
+    return sorted(net.held)
+
+
+@law("module.private-name", needs=NEEDS[:2], holder=first_route("branch", "variable_dict"))
+def test_private_name(fw: Recorder, holder: Route) -> None:
+    net = fw.via(holder, {"_w": built(fw, Leaf(1)), "w": built(fw, Leaf(2))})
+    if holder.operation.name != "branch":
+        net = fw.branch({"held": net})
+        fw.check("a dict has both keys", equal(fw.observe(_keys, net), ["_w", "w"]))
+    listed = fw.list_all(net)
+    is_listed, is_hidden = tree.is_exactly(listed, [1, 2]), tree.is_exactly(listed, [2])
+    fw.check("the other one is listed", either(is_hidden, is_listed))
+    fw.choose("listed" if is_listed.holds else "hidden")
 
 
 _USES = {

@@ -70,9 +70,17 @@ def _tracers(case: Case) -> list[Route]:
     return [route for route in found if route not in case.backend.routes.get("compile", ())[1:]]
 
 
+_CAPTURING = 10
+"""So many routes of an operation meet a captured variable, whose guard is much the same for all."""
+
+
 def _reaches(case: Case) -> list[str]:
     """A compiler's own variables have their own clauses."""
-    return ["captured"] if case.axes["under"].operation.name == "compile" else ["given", "captured"]
+    under = case.axes["under"]
+    if under.operation.name == "compile":
+        return ["captured"]
+    is_early = under in case.backend.routes[under.operation.name][:_CAPTURING]
+    return ["given", "captured"] if is_early else ["given"]
 
 
 def _writes(case: Case) -> Sequence[Route]:

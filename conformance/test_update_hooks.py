@@ -3,12 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from varspec.protocol.operations import Values
 from varspec.protocol.routes import Route
-from varspec.testing import EACH, Case, Lambda, Recorder, Ref, close, either, holds, law, same
+from varspec.testing import (
+    EACH,
+    Case,
+    Lambda,
+    Recorder,
+    Ref,
+    Unsupported,
+    close,
+    either,
+    holds,
+    law,
+    same,
+)
 
 from .support import computed, given, then, updates, when
 from .support.axes import (
@@ -19,6 +32,8 @@ from .support.axes import (
     routes,
     target_of_step,
 )
+from .support.checkpoints import attempt_restore
+from .support.compilers import first_routes
 from .support.computed import start
 from .support.examples import ORDINARY, Sample
 from .support.shapes import ordinary
@@ -90,6 +105,53 @@ def test_hook_lasts(fw: Recorder, step: Route, x: Sample) -> None:
 
 
 _RATE = 0.5
+
+
+def _arrivals(case: Case) -> list[Route]:
+    """Each load and each compiler, and the first route of the rest."""
+    loads = routes("load", "restore", "load_from", "compile")(case)
+    return [*loads, *first_route("apply_gradients", "transform")(case)]
+
+
+def _arrives(fw: Recorder, step: Route, v: Ref, values: Values) -> Any:
+    """The variable after a step that would give a plain one these values, unless it is refused."""
+    name, array = step.operation.name, given.array(fw, values)
+    if name in ("compile", "transform"):
+        write = fw.function("lambda v, array: storage(write(v, array))")
+        if name == "transform":
+            return fw.attempt.via(step, write, [v], array) and v
+        compiled = fw.attempt.via(step, write, [v])
+        return compiled and fw.attempt.invoke(compiled, [array]) and v
+    if name == "load_from":
+        with fw.setup():
+            net, source = fw.branch({"w": v}), fw.branch({"w": given.variable(fw, values)})
+        return fw.attempt.via(step, net, source) and fw.call(getattr, net, "w")
+    with fw.setup():
+        module = fw.module({"w": v})
+    if name == "restore":
+        is_accepted = attempt_restore(fw, step, given.module(fw, w=values), module)
+        return fw.member(module, "w") if is_accepted else None
+    if name == "load":
+        done = fw.attempt.via(step, module, {"w": array})
+    else:
+        gradients = given.arrays(fw, w=fw.read(v).value - values)
+        done = fw.attempt.via(step, fw.sgd(module, 1.0, 0.0), module, gradients)
+    return None if done is None else fw.member(module, "w")
+
+
+_FIRST_ROUTES = first_routes("hooked", "write", "array", "read", "storage", "sgd")
+
+
+@law("update.hook-on-arrival", needs=["hooked", "storage"], step=_arrivals, **_FIRST_ROUTES)
+def test_hook_on_arrival(fw: Recorder, step: Route) -> None:
+    values = ordinary(fw.case)
+    if (v := _arrives(fw, step, _hooked(fw, FIRST), values)) is None:
+        raise Unsupported("the step is refused")
+    if fw.sees(close(fw.read(v), values)):
+        fw.choose("bypassed")
+    else:
+        fw.check("the hook applies once at most", close(fw.read(v), through([FIRST], values)))
+        fw.choose("applied")
 
 
 def _first_module(case: Case) -> list[Route]:

@@ -26,7 +26,7 @@ from varspec.testing import (
 )
 
 from .support import given, then, when
-from .support.axes import can_freeze, can_hold, none_or_each
+from .support.axes import can_freeze, can_hold, first_route, none_or_each
 from .support.expressions import EXPRESSIONS, FINE, INTEGERS, OPERATORS, REALS, TRUTHS, evaluate
 from .support.shapes import fitted
 
@@ -170,6 +170,9 @@ def test_read_hook(fw: Recorder) -> None:
     v = fw.read_through(given.array(fw, values), Lambda("lambda a: a * 2.5"))
     fw.check("it reads through the hook", same(fw.read(v), values * 2.5))
     _stands_for(fw, "what it reads as", v, values * 2.5, raw=False)
+    for copy in first_route("clone", "shallow_copy")(fw.case):
+        if (twin := fw.attempt.via(copy, v)) is not None:
+            fw.check("a copy reads the same", same(fw.read(twin), values * 2.5))
     if fw.case.substitute is None:
         _every_use_sees_the_hook(fw)
 

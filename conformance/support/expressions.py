@@ -132,6 +132,7 @@ EXPRESSIONS = {
     "float": Expression("float(a)", _SCALAR, is_plain=True),
     "complex": Expression("complex(a)", _SCALAR, is_plain=True),
     "index": Expression("range(9)[a]", np.array(3, "int32"), is_plain=True),
+    "index-of-float": Expression("range(9)[a]", _SCALAR, is_plain=True),
     "item": Expression("a.item()", _SCALAR, is_plain=True),
     "tolist": Expression("a.tolist()", REALS.left, is_plain=True),
 }

@@ -10,6 +10,7 @@ from varref import (
     Computed,
     HookHandle,
     Variable,
+    _checkpoint,
     _computed,
     _hooks,
     _optimizer,
@@ -156,6 +157,23 @@ def copy_skips_the_hooks(real, self, source):
 @fault("update.hook-lasts", _state.converted)
 def conversion_drops_the_hooks(real, state, device, dtype):
     return real(state, device, dtype)._replace(hooks=())
+
+
+@variant(_checkpoint.load, {"update.hook-on-arrival": "bypassed"})
+def load_goes_past_the_hooks(real, module, path, **options):
+    hooks = {v: v._state.hooks for v in module._slots().values()}
+    try:
+        for v in hooks:
+            change(v, hooks=())
+        return real(module, path, **options)
+    finally:
+        for v, own in hooks.items():
+            change(v, hooks=own)
+
+
+@fault("update.hook-on-arrival", _hooks.due)
+def each_hook_runs_twice(real, hooks, moment):
+    return [*real(hooks, moment)] * 2
 
 
 @fault("update.constraint", _optimizer._stepped)

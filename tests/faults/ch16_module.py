@@ -35,6 +35,17 @@ def tie_is_listed_for_each_path(real, self, kind):
     return ((name, v) for name, v in self._members().items() if isinstance(v, kind))
 
 
+@variant(_ownership.members_by_name, {"module.private-name": "hidden"})
+def private_names_are_passed_over(real, owner):
+    return {name: v for name, v in real(owner).items() if "._" not in f".{name}"}
+
+
+@fault("module.private-name", _ownership.members_by_name)
+def private_name_hides_its_namesake(real, owner):
+    members = real(owner)
+    return {name: v for name, v in members.items() if f"_{name}" not in members}
+
+
 @fault("module.tied-listing", Module._named)
 def nested_tie_is_not_listed(real, self, kind):
     held = list(map(id, self._members().values()))

@@ -93,6 +93,13 @@ def conversion_takes_the_entries_away(real, self, *arguments, **options):
     return result
 
 
+@fault("metadata.in-module", Module.state_dict)
+def saving_takes_the_entries_away(real, self):
+    for v in self.parameters():
+        vars(v).clear()
+    return real(self)
+
+
 @fault("metadata.copied", (Variable, "__deepcopy__"))
 def deep_copy_of_a_subclass_is_a_plain_parameter(real, self, memo):
     twin = self.to()
