@@ -5,11 +5,13 @@ Install: pip install flax
 
 from .checkpoints import Checkpoints
 from .compiling import Compiling
+from .further_transforms import FurtherTransforms
 from .layout import Layout
 from .metadata import Metadata
 from .mistakes import Mistakes
 from .modules import Modules
 from .optimizers import Optimizers
+from .partitioning import Partitioning
 from .stateful import Stateful
 from .stateless import Stateless
 from .statistics import Statistics
@@ -25,6 +27,7 @@ class Flax(
     Optimizers,
     Modules,
     Compiling,
+    FurtherTransforms,
     Transforms,
     Stateless,
     Stateful,
@@ -33,6 +36,7 @@ class Flax(
     Mistakes,
     Checkpoints,
     Layout,
+    Partitioning,
     Metadata,
 ):
     pass

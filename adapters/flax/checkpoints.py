@@ -2,10 +2,14 @@
 
 import pathlib
 from importlib import util
+from unittest import mock
 
 import flax
 import jax
+import numpy as np
+import optax
 from flax import nnx
+from flax.training.train_state import TrainState
 
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import (
@@ -72,6 +76,29 @@ class Checkpoints(Variables):
         def restore__int_paths(self, module: Module, folder: str) -> None:
             data = pathlib.Path(folder, "model.msgpack").read_bytes()
             nnx.update([module], nnx.restore_int_paths(flax.serialization.msgpack_restore(data)))
+
+    @since("1.1")
+    def rebuild__in_chunks(self, module: Module, folder: str) -> Module:
+        # Only an array of more than a gigabyte is cut up otherwise.
+        with mock.patch.object(flax.serialization, "MAX_CHUNK_SIZE", 16):
+            self.save(module, folder)
+        data = flax.serialization.msgpack_restore(
+            pathlib.Path(folder, "model.msgpack").read_bytes()
+        )
+        return nnx.merge(nnx.graphdef(module), jax.device_put(data))
+
+    @since("1.1")
+    def rebuild__train_state(self, module: Module, folder: str) -> Module:
+        graph, state = nnx.split(module)
+        values = flax.core.freeze(nnx.to_pure_dict(state))
+        saved = TrainState.create(apply_fn=None, params=values, tx=optax.identity())
+        (path := pathlib.Path(folder, "state.msgpack")).write_bytes(
+            flax.serialization.to_bytes(saved)
+        )
+        loaded = flax.serialization.from_bytes(
+            jax.tree.map(np.zeros_like, saved), path.read_bytes()
+        )
+        return nnx.merge(graph, jax.device_put(flax.core.unfreeze(loaded.params)))
 
     if util.find_spec("orbax"):
 

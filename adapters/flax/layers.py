@@ -140,3 +140,25 @@ class Layers(Variables):
         def built_in__spectral_norm(self, fill: float, dtype: str) -> list[Opaque]:
             inner = nnx.Linear(2, 3, param_dtype=dtype, **asking(DENSE, fill))
             return with_roles(nnx.SpectralNorm(inner, rngs=nnx.Rngs(0)), DENSE)
+
+        @since("1.1")
+        def built_in__without_bias(self, fill: float, dtype: str) -> list[Opaque]:
+            options = {"use_bias": False, "param_dtype": dtype, **asking(["kernel"], fill)}
+            net = nnx.Sequential(
+                nnx.LinearGeneral(2, 3, **options),
+                nnx.Conv(2, 3, (1,), **options),
+                nnx.ConvTranspose(2, 3, (1,), **options),
+                nnx.MultiHeadAttention(1, 3, **options),
+            )
+            return with_roles(net, ["kernel"])
+
+        @since("1.1")
+        def built_in__norms_of_one_role(self, fill: float, dtype: str) -> list[Opaque]:
+            net, options = nnx.List(), {"param_dtype": dtype, **asking(NORM, fill)}
+            for norm in (nnx.BatchNorm, nnx.LayerNorm, nnx.GroupNorm, nnx.InstanceNorm):
+                sizes = [3, 1] if norm is nnx.GroupNorm else [3]
+                for role in NORM:
+                    # The role that is left out has no tag, and so would be seen as a surplus.
+                    left_out = {f"use_{role}": False, f"{role}_metadata": {}}
+                    net.append(norm(*sizes, **options | left_out))
+            return with_roles(net, NORM)

@@ -36,6 +36,20 @@ def descendants(children: Opaque, module: Module, *path: str) -> Iterator[Place]
             yield from descendants(children, child, *path, name)
 
 
+def members(node: Opaque, *path: str | int) -> Iterator[Place]:
+    """As a user finds them: by slices, by keys and as attributes."""
+    yield path, node
+    items: Iterable[tuple[str | int, Opaque]]
+    if isinstance(node, nnx.List | list):
+        items = enumerate(node[:1] + node[:0:-1][::-1])
+    elif isinstance(node, nnx.Dict | dict):
+        items = node.items()
+    else:
+        items = vars(node).items() if isinstance(node, nnx.Module) else ()
+    for key, item in items:
+        yield from members(item, *path, key)
+
+
 class Listings(Variables):
     @since("1.1")
     def list_all(self, module: Module) -> list[Values]:
@@ -137,3 +151,19 @@ class Listings(Variables):
         @since("1.1")
         def list_trainable__unpack(self, module: Module) -> list[Values]:
             return leaves(nnx.unpack(module, nnx.Param, ...)[0])
+
+        @since("1.1")
+        def list_named__containers(self, module: Module) -> dict[str, Values]:
+            return named(members(module))
+
+        @since("1.1")
+        def list_named__module_children(self, module: Module) -> dict[str, Values]:
+            children = nnx.graphlib.iter_module_children
+            return named(attributes(descendants(children, module)))
+
+        @since("1.1")
+        def list_trainable__gradients(self, module: Module) -> list[Values]:
+            # By default, a gradient has an entry for each parameter.
+            gradients = nnx.eval_shape(nnx.grad(lambda _: 0.0), module)
+            paths = nnx.filterlib.PathIn(*nnx.to_flat_state(gradients).paths)
+            return leaves(nnx.state(module, paths))

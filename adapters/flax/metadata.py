@@ -17,6 +17,12 @@ class Adapted(nnx.Param):  # type: ignore[misc]
     pass
 
 
+def _by_default(key: str, value: Opaque) -> Opaque:
+    if key == "eager_sharding":
+        return nnx.use_eager_sharding(value)
+    return nnx.var_defaults(**{key: value})
+
+
 class Metadata(Variables):
     @since("1.1")
     def set_metadata__pair(self, v: Variable, key: str, value: Opaque) -> Variable:
@@ -190,9 +196,63 @@ class Metadata(Variables):
         v = by_column(lambda x: nnx.Param(x, out_sharding=value[:1], eager_sharding=False))(array)
         return by_column(lambda column: column.copy())(v)
 
+    @since("1.1")
+    def delete_metadata__mapping(self, v: Variable, key: str) -> Variable:
+        entries = v.get_metadata(exclude_required=True)
+        del entries[key]
+        v.set_metadata(entries)
+        return v
+
+    @since("1.1")
+    def metadata_keys__own(self, v: Variable) -> list[str]:
+        return list(v.get_metadata(exclude_required=True))
+
+    @since("1.1")
+    def configured__beside_an_initializer(self, array: Array, key: str, value: Opaque) -> Variable:
+        return nnx.Param(nnx.with_metadata(lambda x: x, note="kept")(array), **{key: value})
+
+    @since("1.1")
+    def configured__beside_a_keyword(self, array: Array, key: str, value: Opaque) -> Variable:
+        return nnx.Param(nnx.with_metadata(lambda x: x, **{key: value})(array), note="kept")
+
+    @since("1.1")
+    def display__in_a_module(self, v: Variable) -> str:
+        return repr(nnx.Dict(w=v)) + repr(nnx.state([v]))
+
     if hasattr(nnx, "set_metadata"):
 
         @since("1.1")
         def set_metadata__function(self, v: Variable, key: str, value: Opaque) -> Variable:
             nnx.set_metadata([v], **{key: value})
             return v
+
+    if hasattr(nnx, "with_vars"):
+
+        @since("1.1")
+        def configured__defaults(self, array: Array, key: str, value: Opaque) -> Variable:
+            if key not in (*nnx.var_defaults(), "eager_sharding"):
+                return nnx.Param(array, **{key: value})
+            with _by_default(key, value):
+                with _by_default(key, not value):
+                    pass  # This default ends here.
+                return nnx.Param(array)
+
+        @since("1.1")
+        def configured__decorated(self, array: Array, key: str, value: Opaque) -> Variable:
+            if key not in (*nnx.var_defaults(), "eager_sharding"):
+                return nnx.Param(array, **{key: value})
+            return _by_default(key, value)(lambda: nnx.Param(array))()
+
+        @since("1.1")
+        def configured__against_the_default(
+            self, array: Array, key: str, value: Opaque
+        ) -> Variable:
+            with nnx.var_defaults(ref=key != "ref"), nnx.use_eager_sharding(True):
+                return nnx.Param(array, **{"ref": False, key: value})
+
+        @since("1.1")
+        def configured__with_vars(self, array: Array, key: str, value: Opaque) -> Variable:
+            if key not in ("ref", "hijax"):
+                return nnx.Param(array, **{key: value})
+            pair = [nnx.Param(array, **{key: value}), nnx.BatchStat(array)]
+            return nnx.with_vars(pair, only=nnx.BatchStat, **{key: not value})[0]

@@ -1,6 +1,8 @@
 """Calls that Flax checks, each made rightly or with one mistake."""
 
+import flax
 import jax
+import optax
 from flax import nnx
 
 from varspec.protocol.adapter import since
@@ -299,11 +301,8 @@ class Mistakes(Variables):
         def guarded__reseeding_split_streams(
             self, a: Variable, b: Variable, is_mistaken: bool
         ) -> None:
-            nnx.reseed(
-                nnx.Rngs(0).split(2),
-                default=1,
-                **({} if is_mistaken else {"policy": "match_shape"}),
-            )
+            policy = {} if is_mistaken else {"policy": "match_shape"}
+            traced(lambda: nnx.reseed(nnx.Rngs(0).split(2), default=1, **policy))
 
         @since("1.1")
         def guarded__conflicting_rules(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
@@ -329,3 +328,53 @@ class Mistakes(Variables):
         @since("1.1")
         def guarded__unregistered_name(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
             nnx.variable_type_from_name("never registered" if is_mistaken else "params")
+
+        @since("1.1")
+        def guarded__attribute_of_a_variable(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            setattr(a.copy(), "note" if is_mistaken else "raw_value", b[...])
+
+        @since("1.1")
+        def guarded__entries_in_two_forms(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            a.copy().set_metadata({"note": 1}, **({"role": 2} if is_mistaken else {}))
+
+        @since("1.1")
+        def guarded__longer_list_in_a_file(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            saved = flax.serialization.to_state_dict([a[...], b[...]])
+            flax.serialization.from_state_dict([a[...]] * (1 if is_mistaken else 2), saved)
+
+        @since("1.1")
+        def guarded__further_field_in_a_file(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            saved = {"trace": a[...]} | ({"count": b[...]} if is_mistaken else {})
+            flax.serialization.from_state_dict(optax.TraceState(b[...]), saved)
+
+        @since("1.1")
+        def guarded__keys_that_read_alike(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            flax.serialization.to_state_dict({1: a[...], "1" if is_mistaken else "2": b[...]})
+
+        @since("1.1")
+        def guarded__optimizer_without_a_filter(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            nnx.Optimizer(
+                pair(a, b), optax.identity(), **({} if is_mistaken else {"wrt": nnx.Param})
+            )
+
+        @since("1.1")
+        def guarded__average_of_an_array(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.EMA(pair(a, b[...] if is_mistaken else b), 0.5)
+
+        @since("1.1")
+        def guarded__metric_without_values(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            nnx.metrics.Average("loss").update(**{"values" if is_mistaken else "loss": 1.0})

@@ -238,3 +238,18 @@ class Optimizers(Variables):
                 average.decay = count / (count + 1) if decay is None else decay
                 average.update(module)
             return averaged
+
+    if hasattr(nnx, "unpack"):
+
+        @since("1.1")
+        def minimize__returned_updates(
+            self, optimizer: Opaque, module: Module, function: Function, keys: list[str]
+        ) -> None:
+            grads = nnx.grad(_loss(function, keys))(module)
+            if isinstance(optimizer, nnx.ModelAndOptimizer):
+                optimizer.update(grads)
+                return
+            updates = optimizer.update(nnx.clone(module), grads)
+            nnx.update(
+                module, optax.apply_updates(nnx.as_pure(nnx.state(module, nnx.Param)), updates)
+            )

@@ -1,11 +1,14 @@
 """Layers that change their own variables. Between calls, each is in training mode."""
 
+import numpy as np
 from flax import nnx
 
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Module, Values, Variable
 
 from .listings import leaves
+from .statistics import compiled_call, decoder
+from .trees import Holder
 from .variables import Variables
 
 EVALUATING = {"deterministic": True, "use_running_average": True}
@@ -14,6 +17,12 @@ EVALUATING = {"deterministic": True, "use_running_average": True}
 def kept(layer: Module) -> list[Values]:
     """A random stream keeps its key, and counts its draws."""
     return leaves(nnx.state(layer, nnx.Not([nnx.Param, nnx.RngKey])))
+
+
+_measure = nnx.jit(
+    lambda metrics, x: metrics.update(values=x, logits=x, labels=np.ones(x.shape, "int32"))
+)
+_results = nnx.jit(lambda metrics: metrics.compute())
 
 
 class Stateful(Variables):
@@ -63,3 +72,75 @@ class Stateful(Variables):
             evaluating = nnx.with_attributes(layer, **EVALUATING)
             norm = nnx.view(evaluating, only=nnx.BatchNorm, use_running_average=False)
             nnx.with_attributes(norm, only=nnx.Dropout, deterministic=False)(batch[...])
+
+        @since("1.1")
+        def stock_layer__metrics(self) -> Module:
+            mean, accuracy = nnx.metrics.Average(), nnx.metrics.Accuracy(threshold=0.0)
+            metrics = nnx.MultiMetric(mean=mean, accuracy=accuracy, spread=nnx.metrics.Welford())
+            return Holder({"metrics": metrics})
+
+        @since("1.1")
+        def train_layer__metrics(self, layer: Module, batch: Variable) -> None:
+            _measure(layer.metrics, batch[...])
+
+        @since("1.1")
+        def evaluate_layer__metrics(self, layer: Module, batch: Variable) -> None:
+            _results(layer.metrics)
+
+        @since("1.1")
+        def train_layer_stateless__metrics(self, layer: Module, batch: Variable) -> list[Values]:
+            self.train_layer__metrics(twin := nnx.clone(layer), batch)
+            return kept(twin)
+
+        @since("1.1")
+        def reset_layer__metrics(self, layer: Module) -> None:
+            layer.metrics.reset()
+
+        @since("1.1")
+        def stock_layer__cached_attention(self) -> Module:
+            return decoder(4, dropout_rate=0.5, deterministic=False)
+
+        @since("1.1")
+        def train_layer__cached_attention(self, layer: Module, batch: Variable) -> None:
+            layer(np.asarray(batch[...])[:1, :1])
+
+        @since("1.1")
+        def evaluate_layer__cached_attention(self, layer: Module, batch: Variable) -> None:
+            layer.eval(decode=False)
+            self.train_layer__cached_attention(layer, batch)
+            layer.train(decode=True)
+            self.train_layer__cached_attention(
+                nnx.view(layer, decode=False, deterministic=True), batch
+            )
+
+        @since("1.1")
+        def train_layer_stateless__cached_attention(
+            self, layer: Module, batch: Variable
+        ) -> list[Values]:
+            self.train_layer__cached_attention(twin := nnx.clone(layer), batch)
+            return kept(twin)
+
+        @since("1.1")
+        def reset_layer__cached_attention(self, layer: Module) -> None:
+            layer.init_cache((4, 1))
+            nnx.reseed(layer, dropout=0)
+
+        @since("1.1")
+        def train_layer__compiled(self, layer: Module, batch: Variable) -> None:
+            compiled_call(layer, batch[...])
+
+        @since("1.1")
+        def evaluate_layer__compiled(self, layer: Module, batch: Variable) -> None:
+            compiled_call(nnx.view(layer, **EVALUATING), batch[...])
+
+        @since("1.1")
+        def train_layer__past_filters(self, layer: Module, batch: Variable) -> None:
+            # No layer is linear, so none of these changes a mode.
+            unchanged = {"raise_if_not_found": False, **EVALUATING}
+            layer.set_attributes(nnx.Linear, **unchanged)
+            view = nnx.view(layer, only=nnx.Linear, **unchanged)
+            nnx.with_attributes(view, only=nnx.Linear, **unchanged)(batch[...])
+
+        @since("1.1")
+        def evaluate_layer__given_streams(self, layer: Module, batch: Variable) -> None:
+            nnx.view(layer, use_running_average=True)(batch[...], rngs=nnx.Rngs(1))

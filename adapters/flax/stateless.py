@@ -130,6 +130,51 @@ class Stateless(Variables):
         stacked = jax.tree.map(lambda *leaves: jnp.stack(leaves), *map(nnx.state, modules))
         return {".".join(path): v for path, v in nnx.to_flat_state(stacked)}
 
+    @since("1.1")
+    def split__near_misses(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
+        nothing = [
+            nnx.PathContains("inne"),
+            nnx.filterlib.PathIn(("inner",)),
+            None,
+            nnx.Any(),
+            "tag",
+        ]
+        filters = [(*nothing, each) for each in path_filters(groups)]
+        return list(map(by_name, nnx.state(module, *filters, nnx.All())))
+
+    @since("1.1")
+    def split__mapping(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
+        rest, parts = nnx.state(module), []
+        for group in groups:
+            parts.append(part := nnx.State({}))
+            for *outer, key in paths(group):
+                source, target = rest, part
+                for name in outer:
+                    target.setdefault(name, nnx.State({}))
+                    source, target = getattr(source, name), target[name]
+                if key in source:
+                    target[key] = source.pop(key)
+        return list(map(by_name, [*parts, nnx.State({}) | rest | nnx.State({})]))
+
+    @since("1.1")
+    def split__gradients(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
+        # The gradient of half a variable's square is its value.
+        def loss(net: Module) -> Array:
+            return sum((leaf * leaf).sum() / 2 for leaf in jax.tree.leaves(net))
+
+        filters = [*path_filters(groups), ...]
+        own = [nnx.All(each, nnx.Not(filters[:n])) for n, each in enumerate(filters)]
+        return [by_name(nnx.grad(loss, argnums=nnx.DiffState(0, each))(module)) for each in own]
+
+    @since("1.1")
+    def split__labels(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
+        def label(path: tuple[str, ...], _: Variable) -> int:
+            return next((n for n, group in enumerate(groups) if path in paths(group)), len(groups))
+
+        axes = nnx.StateAxes(nnx.map_state(label, nnx.state(module)))
+        filters = {n: each for each, n in axes.items()}
+        return [by_name(nnx.state(module, filters.get(n))) for n in range(len(groups) + 1)]
+
     if hasattr(nnx, "set_metadata"):
 
         @since("1.1")

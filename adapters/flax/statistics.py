@@ -10,6 +10,8 @@ from varspec.protocol.operations import Array, Module, Opaque, Values
 
 from .variables import Variables, as_numpy
 
+compiled_call = nnx.jit(lambda layer, batch: layer(batch))
+
 
 def moments(*arrays: Array) -> dict[str, Values]:
     """Those of all that was kept whole."""
@@ -22,7 +24,7 @@ def of_welford(statistics: Opaque) -> dict[str, Values]:
     return {"mean": as_numpy(statistics.mean), "variance": np.array(deviation**2)}
 
 
-def decoder(length: int) -> Module:
+def decoder(length: int, **options: Opaque) -> Module:
     """Attention whose keys and values are its inputs, and which only fills its cache."""
     layer = nnx.MultiHeadAttention(
         1,
@@ -30,7 +32,8 @@ def decoder(length: int) -> Module:
         decode=True,
         kernel_init=nnx.initializers.ones,
         attention_fn=lambda query, *_, **__: query,
-        rngs=nnx.Rngs(0),
+        rngs=nnx.Rngs(0, dropout=1),
+        **options,
     )
     layer.init_cache((length, 1))
     return layer
@@ -53,9 +56,9 @@ class Statistics(Variables):
 
     @since("1.1")
     def running_statistics__welford(self, batches: list[Array]) -> dict[str, Values]:
-        metric = nnx.metrics.Welford()
+        metric, update = nnx.metrics.Welford(), nnx.jit(nnx.metrics.Welford.update)
         for batch in batches:
-            metric.update(values=batch)
+            update(metric, values=batch)
         return of_welford(metric.compute())
 
     @since("1.1")
@@ -92,8 +95,36 @@ class Statistics(Variables):
     ) -> dict[str, Values]:
         layer = nnx.BatchNorm(1, momentum=decay, rngs=nnx.Rngs(0))
         for batch in batches:
-            layer(batch)
+            compiled_call(layer, batch)
         return {"mean": as_numpy(layer.mean[...]), "variance": as_numpy(layer.var[...])}
+
+    @since("1.1")
+    def running_statistics__dict(self, batches: list[Array]) -> dict[str, Values]:
+        kept = nnx.Intermediate({"placeholder": np.zeros(1)})
+        for n, batch in enumerate(batches):
+            kept[str(n)] = batch
+        del kept["placeholder"]
+        # A variable shares its containers with no copy, and with no caller.
+        kept.copy()["0"] = None
+        kept.get_value().clear()
+        return moments(*(kept[key] for key in kept if key in kept))
+
+    @since("1.1")
+    def running_statistics__list(self, batches: list[Array]) -> dict[str, Values]:
+        kept = nnx.Intermediate([])
+        for batch in batches:
+            kept.set_value(given := kept + [batch])  # noqa: RUF005
+            given.clear()
+        return moments(*(kept[n] for n in range(len(kept))))
+
+    @since("1.1")
+    def running_statistics__perturbations(self, batches: list[Array]) -> dict[str, Values]:
+        module, seen = Sower(), []
+        for n, batch in enumerate(batches):
+            module.perturb(name := f"batch{n}", batch)
+            getattr(module, name)[...] += batch
+            seen.append(module.perturb(name, -batch) + batch)
+        return moments(*seen)
 
     if hasattr(nnx, "capture"):
 

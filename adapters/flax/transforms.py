@@ -36,11 +36,13 @@ def scanned(
     return scan((variables, array))[1]
 
 
-def counted(procedure: Procedure, variables: list[Variable], array: Array, count: int) -> Array:
+def counted(
+    procedure: Procedure, variables: list[Variable], array: Array, count: int, **mode: bool
+) -> Array:
     def turn(_: Array, carry: Opaque) -> Opaque:
         return carry[0], procedure(*carry[0], carry[1])
 
-    return nnx.fori_loop(0, count, turn, (variables, array))[1]
+    return nnx.fori_loop(1, count + 1, turn, (variables, array), **mode)[1]
 
 
 def repeated(

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from typing import NamedTuple
 
 import flax
 import jax
@@ -24,6 +25,11 @@ def filled(module: Module, members: dict[str, Opaque]) -> Module:
 class Holder(nnx.Module):  # type: ignore[misc]
     def __init__(self, members: dict[str, Opaque]) -> None:
         filled(self, members)
+
+
+class Pair(NamedTuple):
+    module: Module
+    bias: Variable
 
 
 def copied(path: Opaque, node: Opaque) -> Opaque:
@@ -55,9 +61,8 @@ class Trees(Variables):
             # Declared as data, an attribute may hold None before it holds a variable.
             fields: dict[str, Opaque] = {name: nnx.data(default=None) for name in members}
             fields["__annotations__"] = dict.fromkeys(members, object)
-            return filled(
-                nnx.dataclass(type("Declared", (nnx.Module,), fields), eq=False)(), members
-            )
+            declared = nnx.dataclass(type("Declared", (nnx.Module,), fields), eq=False)
+            return filled(type("Heir", (declared,), {})(), members)
 
     if hasattr(nnx, "List"):
 
@@ -192,6 +197,39 @@ class Trees(Variables):
         data = flax.serialization.to_bytes(nnx.to_pure_dict(nnx.state(source)))
         state = nnx.state(module)  # The file has the indices of lists as text.
         nnx.replace_by_pure_dict(state, jax.device_put(flax.serialization.msgpack_restore(data)))
+        nnx.update(module, state)
+
+    @since("1.1")
+    def clone_module__in_a_tuple(self, module: Module) -> Module:
+        # The fields are not in the order of their names.
+        return nnx.clone(Pair(module, nnx.Param(0))).module
+
+    @since("1.1")
+    def load_from__functions(self, module: Module, source: Module) -> None:
+        state = nnx.state(module)
+        boxed = nnx.to_pure_dict(nnx.state(source), lambda v: [v[...]])
+        nnx.replace_by_pure_dict(state, boxed, lambda v, box: v.replace(box.pop()))
+        nnx.update(module, nnx.merge_state(state))
+
+    @since("1.1")
+    def clone_module__replaced(self, module: Module) -> Module:
+        graph, state = nnx.split(module)
+        nnx.replace_by_pure_dict(state, nnx.to_pure_dict(state))
+        return nnx.merge(graph, state)
+
+    @since("1.1")
+    def load_from__after_deriving(self, module: Module, source: Module) -> None:
+        state, own = nnx.state(source), nnx.state(module)
+        # Each of these is a new state, whose end is nothing to the one that it came from.
+        for derived in (
+            nnx.merge_state(state, own),
+            state | own,
+            nnx.State(state.raw_mapping),
+            nnx.filter_state(state, ...),
+            nnx.split_state(state, ...),
+            nnx.map_state(copied, state),
+        ):
+            derived.clear()
         nnx.update(module, state)
 
     if hasattr(nnx, "data"):

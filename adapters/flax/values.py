@@ -1,5 +1,6 @@
 """A variable in the place of an array."""
 
+import flax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
@@ -120,3 +121,15 @@ class AsValues(Variables):
         @since("1.1")
         def read_through__ref(self, array: Array, function: Function) -> Variable:
             return nnx.Param(array, ref=True, on_get_value=lambda v, a: function(a))
+
+    if hasattr(nnx, "restore_int_paths"):
+
+        @since("1.1")
+        def convert__int_paths(self, v: Variable) -> Opaque:
+            rows = [[plain := nnx.Variable(None)]]
+            nnx.update(rows, nnx.restore_int_paths(flax.serialization.to_state_dict([[v[...]]])))
+            return plain.get_value()
+
+        @since("1.1")
+        def convert__jax_array(self, v: Variable) -> Opaque:
+            return v.__jax_array__()
