@@ -29,7 +29,7 @@ class Hooks(Adapter):
     }
 
     def __init_subclass__(cls) -> None:
-        implied = _ONLY_FOR_PLAIN_TENSORS if "from_plain" in vars(cls) else ()
+        implied = _ONLY_FOR_PLAIN_TENSORS if {"from_plain", "to_plain"} & vars(cls).keys() else ()
         if isinstance(ranks := vars(cls).get("ranks"), list | tuple) and ranks and 4 not in ranks:
             implied += _ONLY_FOR_KERNELS
         if isinstance(own := vars(cls).get("without", ()), list | tuple):
@@ -39,7 +39,8 @@ class Hooks(Adapter):
     def devices(self) -> Sequence[str]:  # type: ignore[override]
         # The TorchScript lazy backend is the only second device that holds data without an
         # accelerator. It knows only plain tensors.
-        is_plain = type(self).from_plain is Hooks.from_plain
+        own = type(self)
+        is_plain = own.from_plain is Hooks.from_plain and own.to_plain is Hooks.to_plain
         return ("cpu", *["lazy:0"] * is_plain, *_accelerators()[:2])
 
     @property
@@ -55,7 +56,11 @@ class Hooks(Adapter):
 
     @hook
     def to_plain(self, tensor: Array) -> Array:
-        """The values of a tensor of that kind, or of a plain one, as a plain tensor."""
+        """The values of a tensor of that kind, or of a plain one, as a plain tensor.
+
+        A subclass of Parameter is made from a plain tensor, so its adapter overrides this hook,
+        `variable` and `parameter`, and leaves `from_plain` alone.
+        """
         return tensor
 
 
