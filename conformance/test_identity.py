@@ -124,6 +124,8 @@ def _in_place(fw: Recorder, operator: str, held: Ref) -> Ref | None:
 
 
 def _needs_operator(fw: Recorder, operator: str, held: Ref) -> None:
+    if fw.case.backend.storage.lossy and not fw.has("compute"):
+        raise Unsupported("it has no arithmetic, so its operators may work on packed bytes")
     if not fw.sees(equal(fw.observe(_defines, held, OPERATORS[operator][1]), True)):
         raise Unsupported("the class defines no in-place arithmetic")
 

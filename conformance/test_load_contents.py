@@ -11,6 +11,7 @@ from varspec.protocol.operations import Values
 from varspec.testing import EACH, Case, Recorder, Ref, Unsupported, equal, holds, identical, law
 
 from .support import given, labels, then
+from .support.axes import can_freeze
 from .support.checkpoints import files_in, have_changed, media, temporary_folder, transfer
 from .support.examples import ORDINARY, SHAPES, Sample
 from .support.given import MODULES
@@ -23,9 +24,8 @@ _MANY = tuple(f"w{n}" for n in (3, 10, 1, 7, 0, 11, 5, 2, 9, 4, 8, 6))
 
 def _many(fw: Recorder, values: dict[str, Values]) -> Ref:
     """A module in which every third parameter is frozen, if any can be."""
-    can_freeze = "requires_grad" in fw.case.maker.options or fw.has("set_requires_grad")
     members = {
-        key: given.variable(fw, each, flag=False if can_freeze and n % 3 == 1 else None)
+        key: given.variable(fw, each, flag=False if can_freeze(fw.case) and n % 3 == 1 else None)
         for n, (key, each) in enumerate(values.items())
     }
     with fw.setup():
@@ -112,7 +112,7 @@ def _assorted(case: Case) -> dict[str, Values]:
 @law("load.rebuilt", needs=MODULES, rebuild=EACH, dtype=EACH)
 def test_rebuilt(fw: Recorder) -> None:
     values = _assorted(fw.case)
-    flagged = fw.has("requires_grad") and fw.case.dtype in FLOATS
+    flagged = fw.has("requires_grad") and can_freeze(fw.case) and fw.case.dtype in FLOATS
     members = {
         key: given.variable(fw, each, flag=False if flagged and key == "strided" else None)
         for key, each in values.items()

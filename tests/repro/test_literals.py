@@ -54,6 +54,10 @@ def test_limits_and_progressions_come_back(dtype):
             np.arange(1, 10, dtype="f4").reshape(3, 3),
             "np.arange(1, 10, dtype='float32').reshape(3, 3)",
         ),
+        (
+            np.resize(np.arange(1, 13, dtype="f4"), (2, 32)),
+            "np.resize(np.arange(1, 13, dtype='float32'), (2, 32))",
+        ),
     ],
 )
 def test_arrays_are_brief(array, source):
