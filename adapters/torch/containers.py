@@ -10,6 +10,12 @@ from varspec.protocol.operations import Opaque, Variable
 from .variables import Variables
 
 
+def _sum(head: Opaque, tail: Opaque) -> Opaque:
+    """A sum is a new list, so emptying one leaves its two sides for the next."""
+    del (head + tail)[:]
+    return head + tail
+
+
 def _spaced(items: list[Opaque], filler: Opaque) -> list[Opaque]:
     """With the filler before each item, and twice at the end."""
     return [*(each for item in items for each in (filler, item)), filler, filler]
@@ -26,11 +32,11 @@ class Containers(Variables):
 
     @since("1.1")
     def module_list__sum(self, items: list[Opaque]) -> Opaque:
-        return torch.nn.ModuleList(items[:1]) + torch.nn.ModuleList(items[1:])
+        return _sum(torch.nn.ModuleList(items[:1]), torch.nn.ModuleList(items[1:]))
 
     @since("1.1")
     def module_list__sequential_sum(self, items: list[Opaque]) -> Opaque:
-        return torch.nn.Sequential(*items[:1]) + torch.nn.Sequential(*items[1:])
+        return _sum(torch.nn.Sequential(*items[:1]), torch.nn.Sequential(*items[1:]))
 
     @since("1.1")
     def module_list__sequential_in_place(self, items: list[Opaque]) -> Opaque:
@@ -77,11 +83,14 @@ class Containers(Variables):
 
     @since("1.1")
     def variable_dict__copy(self, items: dict[str, Variable]) -> Opaque:
-        return torch.nn.ParameterDict(items.items()).copy()
+        original = torch.nn.ParameterDict(items.items())
+        original.copy().clear()  # That leaves the original.
+        return original.copy()
 
     @since("1.1")
     def variable_dict__union(self, items: dict[str, Variable]) -> Opaque:
         blank = torch.nn.ParameterDict().fromkeys(items, torch.nn.Parameter())
+        blank | torch.nn.ParameterDict({"other": torch.nn.Parameter()})  # That leaves `blank`.
         return blank | torch.nn.ParameterDict(items)
 
     @since("1.1")

@@ -194,7 +194,9 @@ class Layers(Variables):
     @since("1.1")
     @only(devices=DEVICES)
     def stock_layer__lazy_norm(self, dtype: str) -> Module:
-        return nn.LazyBatchNorm1d(**typed(dtype))
+        return nn.Sequential(
+            nn.LazyBatchNorm1d(**typed(dtype)), nn.LazyBatchNorm1d(affine=False, **typed(dtype))
+        )
 
     @since("1.1")
     @only(devices=DEVICES)

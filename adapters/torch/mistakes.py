@@ -9,6 +9,7 @@ from varspec.protocol.adapter import since
 from varspec.protocol.operations import Variable
 
 from .variables import Variables, buffering, holding, saved
+from .wrappers import Unlisted
 
 
 class Idle(nn.Sequential):  # type: ignore[misc]
@@ -248,8 +249,9 @@ class Mistakes(Variables):
 
     @since("1.1")
     def guarded__lazy_entry(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
-        entries = (nn.LazyLinear(1) if is_mistaken else nn.Linear(1, 1)).state_dict()
-        nn.Linear(1, 1).load_state_dict(entries)
+        lazy, full = holding(nn.LazyLinear(1)), holding(nn.Linear(1, 1))
+        target, source = (full, lazy) if is_mistaken else (lazy, full)
+        target.load_state_dict(source.state_dict())
 
     @since("1.1")
     def guarded__misshapen_buffer(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
@@ -274,3 +276,21 @@ class Mistakes(Variables):
         first, second = copy.deepcopy([a, b])
         _views = [first[0], first[1]] if is_mistaken else []
         torch.utils.swap_tensors(first, second)
+
+    @since("1.1")
+    def guarded__two_values_for_a_tie(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        net, values = Idle(holding(a), holding(a)), {"0.w": a * 2, "1.w": b}
+        torch.func.functional_call(net, values, tie_weights=is_mistaken)
+
+    @since("1.1")
+    def guarded__stateless_call_lacks_a_buffer(
+        self, a: Variable, b: Variable, is_mistaken: bool
+    ) -> None:
+        net = Idle(holding(a), buffering(b.detach()))
+        torch.func.functional_call(
+            net, {"0.w": b} | ({} if is_mistaken else {"1.w": a}), strict=True
+        )
+
+    @since("1.1")
+    def guarded__missing_extra_state(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        Unlisted(nn.Identity()).load_state_dict({} if is_mistaken else {"_extra_state": {}})

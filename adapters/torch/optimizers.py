@@ -94,8 +94,12 @@ class Optimizers(Rates, Rules):
     def minimize(
         self, optimizer: Opaque, module: Module, function: Function, keys: list[str]
     ) -> None:
-        optimizer.zero_grad()
-        optimizer.step(lambda: function(*[getattr(module, key) for key in keys]).sum().backward())
+        def closure() -> Array:
+            optimizer.zero_grad()
+            (loss := function(*[getattr(module, key) for key in keys]).sum()).backward()
+            return loss
+
+        optimizer.step(closure).detach()  # The step hands the loss on, for the loop to log.
 
     @since("1.1")
     def minimize__without_closure(
@@ -142,7 +146,7 @@ class Optimizers(Rates, Rules):
     def accumulate__hook(
         self, module: Module, rate: float, batches: list[dict[str, Array]]
     ) -> None:
-        optimizer = optim.SGD(module.parameters(), rate)
+        optimizer = optim.SGD(_grouped(module), rate)
         optimizer.register_step_post_hook(lambda *_: optimizer.zero_grad())
         for count, batch in enumerate(batches, 1):
             for key, gradient in batch.items():

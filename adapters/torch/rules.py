@@ -2,9 +2,10 @@
 
 from functools import partial
 
+import torch
 from torch import optim
 
-from varspec.protocol.adapter import since
+from varspec.protocol.adapter import only, since
 from varspec.protocol.operations import Module, Opaque
 
 from .variables import Variables
@@ -29,8 +30,9 @@ class Rules(Variables):
         return _adamw(module.parameters(), rate)
 
     @since("1.1")
+    @only(devices=("cpu", "cuda"))
     def other_form__adamw(self, module: Module, rate: float) -> Opaque:
-        return _adamw(module.parameters(), rate, foreach=True)
+        return _adamw(module.parameters(), torch.tensor(rate), fused=True)
 
     @since("1.1")
     def optimizer__decayed(self, module: Module, rate: float) -> Opaque:

@@ -146,6 +146,14 @@ class Trees(Variables):
                 module.load_state_dict(source.state_dict(), assign=True)
 
     @since("1.1")
+    @only(devices=("cpu", "cuda"))
+    def load_from__in_place(self, module: Module, source: Module) -> None:
+        """The entries of a state share the variables' memory, as hand-written averages assume."""
+        entries = source.state_dict()
+        for name, entry in module.state_dict().items():
+            entry.copy_(entries[name])
+
+    @since("1.1")
     def load_from__distributed(self, module: Module, source: Module) -> None:
         from torch.distributed.checkpoint import state_dict
 
@@ -229,3 +237,9 @@ class Trees(Variables):
         state: dict[str, Array] = {}
         module.state_dict(destination=state, prefix="model.", keep_vars=True)
         return [as_numpy(self.to_plain(v)) for v in state.values()]
+
+    @since("1.1")
+    def list_saved__variables(self, module: Module) -> list[Values]:
+        kept = set(module.state_dict(keep_vars=True).values())
+        held = (*module.parameters(), *module.buffers())
+        return [as_numpy(self.to_plain(v)) for v in held if v in kept]
