@@ -275,6 +275,14 @@ def test_of_gradient(fw: Recorder, trained: str) -> None:
     fw.choose("follows" if fw.sees(equal(fw.has_layout(gradient), True)) else "plain")
 
 
+def _slots_follow(fw: Recorder, optimizer: Ref) -> list[bool]:
+    """For each slot, whether it has the layout."""
+    kept = fw.optimizer_arrays(optimizer)
+    arrays = (then.item(fw, kept, n) for n in range(len(kept.value)))
+    slots = [each for each in arrays if fw.sees(same_shape(fw.to_numpy(each), _values(fw)))]
+    return [fw.sees(equal(fw.has_layout(slot), True)) for slot in slots]
+
+
 @law(
     "layout.of-slots",
     needs=["has_layout", "sgd", "minimize", "optimizer_arrays", "to_numpy", *MODULES],
@@ -285,6 +293,8 @@ def test_of_slots(fw: Recorder) -> None:
     with fw.setup():
         module = fw.module({"w": v})
     optimizer = fw.attempt.sgd(module, 0.25, 0.5)
+    # Slots that are made at once are asked now too, since a step may hand them its own layout.
+    early = [] if optimizer is None else _slots_follow(fw, optimizer)
     if optimizer is None or fw.attempt.minimize(optimizer, module, given.SQUARE, ["w"]) is None:
         raise Unsupported("the optimizer refuses the layout")
     v = fw.member(module, "w")
@@ -292,8 +302,5 @@ def test_of_slots(fw: Recorder) -> None:
     if not fw.sees(equal(fw.has_layout(v), True)):
         fw.choose("dropped")
         return
-    kept = fw.optimizer_arrays(optimizer)
-    arrays = (then.item(fw, kept, n) for n in range(len(kept.value)))
-    slots = [each for each in arrays if fw.sees(same_shape(fw.to_numpy(each), _values(fw)))]
-    follow = slots and all(fw.sees(equal(fw.has_layout(slot), True)) for slot in slots)
-    fw.choose("follow" if follow else "plain")
+    follow = early + _slots_follow(fw, optimizer)
+    fw.choose("follow" if follow and all(follow) else "plain")

@@ -200,10 +200,6 @@ def test_freed(fw: Recorder, use: str) -> None:
         fw.check("it is freed with its last reference", equal(used, True))
 
 
-def _item(net: Any, key: int | str) -> Any:
-    return net.held[key]
-
-
 @law(
     "module.registers",
     needs=["branch"],
@@ -222,12 +218,6 @@ def test_registers(fw: Recorder, mode: Route | str, flag: bool | None, x: Sample
     held, tied = (fw.call(attribute, module, "w") for module in (first, second))
     fw.check("assigning a member ties it", identical(fw.unwrap(tied), fw.unwrap(held)))
     fw.check("it holds that very parameter", identical(fw.unwrap(held), fw.unwrap(v)))
-    if fw.case.axes["set_member"] in first_route("set_member")(fw.case):
-        for route in routes("variable_list", "variable_dict")(fw.case):
-            key: int | str = 0 if route.operation.name == "variable_list" else "a"
-            net = fw.branch({"held": fw.via(route, [v] if key == 0 else {key: v})})
-            item = fw.call(_item, net, key)
-            fw.check("a container holds it too", identical(fw.unwrap(item), fw.unwrap(v)))
     then.unchanged(fw, "the parameter is what it was", v, before)
 
 

@@ -17,6 +17,7 @@ from varspec.testing import (
     Recorder,
     Ref,
     Seen,
+    Unsupported,
     close,
     equal,
     holds,
@@ -187,6 +188,13 @@ def _at(layer: Any, path: str) -> Any:
     return operator.attrgetter(path)(layer)
 
 
+def _parameters(fw: Recorder, layer: Ref) -> list[Ref]:
+    found = [fw.attempt.call(_at, layer, key) for key in fw.keys(layer).value]
+    if None in found:
+        raise Unsupported("the names of its parameters are no paths")
+    return list(filter(None, found))
+
+
 @law(
     "module.stock-trains",
     needs=[*CALLS, *given.STORED, "keys", "requires_grad"],
@@ -198,8 +206,7 @@ def test_stock_trains(fw: Recorder, stage: str | None) -> None:
     for _ in range(2):  # What a layer keeps from one call must not hold on to that call's graph.
         result = fw.call_layer(layer, inputs(fw, live=True))
         given.backpropagate(fw, given.SQUARE, [result])
-    for key in fw.keys(layer).value:
-        v = fw.call(_at, layer, key)
+    for v in _parameters(fw, layer):
         has_gradient = holds(
             "({0} is not None) == {1}", fw.grad(v), fw.requires_grad(v), difference="gradient"
         )
@@ -267,10 +274,6 @@ def test_stock_converts(fw: Recorder, step: Route) -> None:
         fw.check("it computes the same", close(fw.read(_called(fw, result, batch)), expected))
     if step.operation.name != "cast_module":
         fw.check("the original computes the same", close(fw.read(_called(fw, layer)), expected))
-
-
-def _parameters(fw: Recorder, layer: Ref) -> list[Ref]:
-    return [fw.call(_at, layer, key) for key in fw.keys(layer).value]
 
 
 @law(

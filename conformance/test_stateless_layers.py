@@ -58,7 +58,8 @@ def test_statistics(fw: Recorder, keeper: Route) -> None:
     fw.check("it keeps the statistics", holds(template, kept, expected, difference="values"))
 
 
-_SEEDS = {"first": 1, "second": 2}
+_SEEDS = {"first": 1, "second": 1000}
+"""Far apart, since a stream may add its count to its seed."""
 
 
 def _drawn(fw: Recorder, streams: Ref, name: str, count: int = 1) -> list[Seen]:
