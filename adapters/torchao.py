@@ -18,8 +18,9 @@ class TorchAO(Torch):
     lossy = True
     ranks = (2,)
     without = (
-        *("arithmetic", "write.set_", "remap.function"),
-        *("save.safetensors", "rebuild.distributed", "rebuild.vector", "lay_out.transposed"),
+        *("arithmetic", "write.set_", "remap.function", "allocate", "allocate_own"),
+        *("save.safetensors", "rebuild.distributed", "rebuild.vector"),
+        "Layout",  # `share_memory` crashes, which would cost a new process in 180 cases.
     )
 
     def from_plain(self, tensor: Array) -> Array:

@@ -6,7 +6,8 @@ import torch
 
 from varspec import DTYPES, Adapter
 from varspec.protocol.adapter import hook
-from varspec.protocol.operations import Array
+from varspec.protocol.operations import Array, Variable
+from varspec.protocol.routes import ARITHMETIC
 from varspec.protocol.signatures import OPERATIONS
 
 _ONLY_FOR_PLAIN_TENSORS = (
@@ -14,9 +15,11 @@ _ONLY_FOR_PLAIN_TENSORS = (
     "initialize",
     "configured",
     "subclassed",
+    "guarded",
 )
 """These make tensors of their own, so they would judge PyTorch in the name of another class."""
 _ONLY_FOR_KERNELS = ("lay_out.channels_last", "lay_out_module.channels_last", "lay_out.convolution")
+_ONLY_FOR_LIVE_TENSORS = ("default_variable", "default_parameter", "wrap", "set_requires_grad")
 
 
 class Hooks(Adapter):
@@ -29,11 +32,21 @@ class Hooks(Adapter):
     }
 
     def __init_subclass__(cls) -> None:
-        implied = _ONLY_FOR_PLAIN_TENSORS if {"from_plain", "to_plain"} & vars(cls).keys() else ()
-        if isinstance(ranks := vars(cls).get("ranks"), list | tuple) and ranks and 4 not in ranks:
+        """Withdraw what the class's own declarations rule out."""
+        declared = vars(cls)
+        without, ranks = declared.get("without", ()), declared.get("ranks", ())
+        if not isinstance(without, list | tuple) or not isinstance(ranks, list | tuple):
+            return  # Loading the adapter names the mistake.
+        implied: list[str] = []
+        if "from_plain" in declared or "to_plain" in declared:
+            implied += _ONLY_FOR_PLAIN_TENSORS
+        if ranks and 4 not in ranks:
             implied += _ONLY_FOR_KERNELS
-        if isinstance(own := vars(cls).get("without", ()), list | tuple):
-            cls.without = (*own, *implied)
+        if ARITHMETIC in without:  # It can get no gradient, so nobody would have it ask for one.
+            implied += _ONLY_FOR_LIVE_TENSORS
+            for name, maker in (("variable", _frozen_tensor), ("parameter", _frozen_parameter)):
+                setattr(cls, name, declared.get(name, maker))
+        cls.without = (*without, *implied)
 
     @property
     def devices(self) -> Sequence[str]:  # type: ignore[override]
@@ -62,6 +75,14 @@ class Hooks(Adapter):
         `variable` and `parameter`, and leaves `from_plain` alone.
         """
         return tensor
+
+
+def _frozen_tensor(self: Hooks, array: Array) -> Variable:
+    return array.detach()
+
+
+def _frozen_parameter(self: Hooks, array: Array) -> Variable:
+    return torch.nn.Parameter(array, requires_grad=False)
 
 
 def _accelerators() -> list[str]:

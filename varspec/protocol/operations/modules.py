@@ -175,6 +175,8 @@ class Listings(Protocol):
 
 
 def _abstract(fw: plain.Recorder) -> Any:
+    if not fw.has("abstract"):
+        return fw.abstract_module(fw.branch({"w": plain.variable(fw)}))
     return fw.branch({"w": fw.abstract(plain.shape(fw))})
 
 
