@@ -19,7 +19,13 @@ _ONLY_FOR_PLAIN_TENSORS = (
 )
 """These make tensors of their own, so they would judge PyTorch in the name of another class."""
 _ONLY_FOR_KERNELS = ("lay_out.channels_last", "lay_out_module.channels_last", "lay_out.convolution")
-_ONLY_FOR_LIVE_TENSORS = ("default_variable", "default_parameter", "wrap", "set_requires_grad")
+_ONLY_FOR_LIVE_TENSORS = (
+    "default_variable",
+    "default_parameter",
+    "wrap",
+    "set_requires_grad",
+    "set_trainable",
+)
 
 
 class Hooks(Adapter):

@@ -107,6 +107,8 @@ class Builder:
         return given.array(self._fw, values.astype(carrier(self._fw.case.dtype)))
 
     def variable(self, leaf: Leaf) -> Ref:
+        if leaf.role is Role.PARAMETER and given.is_always_frozen(self._fw):
+            leaf.role = Role.FROZEN
         flag = False if leaf.role is Role.FROZEN else None
         return given.holding(self._fw, self.array(leaf), flag=flag)
 

@@ -74,7 +74,9 @@ def holding(
     options = {"requires_grad": wanted, "name": name}
     with fw.setup():
         v: Ref = fw.via(maker, data, **{k: o for k, o in options.items() if k in maker.options})
-        settable = flag is False or (flag and fw.has("set_requires_grad"))
+        settable = (
+            not is_always_frozen(fw) if flag is False else flag and fw.has("set_requires_grad")
+        )
         if "requires_grad" not in maker.options and settable:
             v = fw.set_requires_grad(v, flag)
         elif wanted and _starts_frozen(fw):
@@ -83,6 +85,11 @@ def holding(
             elif flag or any("backward" in need or "gradients" in need for need in fw.case.needs):
                 raise Unsupported(f"{maker.id} makes only frozen variables")
     return v
+
+
+def is_always_frozen(fw: Recorder) -> bool:
+    """Whether the case's kind of variable never wants a gradient, as a weight for inference."""
+    return not fw.has("set_requires_grad") and _starts_frozen(fw)
 
 
 def _starts_frozen(fw: Recorder) -> bool:
@@ -151,7 +158,7 @@ def cleared(fw: Recorder, v: Ref) -> Ref:
 
 def trained(fw: Recorder, v: Ref, function: Lambda = SQUARE) -> Ref:
     """With a stored gradient, by default twice its value, where the framework stores any."""
-    if not fw.has(*STORED) or (_starts_frozen(fw) and not fw.has("set_requires_grad")):
+    if not fw.has(*STORED) or is_always_frozen(fw):
         return v
     v = cleared(fw, v)
     with fw.setup():

@@ -14,7 +14,7 @@ import numpy as np
 from varspec.trace import Lambda
 
 Recorder: TypeAlias = Any
-"""That of `varspec.testing`, which is a layer above this one."""
+"""That of `varspec.testing.recorder`, which imports this module and all that use this name."""
 
 DOUBLE = Lambda("lambda a: a + a")
 

@@ -9,18 +9,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from varspec.protocol.arguments import Recorder
 from varspec.protocol.operations import Values
 from varspec.protocol.signatures import OPERATIONS
 from varspec.testing.cases import Unsupported
 from varspec.testing.conditions import either, holds
 from varspec.trace import Call, Condition, Event, Seen
-
-if TYPE_CHECKING:
-    from varspec.testing.recorder import Recorder
 
 _WORST_ROUNDING = 0.5
 """Of the norm of an array. Storage that changes more has lost the values. Ternary weights pass."""
