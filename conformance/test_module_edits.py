@@ -66,8 +66,9 @@ _PLAIN_EDITS = ("add-over-a-number", "add-over-a-deleted-number")
 
 def _edits(case: Case) -> list[str]:
     has_layer = all(map(case.has, ("layer", "call_layer", "keys", "delete_member")))
-    is_first = case.axes["holder"] in first_route("set_member")(case)
-    further = [*_LATE_EDITS * has_layer, *_PLAIN_EDITS] * is_first
+    is_late_too = has_layer and case.axes["holder"] in first_route("set_member")(case)
+    is_member = case.axes["holder"].operation.name == "set_member"
+    further = [*_LATE_EDITS * is_late_too, *_PLAIN_EDITS * is_member]
     return [*(program.label for program in single_edits(case)), *further]
 
 
@@ -89,7 +90,7 @@ def _accepts_over_a_number(fw: Recorder, *, deletes: bool) -> bool:
         return False
     if deletes:
         fw.attempt.call(delattr, net, "held")
-    if fw.attempt.set_member(net, "held", v) is None:
+    if fw.attempt.via(fw.case.axes["holder"], net, "held", v) is None:
         return False
     tree.lists_as(fw, "it is listed", net, Branch(w=Leaf(1), held=Leaf(2)), ["list_all"])
     return True

@@ -17,6 +17,7 @@ from varspec.testing import (
     Recorder,
     Ref,
     Seen,
+    Unsupported,
     close,
     equal,
     holds,
@@ -27,6 +28,7 @@ from varspec.testing import (
 
 from .support import given, then, when
 from .support.axes import can_freeze, can_hold, first_route, none_or_each
+from .support.compilers import first_routes
 from .support.expressions import EXPRESSIONS, FINE, INTEGERS, OPERATORS, REALS, TRUTHS, evaluate
 from .support.shapes import fitted
 
@@ -175,6 +177,49 @@ def test_read_hook(fw: Recorder) -> None:
             fw.check("a copy reads the same", same(fw.read(twin), values * 2.5))
     if fw.case.substitute is None:
         _every_use_sees_the_hook(fw)
+
+
+def _passages(case: Case) -> list[Route]:
+    in_modules = first_route("clone_module", "load_from")(case) if case.has("branch") else []
+    return [*in_modules, *case.routes("compile"), *first_route("transform", "loop")(case)]
+
+
+@law(
+    "value.read-hook-once",
+    needs=["read_through", "storage", "to_numpy"],
+    step=_passages,
+    **first_routes("read_through", "array", "read", "storage", "to_numpy"),
+)
+def test_read_hook_once(fw: Recorder, step: Route) -> None:
+    values, name = fitted(fw.case, REALS.left), step.operation.name
+    with fw.setup():
+        v, other = (
+            fw.read_through(given.array(fw, stored), Lambda("lambda a: a * 2.5"))
+            for stored in (values, -values)
+        )
+    if name in ("clone_module", "load_from"):
+        net, target = fw.branch({"w": v}), fw.branch({"w": other})
+        done = fw.attempt.via(step, *([target] if name == "load_from" else []), net)
+        v = v if done is None else fw.call(getattr, target if name == "load_from" else done, "w")
+    else:
+        read, array = (
+            fw.function("lambda v, array: storage(v) + array * 0"),
+            given.array(fw, values),
+        )
+        if name == "compile":
+            compiled = fw.attempt.via(step, read, [v])
+            result = compiled and fw.attempt.invoke(compiled, [array])
+        else:
+            result = fw.attempt.via(step, read, [v], array, *([1] if name == "loop" else []))
+        if result is None:
+            raise Unsupported("the variable is refused")
+        expected = fw.to_numpy(fw.storage(v))
+        fw.check("it reads inside as outside", close(fw.to_numpy(result), expected))
+    if fw.sees(close(fw.read(v), values * 2.5 * 2.5)):
+        fw.choose("again")
+    else:
+        fw.check("it reads as before", close(fw.read(v), values * 2.5))
+        fw.choose("once")
 
 
 @law("value.under-precision", needs=NEEDS, precision=EACH, convert=none_or_each("convert"))

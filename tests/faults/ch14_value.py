@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from varref import Variable, _modes, _rules
+from varref import Module, Variable, _modes, _rules
 from varref._modes import ambient
 from varref._operand import Operand
 
@@ -86,6 +86,12 @@ def conversion_is_cached(real, self, *arguments, **options):
 @fault("value.read-hook", Variable.__array__)
 def conversion_goes_past_an_override(real, self, dtype=None, copy=None):
     return np.array(Variable._value(self).array, dtype)
+
+
+@fault("value.read-hook-once", Module.load_state_dict)
+def load_stores_what_it_reads_back(real, self, mapping):
+    real(self, mapping)
+    real(self, self.state_dict())
 
 
 def _is_cast(v):
