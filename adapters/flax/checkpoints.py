@@ -79,13 +79,12 @@ class Checkpoints(Variables):
 
     @since("1.1")
     def rebuild__in_chunks(self, module: Module, folder: str) -> Module:
+        values, path = nnx.to_pure_dict(nnx.state(module)), pathlib.Path(folder, "model.msgpack")
         # Only an array of more than a gigabyte is cut up otherwise.
         with mock.patch.object(flax.serialization, "MAX_CHUNK_SIZE", 16):
-            self.save(module, folder)
-        data = flax.serialization.msgpack_restore(
-            pathlib.Path(folder, "model.msgpack").read_bytes()
-        )
-        return nnx.merge(nnx.graphdef(module), jax.device_put(data))
+            path.write_bytes(flax.serialization.msgpack_serialize(values))
+        loaded = flax.serialization.from_bytes(values, path.read_bytes())
+        return nnx.merge(nnx.graphdef(module), jax.device_put(loaded))
 
     @since("1.1")
     def rebuild__train_state(self, module: Module, folder: str) -> Module:

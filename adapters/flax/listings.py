@@ -113,11 +113,16 @@ class Listings(Variables):
 
     @since("1.1")
     def list_non_trainable__difference(self, module: Module) -> list[Values]:
-        return leaves(nnx.statelib.diff(nnx.state(module), nnx.state(module, nnx.Param)))
+        return leaves(nnx.statelib.diff(nnx.state(module), nnx.state(nnx.clone(module), nnx.Param)))
 
     @since("1.1")
     def list_saved__state_dict(self, module: Module) -> list[Values]:
         return leaves(flax.serialization.to_state_dict(nnx.to_pure_dict(nnx.state(module))))
+
+    @since("1.1")
+    def list_all__flat(self, module: Module) -> list[Values]:
+        backwards = nnx.from_flat_state(nnx.to_flat_state(nnx.state(module))[::-1])
+        return [as_numpy(v[...]) for v in nnx.to_flat_state(backwards).leaves]
 
     if hasattr(nnx, "find_duplicates"):
 

@@ -36,7 +36,8 @@ class Metadata(Variables):
 
     @since("1.1")
     def set_metadata__mapping(self, v: Variable, key: str, value: Opaque) -> Variable:
-        v.set_metadata({**v.get_metadata(exclude_required=True), key: value})
+        v.set_metadata(entries := {**v.get_metadata(exclude_required=True), key: value})
+        entries.clear()  # The mapping stays the caller's.
         return v
 
     @since("1.1")
@@ -90,7 +91,9 @@ class Metadata(Variables):
     def replace__from_metadata(
         self, v: Variable, array: Array, entries: dict[str, Opaque]
     ) -> Variable:
-        return v.type.from_metadata(array, v.get_metadata() | entries)
+        variant = v.type.from_metadata(array, given := v.get_metadata() | entries)
+        given.clear()
+        return variant
 
     @since("1.1")
     def shallow_copy__method(self, v: Variable) -> Variable:
@@ -256,3 +259,14 @@ class Metadata(Variables):
                 return nnx.Param(array, **{key: value})
             pair = [nnx.Param(array, **{key: value}), nnx.BatchStat(array)]
             return nnx.with_vars(pair, only=nnx.BatchStat, **{key: not value})[0]
+
+        @since("1.1")
+        def set_metadata__under_vmap(self, v: Variable, key: str, value: Opaque) -> Variable:
+            nnx.vmap(lambda inner: inner.set_metadata(key, value), in_axes=None, axis_size=1)(v)
+            return v
+
+        @since("1.1")
+        def replace__merged(
+            self, v: Variable, array: Array, entries: dict[str, Opaque]
+        ) -> Variable:
+            return nnx.merge(nnx.graphdef([v.copy(**entries)], graph=False), {0: array})[0]

@@ -222,7 +222,7 @@ class Mistakes(Variables):
 
         @since("1.1")
         def guarded__tie_among_refs(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
-            nnx.with_vars(pair(a, a if is_mistaken else b), ref=True)
+            nnx.with_vars(pair(a, a), ref=True, only=nnx.Param if is_mistaken else nnx.Cache)
 
         @since("1.1")
         def guarded__tie_in_a_tree_function(
@@ -267,11 +267,6 @@ class Mistakes(Variables):
         ) -> None:
             scan = nnx.scan(length=2, in_axes=nnx.Carry, out_axes=nnx.Carry, graph=False)
             traced(scan(lambda net: nnx.clone(net) if is_mistaken else net), pair(a, b))
-
-        @since("1.1")
-        def guarded__captured_result(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
-            outer = pair(a, b)
-            jax.eval_shape(lambda: nnx.vmap(lambda v: v[...])(a if is_mistaken else outer.a.copy()))
 
         @since("1.1")
         def guarded__captured_entry(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
@@ -378,3 +373,28 @@ class Mistakes(Variables):
             self, a: Variable, b: Variable, is_mistaken: bool
         ) -> None:
             nnx.metrics.Average("loss").update(**{"values" if is_mistaken else "loss": 1.0})
+
+        @since("1.1")
+        def guarded__captured_argument(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            inside_a_trace(lambda v: nnx.vmap(total)(v) is None, a, is_mistaken)
+
+        @since("1.1")
+        def guarded__deleting_an_unknown_key(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            del pair(a, b)["c" if is_mistaken else "a"]
+
+        @since("1.1")
+        def guarded__update_of_a_tuple(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.update((a.copy(),), {1 if is_mistaken else 0: b})
+
+        @since("1.1")
+        def guarded__optimizers_of_other_filters(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            def optimizer(key: str) -> Opaque:
+                wrt = nnx.All(nnx.Not(nnx.Any(nnx.filterlib.PathIn((key,)))))
+                return nnx.Optimizer(pair(a, b), rule, wrt=wrt)
+
+            rule = optax.identity()
+            jax.tree.map(max, optimizer("a"), optimizer("b" if is_mistaken else "a"))

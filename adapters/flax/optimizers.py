@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import operator
 
 import flax
 import jax
@@ -111,7 +112,7 @@ class Optimizers(Variables):
             exempt: list[str],
         ) -> None:
             spared = nnx.filterlib.PathIn(*((key,) for key in exempt))
-            decayed = optax.chain(optax.add_decayed_weights(decay), optax.sgd(rate))
+            decayed = optax.chain(optax.add_decayed_weights(decay), optax.sgd(rate, 0.0))
             optimizers = [
                 nnx.Optimizer(module, decayed, wrt=nnx.All(nnx.Param, nnx.Not(spared))),
                 nnx.ModelAndOptimizer(module, optax.sgd(rate), wrt=spared),
@@ -119,6 +120,23 @@ class Optimizers(Variables):
             for batch in batches:
                 for optimizer in optimizers:
                     _apply(optimizer, module, batch)
+
+        @since("1.1")
+        def train_decayed__train_state(
+            self,
+            module: Module,
+            rate: float,
+            batches: list[dict[str, Array]],
+            decay: float,
+            exempt: list[str],
+        ) -> None:
+            graph, params = nnx.split(module)
+            mask = nnx.map_state(lambda path, v: v.replace(path[0] not in exempt), params)
+            rule = optax.chain(optax.add_decayed_weights(decay, lambda _: mask), optax.sgd(rate))
+            state = nnx.TrainState.create(graph, params=params, tx=rule)
+            for batch in batches:
+                state = state.apply_gradients(_as_state(module, batch))
+            nnx.update(module, state.params)
 
         @since("1.1")
         def compile_step(self, optimizer: Opaque, module: Module) -> Opaque:
@@ -134,7 +152,7 @@ class Optimizers(Variables):
 
         @since("1.1")
         def step_count(self, optimizer: Opaque) -> int:
-            return int(optimizer.step[...])
+            return operator.index(optimizer.step)
 
         @since("1.1")
         def save_optimizer__state(self, optimizer: Opaque, module: Module, folder: str) -> Opaque:
@@ -197,10 +215,10 @@ class Optimizers(Variables):
         ) -> None:
             graph, params = nnx.split(module)
             rule = optax.MultiSteps(optax.sgd(rate), 2)
-            state = nnx.TrainState.create(graph, params=params, tx=rule)
+            state = nnx.TrainState.create(graph, params=params, tx=rule, step=1)
             step = jax.jit(nnx.TrainState.apply_gradients)
             for _ in batches:
-                state = step(state, _as_state(module, batches[state.step]))
+                state = step(state, _as_state(module, batches[state.step - 1]))
             nnx.update(module, state.params)
 
     if hasattr(nnx, "as_pure"):

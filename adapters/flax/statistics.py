@@ -87,16 +87,18 @@ class Statistics(Variables):
         layer = decoder(len(rows))
         for row in rows:
             layer(np.zeros_like(row[None]), row[None], 2 * row[None])
-        return moments(layer.cached_key[...], layer.cached_value[...] / 2)
+        _, keys, values = jax.tree.leaves(nnx.state(layer, nnx.Cache))
+        return moments(keys, as_numpy(values) / 2)
 
     @since("1.1")
     def moving_statistics__batch_norm(
         self, batches: list[Array], decay: float
     ) -> dict[str, Values]:
-        layer = nnx.BatchNorm(1, momentum=decay, rngs=nnx.Rngs(0))
+        layer = nnx.BatchNorm(1, momentum=decay, param_dtype=jnp.bfloat16, rngs=nnx.Rngs(0))
         for batch in batches:
             compiled_call(layer, batch)
-        return {"mean": as_numpy(layer.mean[...]), "variance": as_numpy(layer.var[...])}
+        mean, variance = map(as_numpy, jax.tree.leaves(nnx.state(layer, nnx.BatchStat)))
+        return {"mean": mean, "variance": variance}
 
     @since("1.1")
     def running_statistics__dict(self, batches: list[Array]) -> dict[str, Values]:

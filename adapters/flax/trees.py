@@ -215,7 +215,7 @@ class Trees(Variables):
     def clone_module__replaced(self, module: Module) -> Module:
         graph, state = nnx.split(module)
         nnx.replace_by_pure_dict(state, nnx.to_pure_dict(state))
-        return nnx.merge(graph, state)
+        return nnx.merge(graph, nnx.filter_state(state, nnx.Variable))
 
     @since("1.1")
     def load_from__after_deriving(self, module: Module, source: Module) -> None:
@@ -231,6 +231,12 @@ class Trees(Variables):
         ):
             derived.clear()
         nnx.update(module, state)
+
+    @since("1.1")
+    def load_from__reversed(self, module: Module, source: Module) -> None:
+        # The order in which a state was filled is no part of it.
+        backwards = nnx.from_flat_state(nnx.to_flat_state(nnx.state(source))[::-1])
+        nnx.update(module, jax.tree.map(lambda _, new: new, nnx.state(module), backwards))
 
     if hasattr(nnx, "data"):
 
@@ -263,7 +269,11 @@ class Trees(Variables):
 
         @since("1.1")
         def clone_module__arrays(self, module: Module) -> Module:
-            return nnx.clone(module, arrays=True)
+            first = nnx.clone(module, arrays=True)
+            second = nnx.clone(first, arrays=True)
+            for array in jax.tree.leaves(nnx.state(first)):
+                array.delete()  # As donating it would.
+            return second
 
     if hasattr(nnx, "EMA"):
 

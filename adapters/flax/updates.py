@@ -71,6 +71,14 @@ class Updates(Variables):
 
         return Heir(array)
 
+    @since("1.1")
+    def hooked__over_a_subclass(self, array: Array, functions: list[Function]) -> Variable:
+        class Ignoring(nnx.Param):  # type: ignore[misc]
+            def on_set_value(self, value: Array) -> Array:
+                return array
+
+        return Ignoring(array, on_set_value=as_hooks(functions))
+
     if hasattr(nnx.Variable, "set_metadata"):
 
         @since("1.1")

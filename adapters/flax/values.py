@@ -1,6 +1,7 @@
 """A variable in the place of an array."""
 
 import flax
+import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
@@ -109,6 +110,13 @@ class AsValues(Variables):
     def convert__pure_dict(self, v: Variable) -> Opaque:
         return nnx.to_pure_dict(nnx.state([v]))[0]
 
+    @since("1.1")
+    def convert__msgpack(self, v: Variable) -> Opaque:
+        # An array in column-major order, or a scalar of NumPy's. Keys need not come in order.
+        entries = {"1": None, "0": np.array(v[...], order="F")[()]}
+        loaded = flax.serialization.msgpack_restore(flax.serialization.to_bytes(entries))
+        return flax.serialization.from_state_dict([None, None], loaded)[0]
+
     if hasattr(nnx, "as_pure"):
 
         @since("1.1")
@@ -133,3 +141,20 @@ class AsValues(Variables):
         @since("1.1")
         def convert__jax_array(self, v: Variable) -> Opaque:
             return v.__jax_array__()
+
+    if hasattr(nnx, "unpack"):
+
+        @since("1.1")
+        def convert__bare_array(self, v: Variable) -> Opaque:
+            # A module may hold an array with no variable around it.
+            nnx.update(module := nnx.Dict(array=np.zeros(())), {"array": v[...]})
+            return nnx.state(nnx.clone(module))["array"]
+
+        @since("1.1")
+        def convert__refs(self, v: Variable) -> Opaque:
+            module = nnx.Dict(bare=jax.new_ref(blank := jnp.zeros_like(v[...])))
+            module.held = nnx.Variable(blank, ref=True)
+            ref = module.held.get_raw_value()
+            nnx.update(module, {"bare": v[...]})
+            nnx.update(module, {"held": nnx.as_pure(nnx.state(module))["bare"]})
+            return nnx.as_pure(ref)
