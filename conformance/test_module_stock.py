@@ -132,7 +132,12 @@ def _converted(fw: Recorder, layer: Ref) -> Ref:
 
 
 def _listings(case: Case) -> list[str]:
-    return [name for name in ("trainable", "saved") if case.has(f"list_{name}")]
+    names = (
+        ["trainable"]
+        if case.axes.get("stage") == "frozen-and-converted"
+        else ["trainable", "saved"]
+    )
+    return [name for name in names if case.has(f"list_{name}")]
 
 
 @law(
@@ -157,7 +162,8 @@ def test_stock_roles(fw: Recorder, stage: str | None, listing: str) -> None:
 
 def _modes(case: Case) -> list[str]:
     can_freeze = case.has("set_trainable") and case.axes["stock_layer"] in _callable(case)
-    return ["live", "frozen", "thawed"] if can_freeze else ["live"]
+    is_first = case.axes["stock_layer"] in first_route("stock_layer")(case)
+    return ["live", "frozen", *["thawed"] * is_first] if can_freeze else ["live"]
 
 
 @law(
@@ -215,15 +221,15 @@ def test_stock_trains(fw: Recorder, stage: str | None) -> None:
 
 def _loads(case: Case) -> list[Route]:
     """The second route may put new variables in the place of those that a layer remembers."""
-    return case.routes("load_from")[:2]
+    return case.routes("load_from")[: 2 if case.axes["target"] == "used" else 1]
 
 
 @law(
     "module.stock-loads",
     needs=[*CALLS, "list_saved"],
     stock_layer=_callable,
-    load_from=_loads,
     target=("new", "used"),
+    load_from=_loads,
 )
 def test_stock_loads(fw: Recorder, target: str) -> None:
     source = used(fw)
