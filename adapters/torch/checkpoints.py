@@ -97,12 +97,6 @@ class Checkpoints(Variables):
 
     @since("1.1")
     @only(devices=("cpu", "cuda"))
-    def rebuild__legacy(self, module: Module, folder: str) -> Module:
-        torch.save(module, f"{folder}/model.pt", _use_new_zipfile_serialization=False)
-        return torch.load(f"{folder}/model.pt", lambda *_: None, weights_only=False)
-
-    @since("1.1")
-    @only(devices=("cpu", "cuda"))
     def rebuild__weights_only(self, module: Module, folder: str) -> Module:
         torch.save(module.state_dict(keep_vars=True), f"{folder}/model.pt")
         return torch.nn.ParameterDict(torch.load(f"{folder}/model.pt", weights_only=True))

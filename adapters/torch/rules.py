@@ -125,11 +125,3 @@ class Rules(Variables):
     @since("1.1")
     def optimizer__nesterov_foreach(self, module: Module, rate: float) -> Opaque:
         return optim.SGD(module.parameters(), rate, 0.5, nesterov=True, foreach=True)
-
-    @since("1.1")
-    def optimizer__amsgrad_foreach(self, module: Module, rate: float) -> Opaque:
-        return optim.Adam(module.parameters(), rate, weight_decay=0.125, amsgrad=True, foreach=True)
-
-    @since("1.1")
-    def optimizer__decayed_foreach(self, module: Module, rate: float) -> Opaque:
-        return optim.SGD(module.parameters(), rate, 0.5, weight_decay=0.125, foreach=True)
