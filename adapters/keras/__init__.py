@@ -8,9 +8,11 @@ from .checkpoints import Checkpoints
 from .compiling import Compiling
 from .layout import Layout
 from .metadata import Metadata
+from .mistakes import Mistakes
 from .modules import Modules
-from .stateful_layers import StatefulLayers
+from .rules import Rules
 from .step_options import StepOptions
+from .stock_layers import StockLayers
 from .updates import Updates
 from .values import AsValues
 
@@ -19,12 +21,14 @@ class Keras(
     Updates,
     AsValues,
     StepOptions,
+    Rules,
     Modules,
     BuiltIn,
     Compiling,
-    StatefulLayers,
+    StockLayers,
     Checkpoints,
     Layout,
     Metadata,
+    Mistakes,
 ):
     pass

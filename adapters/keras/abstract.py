@@ -56,6 +56,15 @@ class Abstract(Variables):
             return keras.Layer().add_variable(shape, initializer, dtype, requires_grad)
 
     @since("1.1")
+    def abstract__positional(
+        self, shape: Shape, fill: float, dtype: str, requires_grad: bool
+    ) -> Variable:
+        with keras.StatelessScope(initialize_variables=False):
+            return keras.Layer().add_weight(
+                shape, keras.initializers.Constant(fill), dtype, trainable=requires_grad
+            )
+
+    @since("1.1")
     def is_abstract(self, v: Variable) -> bool:
         return v._value is None
 

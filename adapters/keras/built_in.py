@@ -4,35 +4,54 @@ import keras
 from keras import layers
 
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Opaque, Shape
+from varspec.protocol.operations import Opaque, Shape, Variable
 
 from .variables import Variables
 
 DENSE, NORM = ["kernel", "bias"], ["gamma", "beta"]
+RECURRENT = ["kernel", "recurrent", "bias"]
 
 
-def _configured(
-    kind: Opaque, arguments: list[Opaque], roles: list[str], fill: float, dtype: str
-) -> Opaque:
-    """Made again from its configuration, as every layer of a loaded or cloned model is."""
-    initializers = {
-        f"{role}_initializer": keras.initializers.Constant(fill + n) for n, role in enumerate(roles)
-    }
-    return kind.from_config(kind(*arguments, dtype=dtype, **initializers).get_config())
+def _has_role(weight: Variable, n: int) -> bool:
+    limit, factor = getattr(weight.constraint, "max_value", 0), getattr(weight.regularizer, "l2", 0)
+    return bool(limit == factor == n + 1)
 
 
 def _made(
     kind: Opaque, arguments: list[Opaque], inputs: Shape, roles: list[str], fill: float, dtype: str
 ) -> list[Opaque]:
-    layer = _configured(kind, arguments, roles, fill, dtype)
-    layer.build(inputs)
-    return [layer, *([getattr(layer, role)] for role in roles)]
+    return _rebuilt(kind(*arguments, dtype=dtype, **_asking(roles, fill)), [inputs], roles)
+
+
+def _asking(roles: list[str], fill: float) -> dict[str, Opaque]:
+    """The options that give each role an initializer, a constraint and a regularizer of its own."""
+    options = {}
+    for n, role in enumerate(roles):
+        options[f"{role}_initializer"] = keras.initializers.Constant(fill + n)
+        options[f"{role}_constraint"] = keras.constraints.MaxNorm(n + 1)
+        options[f"{role}_regularizer"] = keras.regularizers.L2(n + 1)
+    return options
+
+
+def _rebuilt(layer: Opaque, inputs: list[Shape], roles: list[str]) -> list[Opaque]:
+    """Made again from its configuration, as every layer of a loaded or cloned model is."""
+    layer.build(*inputs)
+    twin = type(layer).from_config(layer.get_config())
+    twin.build_from_config(layer.get_build_config())
+    return [twin, *([w for w in twin.weights if _has_role(w, n)] for n in range(len(roles)))]
 
 
 class BuiltIn(Variables):
     @since("1.1")
     def built_in__dense(self, fill: float, dtype: str) -> list[Opaque]:
         return _made(layers.Dense, [3], (2, 2), DENSE, fill, dtype)
+
+    @since("1.1")
+    def built_in__policy_map(self, fill: float, dtype: str) -> list[Opaque]:
+        policies = keras.dtype_policies.DTypePolicyMap("bfloat16")
+        policies["head"] = keras.DTypePolicy(dtype)
+        layer = layers.Dense(3, name="head", dtype=policies, **_asking(DENSE, fill))
+        return _rebuilt(layer, [(2, 2)], DENSE)
 
     @since("1.1")
     def built_in__einsum(self, fill: float, dtype: str) -> list[Opaque]:
@@ -67,14 +86,33 @@ class BuiltIn(Variables):
         return _made(layers.PReLU, [], (2, 3), ["alpha"], fill, dtype)
 
     @since("1.1")
+    def built_in__depthwise(self, fill: float, dtype: str) -> list[Opaque]:
+        return _made(layers.DepthwiseConv1D, [1], (2, 2, 3), ["depthwise", "bias"], fill, dtype)
+
+    @since("1.1")
+    def built_in__separable(self, fill: float, dtype: str) -> list[Opaque]:
+        roles = ["depthwise", "pointwise", "bias"]
+        return _made(layers.SeparableConv1D, [3, 1], (2, 2, 2), roles, fill, dtype)
+
+    @since("1.1")
     def built_in__rnn(self, fill: float, dtype: str) -> list[Opaque]:
-        layer = _configured(layers.SimpleRNN, [3], ["kernel", "recurrent", "bias"], fill, dtype)
-        layer.build((2, 2, 2))
-        return [layer, [layer.cell.kernel], [layer.cell.recurrent_kernel], [layer.cell.bias]]
+        return _made(layers.SimpleRNN, [3], (2, 2, 2), RECURRENT, fill, dtype)
+
+    @since("1.1")
+    def built_in__gru(self, fill: float, dtype: str) -> list[Opaque]:
+        return _made(layers.GRU, [1], (2, 2, 2), RECURRENT, fill, dtype)
+
+    @since("1.1")
+    def built_in__lstm(self, fill: float, dtype: str) -> list[Opaque]:
+        lstm = layers.LSTM(1, unit_forget_bias=False, dtype=dtype, **_asking(RECURRENT, fill))
+        return _rebuilt(layers.Bidirectional(lstm), [(2, 2, 2)], RECURRENT)
 
     @since("1.1")
     def built_in__attention(self, fill: float, dtype: str) -> list[Opaque]:
-        layer = _configured(layers.MultiHeadAttention, [1, 2], DENSE, fill, dtype)
-        layer.build((2, 2, 2), (2, 2, 2))
-        parts = [layer.query_dense, layer.key_dense, layer.value_dense, layer.output_dense]
-        return [layer, *([getattr(part, role) for part in parts] for role in DENSE)]
+        layer = layers.MultiHeadAttention(1, 2, dtype=dtype, **_asking(DENSE, fill))
+        return _rebuilt(layer, [(2, 2, 2)] * 2, DENSE)
+
+    @since("1.1")
+    def built_in__grouped_attention(self, fill: float, dtype: str) -> list[Opaque]:
+        layer = layers.GroupQueryAttention(2, 1, 1, dtype=dtype, **_asking(DENSE, fill))
+        return _rebuilt(layer, [(2, 2, 2)] * 2, DENSE)

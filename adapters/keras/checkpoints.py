@@ -5,10 +5,7 @@ import tempfile
 import keras
 
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import (
-    Array,
-    Module,
-)
+from varspec.protocol.operations import Array, Module, Variable
 
 from .variables import Variables, holding
 
@@ -30,6 +27,11 @@ class Checkpoints(Variables):
         tree = trainer.get_state_tree()
         values = flattened(tree["trainable_variables"]) | flattened(tree["non_trainable_variables"])
         return {key: values[path] for key, path in paths_of(module).items()}
+
+    @since("1.1")
+    def state__own_variables(self, module: Module) -> dict[str, Array]:
+        module.save_own_variables(store := dict[str, Variable]())
+        return {key.zfill(3): v.numpy() for key, v in store.items()}
 
     @since("1.1")
     def load__state_tree(self, module: Module, mapping: dict[str, Array]) -> list[str]:
@@ -68,6 +70,12 @@ class Checkpoints(Variables):
         with tempfile.TemporaryDirectory() as folder:
             holding(net=source).save_weights(f"{folder}/model.weights.h5")
             holding(net=module).load_weights(f"{folder}/model.weights.h5", skip_mismatch=True)
+
+    @since("1.1")
+    def load_matching__archive(self, module: Module, source: Module) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            holding(net=source).save(f"{folder}/model.keras")
+            holding(net=module).load_weights(f"{folder}/model.keras", skip_mismatch=True)
 
 
 def save_in_shards(model: Module, path: str) -> None:

@@ -5,9 +5,12 @@ from keras import distribution
 
 from varspec import only
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Opaque, Shape, Variable
+from varspec.protocol.operations import Array, Opaque, Shape, Variable
 
 from .variables import Variables
+
+if keras.backend.backend() == "jax":
+    import jax
 
 
 class Layout(Variables):
@@ -27,8 +30,9 @@ class Layout(Variables):
         @only(devices=("cpu",))
         def lay_out__layout_map(self, v: Variable) -> Variable:
             layouts = distribution.LayoutMap(mesh())
-            layouts["block/kernel"] = ("rows", None)
-            with distribution.ModelParallel(layout_map=layouts).scope():
+            layouts["block/k.*"], layouts["kernel"] = ("rows", None), (None, None)
+            # The initializer runs as the inner scope ends, as when a trial call builds a layer.
+            with distribution.ModelParallel(layout_map=layouts).scope(), keras.StatelessScope():
                 return keras.Layer(name="block").add_weight(
                     shape=v.shape,
                     initializer=keras.initializers.Constant(v.numpy()),
@@ -39,8 +43,21 @@ class Layout(Variables):
 
         @since("1.1")
         @only(devices=("cpu",))
+        def lay_out__initializer(self, v: Variable) -> Variable:
+            def initializer(shape: Shape, dtype: str, layout: Opaque) -> Array:
+                return jax.sharding.reshard(v.numpy(), layout)
+
+            layout = distribution.TensorLayout(("rows", None), mesh())
+            return keras.Layer().add_variable(
+                v.shape, initializer, v.dtype, v.trainable, layout=layout
+            )
+
+        @since("1.1")
+        @only(devices=("cpu",))
         def lay_out__replicated(self, v: Variable) -> Variable:
             with distribution.DataParallel(mesh()).scope():
+                with distribution.DataParallel(mesh()).scope():
+                    pass  # The outer scope holds again after this.
                 return keras.Variable(v.numpy(), None, v.dtype, v.trainable)
 
         @since("1.1")

@@ -1,6 +1,7 @@
 """What a variable carries beside its value: its class, path, settings and a user's entries."""
 
 import copy
+import functools
 
 import keras
 
@@ -15,6 +16,17 @@ if keras.backend.backend() == "jax":
 
 class Adapted(keras.Variable):  # type: ignore[misc]
     pass
+
+
+class Block(keras.Layer):  # type: ignore[misc]
+    """Has no `build`, so its child is built by a trial call."""
+
+    def __init__(self, child: Opaque, name: str) -> None:
+        super().__init__(name=name)
+        self.child = child
+
+    def call(self, inputs: Array) -> Array:
+        return self.child(inputs)
 
 
 class Metadata(Variables):
@@ -112,6 +124,22 @@ class Metadata(Variables):
         model = _nested(names)
         model(keras.ops.ones((2, 3)))
         return [weight.path for weight in model.weights]
+
+    @since("1.1")
+    def nested_paths__subclass(self, names: list[str]) -> list[str]:
+        layer = keras.layers.Dense(3, kernel_initializer="zeros", name=names[-1])
+        for name in reversed(names[:-1]):
+            layer = Block(layer, name=name)
+        layer(keras.ops.ones((2, 3)))
+        return [weight.path for weight in layer.weights]
+
+    @since("1.1")
+    def nested_paths__lora(self, names: list[str]) -> list[str]:
+        model = _nested(names)
+        model.build((2, 3))
+        dense = functools.reduce(keras.Model.get_layer, names[1:], model)
+        dense.enable_lora(2, a_initializer="zeros")  # Outside the scopes of the models around it.
+        return [dense.lora_kernel_a.path, dense.lora_kernel_b.path]
 
     @since("1.1")
     def nested_paths__config(self, names: list[str]) -> list[str]:

@@ -1,7 +1,10 @@
 """Optimizers and their slots."""
 
 import contextlib
-import copy
+import pickle
+import tempfile
+import warnings
+from collections.abc import Iterator
 
 import keras
 from keras import optimizers
@@ -9,7 +12,7 @@ from keras import optimizers
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Context, Function, Module, Opaque
 
-from .variables import Variables, holding
+from .variables import Variables
 
 _BACKEND = keras.backend.backend()
 if _BACKEND == "jax":
@@ -18,13 +21,48 @@ elif _BACKEND == "tensorflow":
     import tensorflow as tf
 
 
+class Portable(keras.Model):  # type: ignore[misc]
+    """Keras copies a model by its configuration, so that has to describe the weights."""
+
+    def __init__(self, members: dict[str, Opaque]) -> None:
+        super().__init__()
+        for key, member in members.items():
+            setattr(self, key, member)
+        self.built = True
+
+    def get_config(self) -> dict[str, Opaque]:
+        members = _members(self).items()
+        return {"weights": [(key, v.shape, v.dtype, v.trainable, v.name) for key, v in members]}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Opaque]) -> Module:
+        return cls(
+            {
+                key: keras.Variable("zeros", shape, dtype, trainable, name=name)
+                for key, shape, dtype, trainable, name in config["weights"]
+            }
+        )
+
+
+@contextlib.contextmanager
+def _rebuilding() -> Iterator[None]:
+    """Keras declines, with a warning, the state of an optimizer that was built for other flags."""
+    with keras.saving.custom_object_scope({"Portable": Portable}), warnings.catch_warnings():
+        warnings.filterwarnings("error", "Skipping variable loading for optimizer")
+        yield
+
+
 def _eagerly() -> Context:
     """JAX would otherwise trace a wrapper's branches, in which no variable may be assigned."""
     return jax.disable_jit() if _BACKEND == "jax" else contextlib.nullcontext()
 
 
-def _built(optimizer: Opaque, module: Module) -> Opaque:
-    optimizer.build(module.trainable_variables)
+def prepared(optimizer: Opaque, module: Module) -> Opaque:
+    variables = module.trainable_variables
+    optimizer.build(variables)
+    # Both lists are the caller's, who may use them for something else.
+    variables.clear()
+    optimizer.variables.clear()
     return optimizer
 
 
@@ -78,32 +116,32 @@ class Optimizers(Variables):
     @since("1.1")
     def sgd(self, module: Module, rate: float, momentum: float) -> Opaque:
         # A state tree knows a slot by its path, which an automatic name would make unique.
-        return _built(optimizers.SGD(rate, momentum, name="sgd"), module)
+        return prepared(optimizers.SGD(rate, momentum, name="sgd"), module)
 
     @since("1.1")
     def sgd__loss_scale(self, module: Module, rate: float, momentum: float) -> Opaque:
         # The wrapper overrides the factor.
         inner = optimizers.SGD(rate, momentum, loss_scale_factor=4.0, name="sgd")
         wrapper = optimizers.LossScaleOptimizer(inner, 8.0, dynamic_growth_steps=2, name="scaler")
-        return _built(wrapper, module)
+        return prepared(wrapper, module)
 
     @since("1.1")
     def adam(self, module: Module, rate: float) -> Opaque:
-        return _built(optimizers.Adam(rate, name="adam"), module)
+        return prepared(optimizers.Adam(rate, name="adam"), module)
 
     @since("1.1")
     def optimizer__adamw(self, module: Module, rate: float) -> Opaque:
         schedule = optimizers.schedules.InverseTimeDecay(rate, 1, 0.5)
-        return _built(optimizers.AdamW(schedule, weight_decay=0.125, amsgrad=True), module)
+        return prepared(optimizers.AdamW(schedule, 0.125, 0.5, 0.75, amsgrad=True), module)
 
     @since("1.1")
     def optimizer__accumulating(self, module: Module, rate: float) -> Opaque:
-        return _built(optimizers.SGD(rate, 0.5, gradient_accumulation_steps=2), module)
+        return prepared(optimizers.SGD(rate, 0.5, gradient_accumulation_steps=2), module)
 
     @since("1.1")
     def optimizer__ema(self, module: Module, rate: float) -> Opaque:
-        optimizer = optimizers.SGD(rate, use_ema=True, ema_momentum=0.5, ema_overwrite_frequency=4)
-        return _built(optimizer, module)
+        optimizer = optimizers.SGD(rate, use_ema=True, ema_momentum=0.25, ema_overwrite_frequency=2)
+        return prepared(optimizer, module)
 
     if hasattr(optimizers, "MultiOptimizer"):
 
@@ -112,7 +150,7 @@ class Optimizers(Variables):
             rules = optimizers.OptimizerMap(
                 optimizers.SGD(rate, 0.5), {"a": optimizers.SGD(rate, 0.5)}
             )
-            return _built(optimizers.MultiOptimizer(rules), module)
+            return prepared(optimizers.MultiOptimizer(rules), module)
 
     @since("1.1")
     def set_rate(self, optimizer: Opaque, rate: float) -> None:
@@ -121,6 +159,20 @@ class Optimizers(Variables):
     @since("1.1")
     def set_rate__schedule(self, optimizer: Opaque, rate: float) -> None:
         optimizer.learning_rate = optimizers.schedules.InverseTimeDecay(rate, 1, 0.0)
+
+    @since("1.1")
+    def set_rate__assign(self, optimizer: Opaque, rate: float) -> None:
+        optimizer.learning_rate.assign(rate)
+
+    @since("1.1")
+    def set_rate__callback(self, optimizer: Opaque, rate: float) -> None:
+        scheduler = keras.callbacks.LearningRateScheduler(lambda epoch: rate)
+        scheduler.set_model(_compiled(keras.Model(), optimizer))
+        scheduler.on_epoch_begin(0)
+
+    @since("1.1")
+    def set_rate__callable(self, optimizer: Opaque, rate: float) -> None:
+        optimizer.learning_rate = lambda: rate
 
     @since("1.1")
     def apply_gradients(
@@ -176,6 +228,17 @@ class Optimizers(Variables):
     def accumulate(self, module: Module, rate: float, batches: list[dict[str, Array]]) -> None:
         optimizer = optimizers.SGD(rate, gradient_accumulation_steps=2, loss_scale_factor=4.0)
         train(optimizer, module, batches)
+
+    @since("1.1")
+    def accumulate__counted(
+        self, module: Module, rate: float, batches: list[dict[str, Array]]
+    ) -> None:
+        # As documented, a schedule counts the batches, and `iterations` the steps.
+        warm_up = optimizers.schedules.PiecewiseConstantDecay([0], [0.0, rate])
+        optimizer = optimizers.SGD(warm_up, gradient_accumulation_steps=2)
+        for batch in batches:
+            if self.step_count(optimizer) < len(batches) // 2:
+                take_steps(optimizer, module, [batch])
 
     @since("1.1")
     def accumulate__loss_scale(
@@ -278,10 +341,15 @@ class Optimizers(Variables):
         _compiled(module, optimizer).load_weights(saved)
 
     @since("1.1")
-    def clone_optimizer__config(self, optimizer: Opaque, module: Module) -> list[Opaque]:
-        # As `load_model` does, which cannot itself rebuild a model that has no class of its own.
-        twin = holding(**copy.deepcopy(_members(module)))
-        twin.compile_from_config(_compiled(module, optimizer).get_compile_config())
-        for ours, theirs in zip(twin.optimizer.variables, optimizer.variables, strict=True):
-            ours.assign(theirs)
+    def clone_optimizer__pickle(self, optimizer: Opaque, module: Module) -> list[Opaque]:
+        pickled = pickle.dumps(_compiled(Portable(_members(module)), optimizer))
+        with _rebuilding():
+            twin = pickle.loads(pickled)
+        return [twin.optimizer, twin]
+
+    @since("1.1")
+    def clone_optimizer__load_model(self, optimizer: Opaque, module: Module) -> list[Opaque]:
+        with tempfile.TemporaryDirectory() as folder, _rebuilding():
+            _compiled(Portable(_members(module)), optimizer).save(f"{folder}/model.keras")
+            twin = keras.saving.load_model(f"{folder}/model.keras")
         return [twin.optimizer, twin]

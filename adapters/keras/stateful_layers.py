@@ -6,15 +6,33 @@ from keras import layers
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 
-from .variables import Variables
+from .compiling import Calling
+from .variables import Variables, holding
+
+
+class Totals(keras.Metric):  # type: ignore[misc]
+    """A user's metric, with a variable of its own and a metric inside."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.total, self.mean = self.add_variable((2, 3), "zeros"), keras.metrics.Mean()
+
+    def update_state(self, batch: Array) -> None:
+        self.total.assign_add(batch)
+        self.mean.update_state(batch)
+
+    def result(self) -> Array:
+        return self.mean.result()
 
 
 class Measuring(layers.Layer):  # type: ignore[misc]
-    """Holds a metric, and passes its input on."""
+    """Holds a metric and two weights with default initializers, and passes its input on."""
 
     def __init__(self, **options: Opaque) -> None:
         super().__init__(**options)
-        self.mean = keras.metrics.Mean()
+        self.totals = Totals()
+        self.scale = self.add_weight((2, 3))
+        self.count = self.add_weight(dtype="int32", trainable=False)
 
     def call(self, batch: Array) -> Array:
         return batch
@@ -23,6 +41,31 @@ class Measuring(layers.Layer):  # type: ignore[misc]
 def _built(layer: Module) -> Module:
     layer.build((2, 3))
     return layer
+
+
+def _totals(model: Module) -> Opaque:
+    return model.layers[0].layers[0].totals
+
+
+def _compiled_normalization() -> Module:
+    """Its live weights stay. It runs eagerly, since each new model would be compiled anew."""
+    model = _built(keras.Sequential([layers.BatchNormalization(momentum=0.5)]))
+    model.compile(keras.optimizers.SGD(0.0), "mse", run_eagerly=True)
+    return model
+
+
+def _averaging(batches: list[Array]) -> Module:
+    """A model with a metric that has been fed these."""
+    model = holding(mean=keras.metrics.Mean(name="mean"))
+    model.compile("sgd")
+    _mean_after(model, batches)
+    return model
+
+
+def _mean_after(model: Module, batches: list[Array]) -> dict[str, Values]:
+    for batch in batches:
+        model.mean.update_state(batch)
+    return {"mean": keras.ops.convert_to_numpy(model.mean.result())}
 
 
 def _as_values(arrays: list[Array]) -> list[Values]:
@@ -45,7 +88,7 @@ class StatefulLayers(Variables):
 
     @since("1.1")
     def stock_layer__metric(self) -> Module:
-        return _built(Measuring())
+        return _built(keras.Sequential([layers.Pipeline([Measuring()])]))
 
     @since("1.1")
     def layer_state(self, layer: Module) -> list[Values]:
@@ -53,7 +96,7 @@ class StatefulLayers(Variables):
 
     @since("1.1")
     def layer_state__metric(self, layer: Module) -> list[Values]:
-        return [v.numpy() for v in layer.mean.variables]
+        return [v.numpy() for v in layer.layers[0].metrics_variables]
 
     @since("1.1")
     def train_layer(self, layer: Module, batch: Variable) -> None:
@@ -61,16 +104,24 @@ class StatefulLayers(Variables):
 
     @since("1.1")
     def train_layer__metric(self, layer: Module, batch: Variable) -> None:
-        layer.mean(batch)
+        _totals(layer)(batch.value)
 
     @since("1.1")
     def evaluate_layer(self, layer: Module, batch: Variable) -> None:
         layer(batch)
 
     @since("1.1")
+    def evaluate_layer__nested(self, layer: Module, batch: Variable) -> None:
+        self.train_layer_stateless(layer, batch)
+        layer(batch)
+        # A call on symbols runs the layer to learn the shape of its output.
+        Calling(layer, lambda inner, x: inner(x, training=True))([keras.Input(batch_shape=(2, 3))])
+
+    @since("1.1")
     def evaluate_layer__metric(self, layer: Module, batch: Variable) -> None:
-        layer.mean.result()
-        layer.mean.stateless_result(layer.mean.stateless_reset_state())
+        metric = _totals(layer)
+        metric.result()
+        metric.stateless_result(metric.stateless_reset_state())
 
     @since("1.1")
     def train_layer_stateless(self, layer: Module, batch: Variable) -> list[Values]:
@@ -81,19 +132,42 @@ class StatefulLayers(Variables):
 
     @since("1.1")
     def train_layer_stateless__metric(self, layer: Module, batch: Variable) -> list[Values]:
-        return _as_values(layer.mean.stateless_update_state(layer.mean.variables, batch))
+        return _as_values(
+            _totals(layer).stateless_update_state(_totals(layer).variables, batch.value)
+        )
 
     @since("1.1")
     def reset_layer__metric(self, layer: Module) -> None:
-        layer.mean.reset_state()
+        layer.reset_metrics()
+
+    @since("1.1")
+    def running_statistics__stateless(self, batches: list[Array]) -> dict[str, Values]:
+        metric = _averaging(batches[-1:]).mean
+        state = metric.stateless_reset_state()
+        for batch in batches:
+            state = metric.stateless_update_state(state, batch)
+        return {"mean": keras.ops.convert_to_numpy(metric.stateless_result(state))}
+
+    @since("1.1")
+    def running_statistics__state_tree(self, batches: list[Array]) -> dict[str, Values]:
+        first, resumed = _averaging(batches[:1]), _averaging(batches[-1:])
+        resumed.set_state_tree(first.get_state_tree())
+        return _mean_after(resumed, batches[1:])
+
+    @since("1.1")
+    def streams(self, seeds: dict[str, int]) -> Opaque:
+        generators = {name: keras.random.SeedGenerator(seed) for name, seed in seeds.items()}
+        return {name: type(g).from_config(g.get_config()) for name, g in generators.items()}
+
+    @since("1.1")
+    def draw(self, streams: Opaque, name: str) -> list[int]:
+        return [int(keras.random.randint((), 0, 2**31 - 1, seed=streams[name]))]
 
     if keras.backend.backend() in ("jax", "tensorflow", "torch"):
 
         @since("1.1")
         def stock_layer__trainer(self) -> Module:
-            model = _built(keras.Sequential([layers.BatchNormalization(momentum=0.5)]))
-            model.compile(keras.optimizers.SGD(0.0), "mse")  # The live weights are to stay.
-            return model
+            return _compiled_normalization()
 
         @since("1.1")
         def train_layer__trainer(self, layer: Module, batch: Variable) -> None:
@@ -102,3 +176,17 @@ class StatefulLayers(Variables):
         @since("1.1")
         def evaluate_layer__trainer(self, layer: Module, batch: Variable) -> None:
             layer.test_on_batch(batch.value, batch.value)
+            layer.predict_on_batch(batch.value)
+
+        @since("1.1")
+        def stock_layer__fitted(self) -> Module:
+            return _compiled_normalization()
+
+        @since("1.1")
+        def train_layer__fitted(self, layer: Module, batch: Variable) -> None:
+            layer.fit(batch.numpy(), batch.numpy(), shuffle=False, verbose=0)
+
+        @since("1.1")
+        def evaluate_layer__fitted(self, layer: Module, batch: Variable) -> None:
+            layer.evaluate(batch.numpy(), batch.numpy(), verbose=0)
+            layer.predict(batch.numpy(), verbose=0)

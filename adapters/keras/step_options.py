@@ -4,7 +4,7 @@ import keras
 from keras import optimizers
 
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Array, Module, Opaque
+from varspec.protocol.operations import Array, Function, Module, Opaque, Variable
 
 from .optimizers import Optimizers, take_steps, train
 
@@ -12,21 +12,49 @@ Batches = list[dict[str, Array]]
 _LIMITS = {"element": "clipvalue", "parameter": "clipnorm", "all": "global_clipnorm"}
 
 
+class Penalizing(keras.Layer):  # type: ignore[misc]
+    """Each call adds a loss for each of these variables."""
+
+    def __init__(self, variables: list[Variable], penalty: Function) -> None:
+        super().__init__()
+        self.held, self.penalty = variables, penalty
+
+    def call(self, output: Array) -> Array:
+        for v in self.held:
+            self.add_loss(self.penalty(v))
+        return output
+
+
 class Linear(keras.Model):  # type: ignore[misc]
     """A model whose output has its inputs as the gradients of the module's members."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, last: Function = keras.activations.linear) -> None:
         super().__init__()
-        self.module, self.built = module, True
+        self.module, self.last, self.built = module, last, True
 
     def call(self, batch: dict[str, Array]) -> Array:
-        return sum(keras.ops.sum(x * getattr(self.module, key), (1, 2)) for key, x in batch.items())
+        terms = (keras.ops.sum(x * getattr(self.module, key), (1, 2)) for key, x in batch.items())
+        return self.last(sum(terms))
+
+
+def _train_on_batches(model: Module, optimizer: Opaque, batches: Batches) -> None:
+    model.compile(optimizer, loss=lambda _, output: output, run_eagerly=True)
+    for batch in batches:
+        model.train_on_batch({key: x[None] for key, x in batch.items()}, keras.ops.zeros((1,)))
 
 
 def _scaling(optimizer: Opaque) -> Opaque:
     """Inside a loss scaler, and as `load_model` would rebuild the two from their settings."""
     wrapper = optimizers.LossScaleOptimizer(optimizer, 8.0, dynamic_growth_steps=2)
     return optimizers.deserialize(optimizers.serialize(wrapper))
+
+
+def _accumulating(rate: float, **options: Opaque) -> Opaque:
+    return optimizers.SGD(rate, gradient_accumulation_steps=2, loss_scale_factor=4.0, **options)
+
+
+def _twice(batches: Batches) -> Batches:
+    return [batch for batch in batches for _ in range(2)]
 
 
 def _averaging(rate: float, weight: float, period: int) -> Opaque:
@@ -52,9 +80,17 @@ class StepOptions(Optimizers):
         self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
     ) -> None:
         optimizer = _scaling(optimizers.SGD(rate, weight_decay=decay))
-        names = [getattr(module, key).name for key in exempt]
-        optimizer.inner_optimizer.exclude_from_weight_decay(var_names=names)
+        optimizer.inner_optimizer.exclude_from_weight_decay(var_names=[f"{k}$" for k in exempt])
         train(optimizer, module, batches)
+
+    @since("1.1")
+    def train_decayed__accumulating(
+        self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
+    ) -> None:
+        optimizer = _accumulating(rate, weight_decay=decay)
+        members = [getattr(module, key) for key in exempt]
+        optimizer.exclude_from_weight_decay(members[:1], [v.name for v in members[1:]])
+        train(optimizer, module, _twice(batches))
 
     @since("1.1")
     def train_clipped(
@@ -66,8 +102,16 @@ class StepOptions(Optimizers):
     def train_clipped__accumulating(
         self, module: Module, rate: float, batches: Batches, limit: float, over: str
     ) -> None:
-        optimizer = optimizers.SGD(rate, gradient_accumulation_steps=2, **{_LIMITS[over]: limit})
-        train(optimizer, module, [batch for batch in batches for _ in range(2)])
+        train(_accumulating(rate, **{_LIMITS[over]: limit}), module, _twice(batches))
+
+    @since("1.1")
+    def train_clipped__scaled(
+        self, module: Module, rate: float, batches: Batches, limit: float, over: str
+    ) -> None:
+        config = optimizers.SGD(rate, loss_scale_factor=4.0, **{_LIMITS[over]: limit}).get_config()
+        optimizer = optimizers.SGD.from_config(config)
+        for batch in batches:
+            optimizer.apply_gradients((x * 4, getattr(module, key)) for key, x in batch.items())
 
     @since("1.1")
     def train_averaged(
@@ -88,7 +132,30 @@ class StepOptions(Optimizers):
             swap.on_test_end()
         swap.on_predict_begin()
 
+    if hasattr(optimizers, "MultiOptimizer"):
+
+        @since("1.1")
+        def train_averaged__multi(
+            self, module: Module, rate: float, batches: Batches, weight: float, period: int
+        ) -> None:
+            one, other = (_averaging(rate, weight, period) for _ in range(2))
+            rules = optimizers.OptimizerMap(one, {".*b": other})
+            train(optimizers.MultiOptimizer(rules), module, batches)
+
     if keras.backend.backend() in ("jax", "tensorflow", "torch"):
+
+        @since("1.1")
+        def accumulate__train_on_batch(self, module: Module, rate: float, batches: Batches) -> None:
+            _train_on_batches(Linear(module), _accumulating(rate), batches)
+
+        @since("1.1")
+        def train_decayed__losses(
+            self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
+        ) -> None:
+            first, *others = (getattr(module, key) for key in batches[0] if key not in exempt)
+            first.regularizer = keras.regularizers.L2(decay / 2)
+            model = Linear(module, keras.layers.Pipeline([Penalizing(others, first.regularizer)]))
+            _train_on_batches(model, optimizers.SGD(rate), batches)
 
         @since("1.1")
         def train_averaged__fit(
@@ -113,3 +180,10 @@ class StepOptions(Optimizers):
     ) -> None:
         _mark_overwritten(module, keys)
         train(_scaling(optimizers.SGD(rate)), module, batches)
+
+    @since("1.1")
+    def train_overwritten__accumulating(
+        self, module: Module, rate: float, batches: Batches, keys: list[str]
+    ) -> None:
+        _mark_overwritten(module, keys)
+        train(_accumulating(rate), module, _twice(batches))

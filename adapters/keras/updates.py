@@ -112,6 +112,12 @@ class Updates(Variables):
         return v
 
     @since("1.1")
+    def constrained__add_variable(self, array: Array, function: Function) -> Variable:
+        v = keras.Layer().add_variable(array.shape, "zeros", constraint=function)
+        v.assign(array)
+        return v
+
+    @since("1.1")
     def constrained__layer(self, array: Array, function: Function) -> Variable:
         layer = keras.layers.Dense(array.shape[1], use_bias=False, kernel_constraint=function)
         return built(layer, array).kernel
@@ -135,6 +141,12 @@ class Updates(Variables):
         v = keras.Variable(array)
         v.regularizer = function
         return holding(w=v)
+
+    @since("1.1")
+    def regularized__add_variable(self, array: Array, function: Function) -> Opaque:
+        layer = keras.Layer()
+        layer.add_variable(array.shape, "zeros", regularizer=function).assign(array)
+        return layer
 
     @since("1.1")
     def regularized__layer(self, array: Array, function: Function) -> Opaque:
@@ -226,6 +238,15 @@ class Updates(Variables):
     def duplicate__clone_functional(self, holder: Opaque) -> Opaque:
         inputs = [_input_for(holder), _input_for(holder)]
         return _cloned(keras.Model(inputs, [holder(each) for each in inputs]), holder)
+
+    @since("1.1")
+    def duplicate__clone_recursive(self, holder: Opaque) -> Opaque:
+        inner = keras.Sequential([_input_for(holder), holder], trainable=holder.trainable)
+        inputs = _input_for(holder)
+        clone = keras.models.clone_model(keras.Model(inputs, inner(inputs)), recursive=True)
+        twin = clone.get_layer(inner.name).get_layer(holder.name)
+        twin.set_weights(holder.get_weights())
+        return twin
 
     @since("1.1")
     def duplicate__load_model(self, holder: Opaque) -> Opaque:

@@ -1,5 +1,9 @@
 """A variable in the place of an array."""
 
+import collections
+import contextlib
+from collections.abc import Iterator
+
 import keras
 import numpy as np
 from keras.src.backend.common import AutocastScope
@@ -7,7 +11,8 @@ from keras.src.backend.common import AutocastScope
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Context, Function, Opaque, Values, Variable
 
-from .variables import Variables, as_numpy
+from .compiling import Calling
+from .variables import Variables, as_numpy, holding
 
 if keras.backend.backend() == "jax":
     import jax.numpy as jnp
@@ -26,6 +31,20 @@ class Reading(keras.Layer):  # type: ignore[misc]
 
     def call(self, inputs: None) -> Array:
         return self.v.value
+
+
+@contextlib.contextmanager
+def _global_policy(name: str) -> Iterator[None]:
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(name)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(before)
+
+
+def _blank(like: Variable, dtype: str | None) -> Variable:
+    return keras.Variable("zeros", like.shape, dtype or like.dtype, trainable=False, autocast=False)
 
 
 class AsValues(Variables):
@@ -58,8 +77,38 @@ class AsValues(Variables):
         return v.numpy()
 
     @since("1.1")
+    def convert__assigned(self, v: Variable, dtype: str | None) -> Opaque:
+        return _blank(v, dtype).assign(v)
+
+    @since("1.1")
+    def convert__added(self, v: Variable) -> Opaque:
+        return _blank(v, None).assign_add(v)
+
+    @since("1.1")
+    def convert__scope(self, v: Variable, dtype: str | None) -> Opaque:
+        with keras.StatelessScope([(target := _blank(v, dtype), v)]):
+            return target.value
+
+    @since("1.1")
+    def convert__scope_write(self, v: Variable, dtype: str | None) -> Opaque:
+        target = _blank(v, dtype)
+        with keras.StatelessScope():
+            target.assign(v.numpy())
+            return target.value
+
+    @since("1.1")
+    def convert__tree(self, v: Variable) -> Opaque:
+        ordered = collections.OrderedDict(b=[0.0, v], a=0.0)
+        held = holding(held={"b": ordered, "a": 0.0}).held
+        return keras.tree.map_structure(keras.ops.convert_to_tensor, held)["b"]["b"][1]
+
+    @since("1.1")
     def convert__layer(self, v: Variable) -> Opaque:
         return Reading(v)(None)
+
+    @since("1.1")
+    def convert__inner_layer(self, v: Variable) -> Opaque:
+        return Calling(Reading(v, dtype="float32"), lambda inner: inner(None))([])
 
     @since("1.1")
     def convert__layer_without_autocast(self, v: Variable) -> Opaque:
@@ -105,6 +154,10 @@ class AsValues(Variables):
         return AutocastScope(dtype)
 
     @since("1.1")
+    def precision__policy(self, dtype: str | None) -> Context:
+        return _global_policy(f"mixed_{dtype}" if dtype else "float32")
+
+    @since("1.1")
     def full_precision__variable(self, array: Array) -> Variable:
         return keras.Variable(array, autocast=False)
 
@@ -115,8 +168,18 @@ class AsValues(Variables):
         return v
 
     @since("1.1")
+    def full_precision__add_variable(self, array: Array) -> Variable:
+        v = keras.Layer().add_variable(array.shape, "zeros", autocast=False)
+        v.assign(array)
+        return v
+
+    @since("1.1")
     def full_precision__normalization(self, array: Array) -> Variable:
         layer = keras.layers.LayerNormalization((1, 2), dtype="mixed_float16")
         layer.build((None, *array.shape))
         layer.gamma.assign(array)
         return layer.gamma
+
+    @since("1.1")
+    def from_number__add_weight(self, number: float) -> Variable:
+        return keras.Layer().add_weight(initializer=keras.initializers.Constant(number))

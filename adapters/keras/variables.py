@@ -138,6 +138,21 @@ class _Keras(Adapter):
         return AutocastScope("float16")
 
     @since("1.1")
+    def constant__slot(self, array: Array) -> Variable:
+        optimizer, like = keras.optimizers.SGD(), self.variable(array, True, None)
+        return optimizer.add_optimizer_variables([like], "slot", lambda shape, dtype: array)[0]
+
+    @since("1.1")
+    def constant__second_slot(self, array: Array) -> Variable:
+        optimizer, like = keras.optimizers.SGD(), self.variable(array, True, None)
+        initializers = ["zeros", lambda shape, dtype: array]
+        return optimizer.add_optimizer_variables([like], ["first", "second"], initializers)[1][0]
+
+    @since("1.1")
+    def constant__metric(self, array: Array) -> Variable:
+        return keras.Metric().add_variable(array.shape, lambda shape, dtype: array, array.dtype)
+
+    @since("1.1")
     def stop_gradient(self, v: Variable) -> Array:
         return keras.ops.stop_gradient(v)
 
@@ -162,7 +177,8 @@ class _OnJax(_Keras):
         return sum(device.platform == "gpu" for device in jax.local_devices())
 
     def add_devices(self) -> None:
-        flags = os.environ.get("XLA_FLAGS", "")
+        # Most of a run is spent compiling tiny programs, which gain nothing from optimisation.
+        flags = f"--xla_backend_optimization_level=0 {os.environ.get('XLA_FLAGS', '')}"
         os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count=2 {flags}"
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # workers share a GPU
 

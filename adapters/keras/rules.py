@@ -1,0 +1,38 @@
+"""Keras's further optimizers. Their options are not the defaults, so that a copy must keep them."""
+
+from keras import optimizers
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Module, Opaque
+
+from .optimizers import Optimizers, prepared
+
+
+class Rules(Optimizers):
+    @since("1.1")
+    def optimizer__nesterov(self, module: Module, rate: float) -> Opaque:
+        optimizer = optimizers.SGD(0.0, 0.5, nesterov=True)
+        optimizer.learning_rate = optimizers.schedules.InverseTimeDecay(rate, 1, 0.5)
+        return prepared(prepared(optimizer, module), module)  # A second build does nothing.
+
+    @since("1.1")
+    def optimizer__rmsprop(self, module: Module, rate: float) -> Opaque:
+        return prepared(
+            optimizers.RMSprop(rate, 0.5, momentum=0.25, epsilon=0.125, centered=True), module
+        )
+
+    @since("1.1")
+    def optimizer__adagrad(self, module: Module, rate: float) -> Opaque:
+        return prepared(optimizers.Adagrad(rate, 2.0, epsilon=0.125), module)
+
+    @since("1.1")
+    def optimizer__nadam(self, module: Module, rate: float) -> Opaque:
+        return prepared(optimizers.Nadam(rate, 0.5, 0.75, epsilon=0.125), module)
+
+    @since("1.1")
+    def optimizer__lion(self, module: Module, rate: float) -> Opaque:
+        return prepared(optimizers.Lion(rate, 0.9375, 0.75), module)
+
+    @since("1.1")
+    def optimizer__ftrl(self, module: Module, rate: float) -> Opaque:
+        return prepared(optimizers.Ftrl(rate, initial_accumulator_value=2.0, beta=0.5), module)

@@ -1,0 +1,99 @@
+"""Keras's own layers and models, and the ways to copy them."""
+
+import copy
+import pickle
+import tempfile
+
+import keras
+import numpy as np
+from keras import layers
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Module, Opaque
+
+from .stateful_layers import StatefulLayers
+
+
+class Custom(keras.Model):  # type: ignore[misc]
+    """Has no `build`, so a copy of it is built by a trial call."""
+
+    def __init__(self, **options: Opaque) -> None:
+        super().__init__(**options)
+        self.dense = _dense()
+
+    def call(self, batch: Array) -> Array:
+        return self.dense(batch)
+
+
+def _dense(**options: Opaque) -> Module:
+    return layers.Dense(3, kernel_initializer="zeros", **options)
+
+
+def _drawn(layer: Module) -> Module:
+    """Built, with weights of its own. JAX would compile a random initializer for each shape."""
+    layer(keras.ops.ones((2, 3)))
+    layer.set_weights([np.random.default_rng().uniform(1, 2, w.shape) for w in layer.weights])
+    return layer
+
+
+def _reloaded(model: Module, name: str) -> Module:
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(f"{folder}/{name}")
+        return keras.saving.load_model(f"{folder}/{name}", {"Custom": Custom})
+
+
+class StockLayers(StatefulLayers):
+    @since("1.1")
+    def stock_layer__quantized(self) -> Module:
+        layer = _drawn(_dense(use_bias=False))
+        layer.quantize("int8")
+        return layer
+
+    @since("1.1")
+    def convert_layer__quantized(self, layer: Module) -> Module:
+        return copy.deepcopy(layer)
+
+    @since("1.1")
+    def stock_layer__adapted(self) -> Module:
+        layer = layers.Normalization()
+        layer.adapt(np.random.default_rng().uniform(1, 2, (2, 3)))
+        return keras.Sequential([keras.Input((3,)), layer])
+
+    @since("1.1")
+    def stock_layer__functional(self) -> Module:
+        inputs, shared = keras.Input((3,)), _dense()
+        rows = layers.Reshape((1, 3))(shared(shared(inputs)))
+        frozen = layers.Conv1D(3, 1, kernel_initializer="zeros", trainable=False)
+        return _drawn(keras.Model(inputs, frozen(rows)))
+
+    @since("1.1")
+    def convert_layer__functional(self, layer: Module) -> Module:
+        return pickle.loads(pickle.dumps(layer))
+
+    @since("1.1")
+    def stock_layer__sequential(self) -> Module:
+        model = keras.Sequential([keras.Input((3,)), _dense(trainable=False)])
+        model.add(_dense(trainable=False))
+        return _drawn(model)
+
+    @since("1.1")
+    def convert_layer__sequential(self, layer: Module) -> Module:
+        layer.add(_dense())
+        layer.pop()
+        return layer
+
+    @since("1.1")
+    def stock_layer__legacy(self) -> Module:
+        return _drawn(keras.Sequential([_dense(trainable=False), layers.BatchNormalization()]))
+
+    @since("1.1")
+    def convert_layer__legacy(self, layer: Module) -> Module:
+        return _reloaded(layer, "model.h5")
+
+    @since("1.1")
+    def stock_layer__custom(self) -> Module:
+        return _drawn(Custom())
+
+    @since("1.1")
+    def convert_layer__custom(self, layer: Module) -> Module:
+        return _reloaded(layer, "model.keras")
