@@ -285,7 +285,7 @@ def statistic_starts_as_nan(real, self, features, **options):
 @variant(Center.__init__, {"module.stock-starts": "more"})
 def layer_has_a_further_statistic(real, self, features, **options):
     real(self, features, **options)
-    self.unused = Buffer(self.mean.numpy(), **options)
+    self.unused = Buffer(self.mean.numpy())
 
 
 @fault("module.stock-starts", Center.__init__)
