@@ -46,7 +46,8 @@ class Accelerate(Torch):
     framework_version = accelerate.__version__
     devices = ("cpu", "lazy:0")
 
-    # Of PyTorch's own routes, only those stay that laws need to set up and to observe.
+    # Of PyTorch's own routes, only those stay that laws need to set up and to observe. Gradients
+    # go too, since offloading is meant for inference.
     without = tuple(OPERATIONS)
     add_devices, reset = Torch.add_devices, Torch.reset
     array, variable, parameter = Torch.array, Torch.variable, Torch.parameter
@@ -54,8 +55,6 @@ class Accelerate(Torch):
     storage, to_numpy, array_device = Torch.storage, Torch.to_numpy, Torch.array_device
     requires_grad, is_parameter = Torch.requires_grad, Torch.is_parameter
     write, fill_array = Torch.write__copy_, Torch.fill_array
-    forward, backward = Torch.forward, Torch.backward
-    grad, clear_grad = Torch.grad, Torch.clear_grad__assign_none
     set_metadata, get_metadata = Torch.set_metadata, Torch.get_metadata
     module, member, keys = Torch.module, Torch.member, Torch.keys
     branch, set_member = Torch.branch, Torch.set_member
