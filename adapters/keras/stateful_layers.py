@@ -26,13 +26,11 @@ class Totals(keras.Metric):  # type: ignore[misc]
 
 
 class Measuring(layers.Layer):  # type: ignore[misc]
-    """Holds a metric and two weights with default initializers, and passes its input on."""
+    """Holds a metric, and passes its input on."""
 
     def __init__(self, **options: Opaque) -> None:
         super().__init__(**options)
         self.totals = Totals()
-        self.scale = self.add_weight((2, 3))
-        self.count = self.add_weight(dtype="int32", trainable=False)
 
     def call(self, batch: Array) -> Array:
         return batch

@@ -20,9 +20,11 @@ class Custom(keras.Model):  # type: ignore[misc]
     def __init__(self, **options: Opaque) -> None:
         super().__init__(**options)
         self.dense = _dense()
+        self.offset = self.add_weight((2, 3))  # These two have the default initializers.
+        self.count = self.add_weight(dtype="int32", trainable=False)
 
     def call(self, batch: Array) -> Array:
-        return self.dense(batch)
+        return self.dense(batch) + self.offset
 
 
 def _dense(**options: Opaque) -> Module:
@@ -92,7 +94,10 @@ class StockLayers(StatefulLayers):
 
     @since("1.1")
     def stock_layer__custom(self) -> Module:
-        return _drawn(Custom())
+        model = Custom()
+        _drawn(model.dense)
+        model(keras.ops.ones((2, 3)))
+        return model
 
     @since("1.1")
     def convert_layer__custom(self, layer: Module) -> Module:
