@@ -76,6 +76,7 @@ def _are_distinct(draws: list[Seen]) -> Condition:
 def test_streams(fw: Recorder, draw: Route) -> None:
     streams, twins = fw.streams(_SEEDS), fw.streams(_SEEDS)
     draws = [*_drawn(fw, streams, "first"), *(fw.via(draw, streams, "first") for _ in range(2))]
+    fw.check("a draw gives a number", holds("len({0}) > 0", draws[-1], difference="absent"))
     for name in _SEEDS:
         draws += (latest := _drawn(fw, streams, name))
         own = _drawn(fw, twins, name, 6)

@@ -119,7 +119,8 @@ def test_an_operation_that_always_raises_is_red_without_strict(operation):
 
 
 def do_nothing(operation):
-    results = {"None": lambda first: None, "list[str]": lambda first: []}
+    results = {"None": lambda first: None}
+    results |= dict.fromkeys(("list[str]", "list[int]"), lambda first: [])
     return lambda self, first, *rest: results.get(operation.returns, lambda first: first)(first)
 
 
