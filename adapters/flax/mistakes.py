@@ -398,3 +398,57 @@ class Mistakes(Variables):
 
             rule = optax.identity()
             jax.tree.map(max, optimizer("a"), optimizer("b" if is_mistaken else "a"))
+
+        @since("1.1")
+        def guarded__default_without_a_name(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            a.get_metadata(*([] if is_mistaken else ["note"]), default=None)
+
+        @since("1.1")
+        def guarded__unknown_filter(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.state(pair(a, b), 3 if is_mistaken else None)
+
+        @since("1.1")
+        def guarded__module_for_a_tree(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            class Graph(nnx.Module, pytree=not is_mistaken):  # type: ignore[misc, call-arg]
+                pass
+
+            nnx.split(pair(a, Graph()), graph=False)
+
+        @since("1.1")
+        def guarded__cycle_in_a_map(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            net = pair(a, nnx.Dict())
+            net.b.parent = net if is_mistaken else b
+            nnx.recursive_map(lambda _, node: node, nnx.clone(net))
+
+        @since("1.1")
+        def guarded__other_state_for_a_variable(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            nnx.merge(nnx.graphdef(pair(a, b)), {"a": a} | ({} if is_mistaken else {"b": b}))
+
+        @since("1.1")
+        def guarded__member_added_when_cached(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            def grow(net: Module) -> None:
+                if is_mistaken:
+                    net.c = net.a
+
+            traced(lambda net: nnx.cached_partial(nnx.jit(grow), net)(), pair(a, b))
+
+        @since("1.1")
+        def guarded__member_added_in_a_loop(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            def turn(_: Array, net: Module) -> Module:
+                if is_mistaken:
+                    net.c = net.a.copy()
+                return net
+
+            traced(lambda net: nnx.fori_loop(0, 2, turn, net), pair(a, b))
+
+        @since("1.1")
+        def guarded__bound_method(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.jit(pair(a, b).eval if is_mistaken else nnx.Module.eval)
