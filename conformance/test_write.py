@@ -23,6 +23,9 @@ def test_stores(fw: Recorder, flag: bool | None, x: Sample) -> None:
     if v is None:
         return
     fw.check("it holds what was written", same(fw.read(v), x.values))
+    if fw.case.backend.storage.lossy and not (fw.case.is_raw or fw.failures):
+        fresh = fw.read(given.variable(fw, x.values))
+        fw.check("it is rounded as a new variable is", same(fw.read(v), fresh))
     fw.check("it keeps its dtype", equal(fw.dtype(v), x.dtype))
     then.attribute_is(fw, "it keeps its device", v, "device", fw.case.device)
 

@@ -20,6 +20,8 @@ INTERMITTENT = "intermittent"
 """The class of a crash or a hang that a retry of its case did not repeat."""
 BY = " by "
 """In a class of example, it comes before the route that stood in for its operation's first."""
+UNDECIDED = "rounding leaves a check undecided"
+"""The start of the reason of a case that lossy storage kept from being judged."""
 ROUNDED, UNCHANGED = "values rounded", "values unchanged"
 """Two ways in which values can be wrong. Values that are wrong in neither are just `values`."""
 
@@ -90,6 +92,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     known: Known | None = None
     since: Version = FIRST
     """The first version of the specification whose suite shows it."""
+    routes: tuple[str, ...] = ()
+    """Those that were called on the way to it."""
 
     @property
     def symptom(self) -> str:
@@ -254,6 +258,8 @@ class AdapterInfo(Struct, frozen=True, kw_only=True):
     has_chosen_devices: bool = False
     """Whether `--devices` was given."""
     device_kinds: dict[str, str] = {}
+    devices_like: dict[str, str] = {}
+    """For a kind of device, the kind whose routes it has too."""
     dtypes: dict[str, tuple[str, ...]] = {}
     """By device."""
     missing_devices: dict[str, str] = {}

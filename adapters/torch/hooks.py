@@ -44,23 +44,27 @@ class Hooks(Adapter):
         if not isinstance(without, list | tuple) or not isinstance(ranks, list | tuple):
             return  # Loading the adapter names the mistake.
         implied: list[str] = []
-        if "from_plain" in declared or "to_plain" in declared:
+        parents = [base for base in cls.__bases__ if issubclass(base, Hooks)]
+        if not cls._is_plain() and all(parent._is_plain() for parent in parents):
             implied += _ONLY_FOR_PLAIN_TENSORS
         if ranks and 4 not in ranks:
             implied += _ONLY_FOR_KERNELS
         if ARITHMETIC in without:  # It can get no gradient, so nobody would have it ask for one.
             implied += _ONLY_FOR_LIVE_TENSORS
             for name, maker in (("variable", _frozen_tensor), ("parameter", _frozen_parameter)):
-                setattr(cls, name, declared.get(name, maker))
+                if getattr(cls, name).__module__.startswith(f"{__package__}."):  # not the author's
+                    setattr(cls, name, maker)
         cls.without = (*without, *implied)
+
+    @classmethod
+    def _is_plain(cls) -> bool:
+        return cls.from_plain is Hooks.from_plain and cls.to_plain is Hooks.to_plain
 
     @property
     def devices(self) -> Sequence[str]:  # type: ignore[override]
         # The TorchScript lazy backend is the only second device that holds data without an
         # accelerator. It knows only plain tensors.
-        own = type(self)
-        is_plain = own.from_plain is Hooks.from_plain and own.to_plain is Hooks.to_plain
-        return ("cpu", *["lazy:0"] * is_plain, *_accelerators()[:2])
+        return ("cpu", *["lazy:0"] * self._is_plain(), *_accelerators()[:2])
 
     @property
     def devices_like(self) -> Mapping[str, str]:  # type: ignore[override]

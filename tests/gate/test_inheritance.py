@@ -7,9 +7,9 @@ from varspec.adapters.reference import Reference
 from varspec.errors import SetupError
 from varspec.gate import judge_against, load_baseline, update_baseline
 from varspec.protocol.backend import Backend
-from varspec.results import Storage
+from varspec.results import UNDECIDED, Storage
 
-from .runs import ROUTES, SHAPE, VALUES, VALUES_0D, case, chose, edit, judged, red, run
+from .runs import ROUTES, SHAPE, VALUES, VALUES_0D, case, chose, edit, finding, judged, red, run
 
 PLUGIN = ("mine:0", "cpu")
 TWO = ("cpu", "lazy:0")
@@ -106,6 +106,24 @@ def test_on_the_same_device_only_lossy_storage_may_be_wrong_in_another_way(own_f
     assert own_findings(child, parent) == ([] if lossy else [VALUES])
 
 
+def test_nothing_but_a_lost_write_excuses_a_lost_write(own_findings):
+    lost = "it is stored: values unchanged [ordinary]"
+    child = derived(case("default", lost), storage=Storage(lossy=True))
+    assert own_findings(child, run(case("default", VALUES))) == [lost]
+
+
+@pytest.mark.parametrize(("called", "is_own"), [("write.data", True), ("array", False)])
+def test_a_finding_by_another_first_route_is_its_own(own_findings, called, is_own):
+    routes = tuple(route for route in ROUTES if route != "write")
+    child = derived(case("default", finding(VALUES, routes=(called,))), routes=routes)
+    assert own_findings(child, run(case("default", VALUES))) == [VALUES] * is_own
+
+
+def test_what_rounding_leaves_undecided_is_said(small_spec):
+    child = derived(case(verdict="unsupported", reason=f"{UNDECIDED}: so"))
+    assert differences(child, run(case())) == [("lost", False)]
+
+
 def test_only_a_difference_for_the_worse_is_red(small_spec):
     parent = run(case("write=data", VALUES), case("write=copy"), chose("default", "cast"))
     harmless = derived(case("write=data"), case("write=copy"), chose("default", "refused"))
@@ -114,6 +132,8 @@ def test_only_a_difference_for_the_worse_is_red(small_spec):
     blocked = derived(case("write=copy", verdict="blocked", reason="set-up failed"))
     assert differences(blocked, parent) == [("blocked", True)]
     assert differences(blocked, run(*blocked.results)) == []
+    partly = run(case("write=copy", reason="set-up failed", blocked=("0-d",)))
+    assert differences(blocked, partly) == [("blocked", True)]
 
 
 def test_what_did_not_run_is_no_improvement(small_spec):
@@ -162,6 +182,20 @@ def test_a_parent_that_will_not_do_is_named(path, extending, name, message):
     edit(path, "parent.toml", name)
     with pytest.raises(SetupError, match=message):
         load_baseline(path)
+
+
+def test_an_update_can_follow_a_parent_that_has_moved(path, extending):
+    moved = path.with_name("parent.toml").rename(path.with_name("moved.toml"))
+    update_baseline(path, extending, moved)
+    assert load_baseline(path).parent.path == moved
+
+
+def test_the_file_records_what_a_device_is_like(path):
+    report = run(case())
+    update_baseline(
+        path, replace(report, adapter=replace(report.adapter, devices_like={"cpu": "x"}))
+    )
+    assert load_baseline(path).runners[0].devices["cpu"].like == "x"
 
 
 def test_declaring_lossy_storage_loses_coverage(path):

@@ -76,6 +76,10 @@ def test_a_derived_adapter_runs_at_once_and_answers_only_for_its_own_bug(cli, fo
     assert "write=rebind" in ended.stdout
     assert "write=assign" not in ended.stdout
 
+    (folder / "parent.py").write_text("import nothing_of_the_kind")
+    assert cli(*run, "--against", "parent.py", "--json", "run.json").returncode == 3
+    assert "write.own-value" in (folder / "run.json").read_text()
+
 
 @pytest.mark.parametrize("parent", ["torch", "keras", "flax"])
 def test_a_derived_adapter_names_its_parent_and_its_workflow_extends_it(folder, parent):

@@ -60,6 +60,10 @@ def test_a_subclass_is_without_what_it_inherits_and_keeps_its_own(boxes, without
     assert set(routes) - {"array", "variable", "read", "shape", "dtype"} == left
 
 
+def test_a_number_is_no_misspelling_of_a_list_or_a_flag(boxes):
+    assert Backend(type("Distributed", (boxes,), {"rank": 0, "loss": 0.5})()).routes
+
+
 def test_a_hook_is_no_operation_and_a_misspelt_one_is_named(boxes):
     parent = type("Parent", (boxes,), {"from_plain": hook(lambda self, array: array)})
     assert Backend(type("Child", (parent,), {"from_plain": lambda self, array: array})()).routes

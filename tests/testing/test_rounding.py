@@ -61,6 +61,20 @@ class DriftingParameters(Rounding):
         return super().parameter(again, requires_grad, name)
 
 
+class RoundingOnlyAtFirst(Rounding):
+    def array(self, values, device):
+        return Reference.array(self, values, device)
+
+    def variable(self, array, requires_grad, name):
+        rounded = super().array(self.to_numpy(array), self.array_device(array))
+        return super().variable(rounded, requires_grad, name)
+
+
+class LosingUpdates(Rounding):
+    def add_to(self, v, array):
+        return v
+
+
 class HoldingNothing(Rounding):
     def array(self, values, device):
         return super().array(values * 0, device)
@@ -93,6 +107,8 @@ def test_rounding_breaches_nothing_once_it_is_declared(clause):
     [
         (LosingWrites, "write.stores"),
         (RoundingTwice, "write.stores"),
+        (RoundingOnlyAtFirst, "write.stores"),
+        (LosingUpdates, "update.result"),
         (DriftingCopies, "clone.keeps"),
         (DriftingMoves, "move.keeps"),
         (DriftingParameters, "create.exact"),
@@ -103,6 +119,11 @@ def test_rounding_breaches_nothing_once_it_is_declared(clause):
 def test_a_fault_is_found_however_small_and_its_reproducer_shows_it(adapter, clause):
     finding = next(f for result in results(adapter, clause) for f in result.findings)
     assert isinstance(failure_of(finding.reproducer), AssertionError)
+
+
+def test_a_lost_write_is_told_from_other_wrong_values():
+    finding = next(f for result in results(LosingWrites, "write.stores") for f in result.findings)
+    assert finding.symptom.endswith("values unchanged")
 
 
 @pytest.fixture
@@ -124,7 +145,7 @@ def test_a_write_that_the_storage_cannot_show_is_not_a_pass(run, coarse):
 
     (result,) = run(law, coarse)
     assert result.verdict is Verdict.UNSUPPORTED
-    assert "to the same values" in result.reason
+    assert "as the same values" in result.reason
 
 
 @pytest.mark.parametrize(("expected", "verdict"), [(23, Verdict.UNSUPPORTED), (99, Verdict.FAIL)])

@@ -17,7 +17,7 @@ from varspec.cli._streams import say
 from varspec.errors import SetupError
 from varspec.redaction import Redactor
 from varspec.report.cleaning import Cleaner, clean
-from varspec.results import Report, Result, Verdict
+from varspec.results import Gate, Report, Result, Verdict
 from varspec.runner import session
 from varspec.runner.gateway_specs import LOCAL
 from varspec.runner.plan import Loaded
@@ -33,7 +33,8 @@ def execute(options: Options, outputs: Outputs) -> int:
     clauses = select(plan.clauses)
     options.check()
     outputs.check()
-    baseline = _load_baseline(options)
+    # With --extends, the file may still name a parent that has moved.
+    baseline = None if options.extends else _load_baseline(options)
     _check_parent(options)
     gateways = options.gateways(clauses)
     with progress(plan.adapter, in_process=not gateways) as display:
@@ -41,7 +42,7 @@ def execute(options: Options, outputs: Outputs) -> int:
         run = clean(session.run(plan, state, gateways), options.arguments)
     report = _judged(run, state, baseline, options)
     if options.against:
-        report = _against(run, options.against, options, gateways or [LOCAL])
+        report = _against(run, state, options, gateways or [LOCAL])
     notes = _search_notes.notes(state, report, options)
     for id, line in list(state.stderr_lines.items())[: plan.max_crashes]:
         notes.append(f"The last line of stderr before the crash in {id}: {Redactor()(line)}")
@@ -138,18 +139,32 @@ def _check_parent(options: Options) -> None:
             raise SetupError(f"{options.baseline} cannot extend itself: name the parent's baseline")
 
 
-def _against(run: Report, parent: str, options: Options, gateways: list[str]) -> Report:
-    """The parent runs in workers, where nothing that the derived adapter imports can change it."""
+def _against(run: Report, state: RunState, options: Options, gateways: list[str]) -> Report:
+    """A parent that cannot run costs the comparison, and not the run's results."""
     from varspec.gate import judge_against
 
-    ran = dict.fromkeys(r.clause for r in run.results if r.verdict is not Verdict.UNSUPPORTED)
-    if not run.complete or not ran:
-        return run
+    parent = str(options.against)
+    unjudged = structs.replace(run, gate=Gate(baseline=parent, is_parent=True))
+    ran = tuple(
+        dict.fromkeys(r.clause for r in run.results if r.verdict is not Verdict.UNSUPPORTED)
+    )
+    if state.stopped or not ran:
+        return unjudged
+    try:
+        return judge_against(run, _run_parent(parent, run, ran, options, gateways))
+    except SetupError as error:
+        return structs.replace(unjudged, complete=False, incomplete_reason=str(error))
+
+
+def _run_parent(
+    parent: str, run: Report, clauses: tuple[str, ...], options: Options, gateways: list[str]
+) -> Report:
+    """It runs in workers, where nothing that the derived adapter imports can change it."""
     plan = structs.replace(
         options.plan,
         adapter=parent,
         mirror=run.adapter,
-        clauses=tuple(ran),
+        clauses=clauses,
         devices=(),
         require_kinds=(),
         shard=None,
@@ -161,7 +176,7 @@ def _against(run: Report, parent: str, options: Options, gateways: list[str]) ->
     own, other = run.adapter, parents_run.adapter
     if (own.name, own.backend) == (other.name, other.backend):
         raise SetupError(f"{own.name} would be judged against itself: give the adapter a `name`")
-    return judge_against(run, parents_run)
+    return parents_run
 
 
 def _obstacle_to_update(run: Report, state: RunState) -> str:

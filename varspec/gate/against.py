@@ -10,7 +10,7 @@ from varspec.gate.baseline import DRAWN
 from varspec.gate.inheritance import Parent
 from varspec.gate.patterns import word
 from varspec.gate.releases import as_baseline
-from varspec.results import Change, ChangeKind, Gate, Known, Report, Result, Verdict
+from varspec.results import UNDECIDED, Change, ChangeKind, Gate, Known, Report, Result, Verdict
 
 
 def judge_against(report: Report, parents_run: Report) -> Report:
@@ -44,10 +44,15 @@ def _differences(result: Result, parent: Parent, name: str) -> Iterator[Change]:
     for finding in result.breaches:
         if finding.known is None:
             yield change(ChangeKind.NEW_FINDING, finding.message, finding.signature, red=True)
-    is_blocked = result.verdict is Verdict.BLOCKED or (result.has_broken_route and result.blocked)
-    if is_blocked and not parent.is_blocked(result):
-        is_worse = result.has_broken_route or result.fails_run(strict=False)
+    is_partly_blocked = result.has_broken_route or result.reason.startswith("set-up failed")
+    is_blocked = result.verdict is Verdict.BLOCKED or (result.blocked and is_partly_blocked)
+    if is_blocked and not parent.is_as_blocked(result):
+        is_worse = result.has_broken_route or (
+            result.verdict is Verdict.BLOCKED and result.fails_run(strict=False)
+        )
         yield change(ChangeKind.BLOCKED, result.reason, red=is_worse)
+    if result.reason.startswith(UNDECIDED):
+        yield change(ChangeKind.LOST, result.reason, red=False)
     if (options := parent.options(result)) and result.choice not in options:
         message = f"takes `{result.choice}`, where {name} takes `{'` or `'.join(options)}`"
         yield change(ChangeKind.CHOICE, message, red=False)

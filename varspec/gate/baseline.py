@@ -124,6 +124,8 @@ class Device:
     name: str
     kind: str
     dtypes: tuple[str, ...]
+    like: str = ""
+    """The kind of device whose routes it has too."""
 
 
 @dataclass(frozen=True)
@@ -145,9 +147,10 @@ class Runner:
     @classmethod
     def of(cls, info: AdapterInfo, platform: str, spec: str) -> Runner:
         """What the adapter offers to this version of the suite."""
+        kinds = {name: info.device_kinds.get(name, name) for name in info.devices}
         devices = {
-            name: Device(name, info.device_kinds.get(name, name), info.dtypes.get(name, ()))
-            for name in info.devices
+            name: Device(name, kind, info.dtypes.get(name, ()), info.devices_like.get(kind, ""))
+            for name, kind in kinds.items()
         }
         details = {id: info.route_details.get(id, RouteInfo()) for id in info.routes}
         routes = {

@@ -42,6 +42,7 @@ def _description(runner: Runner) -> bytes:
         name="",
         devices=tuple(runner.devices),
         device_kinds={name: device.kind for name, device in runner.devices.items()},
+        devices_like={d.kind: d.like for d in runner.devices.values() if d.like},
         dtypes={name: device.dtypes for name, device in runner.devices.items()},
         routes=tuple(runner.routes),
         route_details=dict(runner.routes),

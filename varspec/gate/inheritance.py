@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from varspec.gate.baseline import DRAWN, Baseline, Entry, Gap, Runner, Sign
+from varspec.gate.baseline import DRAWN, Baseline, Entry, Gap, Hole, Runner, Sign
 from varspec.gate.patterns import DEVICE_AXES, ID, Point, point
-from varspec.results import AdapterInfo, Finding, Result, coarse
+from varspec.results import BY, UNCHANGED, AdapterInfo, Finding, Result, coarse
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Parent:
 
     def entry(self, result: Result, finding: Finding) -> Entry | None:
         """The parent's entry for this very finding."""
-        if self.baseline is None:
+        if self.baseline is None or not self._would_call(result, finding):
             return None
         sign = Sign.of(finding, self.baseline.spec)
         found = [
@@ -45,12 +46,28 @@ class Parent:
         found = (self.baseline.options(result.clause, at) for at in self._counterparts(result))
         return sorted(set(itertools.chain.from_iterable(found)))
 
-    def is_blocked(self, result: Result) -> bool:
-        """Whether the parent cannot set this case up, or not all of it."""
+    def is_as_blocked(self, result: Result) -> bool:
+        """Whether the parent fails to set up all that this case fails to."""
         if self.baseline is None:
             return False
         holes = [self.baseline.holes(result.clause, at) for at in self._counterparts(result)]
-        return bool(holes) and all(any(h.gap < Gap.UNSUPPORTED for h in each) for each in holes)
+        own = Hole.all_of(result)
+        return bool(holes) and all(Hole(Gap.BLOCKED) in each or own <= each for each in holes)
+
+    def _would_call(self, result: Result, finding: Finding) -> bool:
+        """Whether the parent has the finding's routes, and takes those that nothing names."""
+        named = self._named_routes(result) | {finding.example_class.partition(BY)[2]}
+        unnamed = (set(finding.routes) - named) & _first_routes(self.child.routes)
+        return all(
+            runner.routes.keys() >= set(finding.routes) and unnamed <= _first_routes(runner.routes)
+            for runner in self._runners
+        )
+
+    def _named_routes(self, result: Result) -> set[str]:
+        axes = _axes(result.case).items()
+        return {n for axis, value in axes for n in (value, f"{axis}.{value}")} & {
+            *self.child.routes
+        }
 
     def _claims(self, result: Result) -> list[list[tuple[Sign, Entry]]]:
         assert self.baseline is not None
@@ -60,11 +77,16 @@ class Parent:
     def _is_alike(self, own: Sign, parents: Sign) -> bool:
         if own.example_class not in (parents.example_class, DRAWN):
             return False
-        # Rounding, chance and another device's layout change the way in which values are wrong.
+        if own.example_class == DRAWN:  # It is chance in which way drawn values are wrong.
+            return coarse(own.symptom) == coarse(parents.symptom)
+        # Rounding or another device's layout can make garbage of values that were only stale, but
+        # nothing else excuses a write that is lost.
         kind = self.child.device_kinds.get(self._first_device)
         is_elsewhere = all(runner.device_kind != kind for runner in self._runners)
-        is_vague = self.child.storage.lossy or own.example_class == DRAWN or is_elsewhere
-        return coarse(own.symptom) == coarse(parents.symptom) if is_vague else own == parents
+        may_vary = (self.child.storage.lossy or is_elsewhere) and not own.symptom.endswith(
+            UNCHANGED
+        )
+        return own == parents or (may_vary and coarse(own.symptom) == coarse(parents.symptom))
 
     @property
     def _first_device(self) -> str:
@@ -79,15 +101,21 @@ class Parent:
         return [runner for runner in runners if runner.backend == self.child.backend] or runners
 
     def _counterparts(self, result: Result) -> list[Point]:
-        axes = {axis: value for axis, value in point(result.case, {}).items() if axis != ID}
-        named = {name for axis, value in axes.items() for name in (value, f"{axis}.{value}")}
-        routes = named.intersection(self.child.routes)
+        axes, routes = _axes(result.case), self._named_routes(result)
         return [
             point(case, runner.selectors)
             for runner in self._runners
             if routes <= runner.routes.keys()
             for case in _on_devices(result.case, axes, self._first_device, self._devices(runner))
         ]
+
+
+def _axes(case: str) -> Point:
+    return {axis: value for axis, value in point(case, {}).items() if axis != ID}
+
+
+def _first_routes(ids: Iterable[str]) -> set[str]:
+    return {*{id.partition(".")[0]: id for id in reversed(list(ids))}.values()}
 
 
 def _on_devices(case: str, axes: Point, first: str, devices: list[str]) -> list[str]:

@@ -90,10 +90,11 @@ def read_route(value: Any) -> tuple[str, RouteInfo]:
 def read_device(value: Any) -> Device:
     if not isinstance(value, dict):
         raise ValueError(f"{toml(value)} is no device: write {{ name = ..., kind = ..., ... }}")
-    _check_keys(value, ("name", "kind", "dtypes"))
+    _check_keys(value, ("name", "kind", "dtypes"), ["like"])
     if not isinstance(value["dtypes"], str):
         raise ValueError('write `dtypes` as one string, as "float32 int64"')
-    return Device(_text(value["name"]), _text(value["kind"]), tuple(value["dtypes"].split()))
+    dtypes, like = tuple(value["dtypes"].split()), _text(value["like"]) if "like" in value else ""
+    return Device(_text(value["name"]), _text(value["kind"]), dtypes, like)
 
 
 class _Mistake(Exception):

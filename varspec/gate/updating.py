@@ -61,12 +61,12 @@ def _update(path: Path, report: Report, extends: Path | None) -> str:
     is_new = not path.exists()
     source = Source(path, "") if is_new else Source.read(path)
     document = writing.blank(report) if is_new else source.document()
-    old = read(source, document)
-    check_adapter(old, report.adapter)
-    check_devices(old, report.adapter, report.environment)
     before = str(document)
     if extends is not None:
         document.tables[0].set("extends", Path(os.path.relpath(extends, path.parent)).as_posix())
+    old = read(source, document)
+    check_adapter(old, report.adapter)
+    check_devices(old, report.adapter, report.environment)
 
     support = Support.of(old, report.adapter, report.environment)
     whole = not report.run.clauses and not _is_shard(report)

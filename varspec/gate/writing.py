@@ -196,7 +196,8 @@ def _only(document: Document, name: str) -> Table:
 
 
 def _device(device: Device) -> dict[str, str]:
-    return {"name": device.name, "kind": device.kind, "dtypes": " ".join(device.dtypes)}
+    like = {"like": device.like} if device.like else {}
+    return {"name": device.name, "kind": device.kind, **like, "dtypes": " ".join(device.dtypes)}
 
 
 def _route(id: str, route: RouteInfo) -> str:

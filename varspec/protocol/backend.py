@@ -67,7 +67,11 @@ class Backend:
                 backend.routes[word] = (*backend.routes.get(word, ()), route)
         backend.found_devices = backend.devices = info.devices
         backend.kinds, backend.dtypes = info.device_kinds, info.dtypes
-        backend.shapes, backend.storage, backend._like = info.shapes or (), info.storage, {}
+        backend.shapes, backend.storage, backend._like = (
+            info.shapes or (),
+            info.storage,
+            info.devices_like,
+        )
         backend._date()
         return backend
 
@@ -132,6 +136,7 @@ class Backend:
             devices=self.devices,
             found_devices=self.found_devices,
             device_kinds=self.kinds,
+            devices_like={kind: like for kind, like in self._like.items() if kind != like},
             dtypes=self.dtypes,
             missing_devices=dict(self.adapter.missing_devices),
             has_chosen_devices=self._has_chosen_devices,

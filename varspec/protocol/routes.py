@@ -159,6 +159,9 @@ def _reject_misspelt_hook(adapter: Adapter, name: str, hooks: Iterable[str]) -> 
 
 def _reject_attribute(adapter: Adapter, name: str) -> None:
     known = [attribute for attribute in vars(Adapter) if not attribute.startswith("_")]
+    if isinstance(value := inspect.getattr_static(adapter, name), int | float):
+        # A number such as `rank` or `loss` is no misspelling of a list or a flag.
+        known = [each for each in known if type(getattr(Adapter, each)) is type(value)]
     near = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
     if name.partition("__")[0] in OPERATIONS and not near:
         raise SetupError(f"{type(adapter).__name__}.{name} is an operation: define it with `def`")

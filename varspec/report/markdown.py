@@ -34,7 +34,7 @@ def render(report: Report, limit: int = LIMIT) -> str:
         found, notes = folded.regressions, folded.notes
     head = list(_head(report, judged))
     entries = [_breach(breach, new=report.gate is not None) for breach in found]
-    rest = [*map(_note, notes), *_blockages(report), *_errors(report)]
+    rest = [*(_note(note, report) for note in notes), *_blockages(report), *_errors(report)]
     room = limit - _size([*head, *entries, *rest, _CUT]) - 40
     dropped = 0
     for number, breach in enumerate(found):
@@ -115,8 +115,9 @@ def _reproducer(script: str) -> str:
     return f"\n\n{block}" if script else ""
 
 
-def _note(note: Note) -> str:
-    label = note.label.capitalize() + " (warning)" * (not note.red)
+def _note(note: Note, report: Report) -> str:
+    is_warning = not (note.red or (report.gate and report.gate.is_parent))
+    label = note.label.capitalize() + " (warning)" * is_warning
     return f"**{label}:** {_code(note.message)}" + f" in {_code(note.extent)}" * bool(note.extent)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from varspec.report.breaches import breaches
 from varspec.report.scores import Outcome, Status, by_chapter, score
 from varspec.report.text import count
-from varspec.results import Level, Report, Result, Verdict
+from varspec.results import ChangeKind, Level, Report, Result, Verdict
 
 TABLE_HEAD = ("Chapter", "MUST", "SHOULD", "CHOICE", "Not judged")
 ERROR_READINGS = (
@@ -70,10 +70,15 @@ def conclusion(report: Report, outcomes: Sequence[Outcome]) -> tuple[str, str]:
     changes = report.gate.changes
     red = sum(change.red for change in changes)
     if report.gate.is_parent:
-        worse = f"worse in {count(len({c.clause for c in changes if c.red}), 'clause')}"
-        others = {c.clause for c in changes} - {c.clause for c in changes if c.red}
-        also = f"; it differs harmlessly in {count(len(others), 'clause')}" * bool(others)
-        return word, f"{worse if red else 'nowhere worse'} than {report.gate.baseline}{also}"
+        worse = {change.clause for change in changes if change.red}
+        unjudged = {c.clause for c in changes if c.kind in (ChangeKind.LOST, ChangeKind.BLOCKED)}
+        harmless = {change.clause for change in changes} - worse - unjudged
+        verdict = f"worse in {count(len(worse), 'clause')}" if worse else "nowhere worse"
+        parts = [f"{verdict} than {report.gate.baseline}"]
+        parts += [f"it differs harmlessly in {count(len(harmless), 'clause')}"] * bool(harmless)
+        if unjudged := unjudged - worse:
+            parts.append(f"{count(len(unjudged), 'clause')} could not be judged whole")
+        return word, "; ".join(parts)
     warnings = f", {count(len(changes) - red, 'warning')}" if len(changes) > red else ""
     what = count(red, "change") if red else "no change"
     return word, f"{what} against {report.gate.baseline}{warnings}"

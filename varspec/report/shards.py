@@ -26,9 +26,7 @@ _MUST_AGREE: dict[str, Callable[[Report], object]] = {
     "--clause": lambda report: report.run.clauses,
     "devices": lambda report: report.adapter.devices,
     "platform": lambda report: report.environment.platform,
-    "--against": lambda report: (
-        (report.gate and report.gate.is_parent and report.gate.baseline) or ""
-    ),
+    "use of --against": lambda report: bool(report.gate and report.gate.is_parent),
     "use of a baseline": lambda report: report.gate is not None,
 }
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,17 @@ _TOLERANCE = 2.0**-7
 """The precision of bfloat16, the coarsest format that a value may have passed through."""
 
 
-def refine(condition: Condition, events: Sequence[Event]) -> str:
-    """The difference of a condition that does not hold."""
+def refine(
+    condition: Condition,
+    events: Sequence[Event],
+    stored: Callable[[Any], Any] = lambda values: values,
+) -> str:
+    """The difference of a condition that does not hold. `stored` rounds as the storage does."""
     observed, expected = condition.observed, condition.expected
     if condition.difference != "values" or not isinstance(observed, np.ndarray):
         return condition.difference
     with np.errstate(all="ignore"):
-        if any(_is_same(observed, values) for values in _held_before(observed, events)):
+        if any(_is_same(observed, stored(values)) for values in _held_before(observed, events)):
             return UNCHANGED
         if isinstance(expected, np.ndarray) and _is_rounded(observed, expected):
             return ROUNDED

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from varspec.protocol.routes import Route
 from varspec.repro import reproducer
 from varspec.results import BY, Finding, signature
 from varspec.testing.cases import Case
@@ -53,14 +54,18 @@ def make_finding(
         drawn=seed is not None,
         seed=seed,
         since=version_of(fw.case, fw.events[: failure.end]),
+        routes=tuple(route.id for route in _called(fw.case, fw.events[: failure.end])),
     )
 
 
 def version_of(case: Case, events: Sequence[Event]) -> str:
     """The first version of the suite that could have made these calls in this case."""
-    called = {event.name for event in events if isinstance(event, Call)}
-    routes = (route for routes in case.backend.every_route.values() for route in routes)
-    return newest([case.version, *(route.since for route in routes if route.id in called)])
+    return newest([case.version, *(route.since for route in _called(case, events))])
+
+
+def _called(case: Case, events: Sequence[Event]) -> list[Route]:
+    names = {event.name for event in events if isinstance(event, Call)}
+    return [r for routes in case.backend.every_route.values() for r in routes if r.id in names]
 
 
 def _show(value: Any) -> str:

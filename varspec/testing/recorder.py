@@ -222,8 +222,11 @@ class Recorder(Caller):
         if (judged := self.as_stored(condition)) is not None:
             self.events.append(Check(label, judged))
             if not judged.holds:
-                difference = differences.refine(judged, self.events)
+                difference = differences.refine(judged, self.events, self._stored)
                 self._record(label, difference, judged.expected, judged.observed)
+
+    def _stored(self, values: Any) -> Any:
+        return rounding.stored(self, values) if self.case.backend.storage.lossy else values
 
     def as_stored(self, condition: Condition) -> Condition | None:
         """The condition as it applies to the adapter's storage. None if it is `undecided`."""

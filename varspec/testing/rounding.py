@@ -16,6 +16,7 @@ import numpy as np
 from varspec.protocol.arguments import Recorder
 from varspec.protocol.operations import Values
 from varspec.protocol.signatures import OPERATIONS
+from varspec.results import UNDECIDED
 from varspec.testing.cases import Unsupported
 from varspec.testing.conditions import either, holds
 from varspec.trace import Call, Condition, Event, Seen
@@ -24,13 +25,18 @@ _WORST_ROUNDING = 0.5
 """Of the norm of an array. Storage that changes more has lost the values. Ternary weights pass."""
 _ROUNDINGS_IN_A_ROW = 8
 """How many times the storage's own error a computed result may be off."""
+_ROUNDINGS_IF_UNCHANGED = 3
+"""The same for a variable that has not changed at all: its own error, and one step more."""
 _COARSEST_STEP = 2.0**-8
 """The error of a cast to bfloat16."""
-_ALIKE = "the storage rounds two of the example's arrays to the same values"
+_ALIKE = "two of the example's arrays are stored as the same values"
 
 
 class Undecided(Exception):
-    """Rounding leaves it open whether the condition holds. The argument says why."""
+    """Rounding leaves it open whether the condition holds."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(f"{UNDECIDED}: {why}")
 
 
 class _Input(NamedTuple):
@@ -65,6 +71,12 @@ def as_stored(fw: Recorder, condition: Condition) -> Condition:
     return retried
 
 
+def stored(fw: Recorder, values: Values) -> Values:
+    """What a variable that was made from one of the example's arrays holds."""
+    source = next((each for each in _inputs(fw.events) if each.values is values), None)
+    return values if source is None else _rounded(fw, source)
+
+
 def identified(fw: Recorder, listed: Seen) -> Seen:
     """A module's listing, with each array as it was given. The laws know a member by its values."""
     given = {each.values.tobytes(): each for each in _inputs(fw.events)}.values()
@@ -72,7 +84,7 @@ def identified(fw: Recorder, listed: Seen) -> Seen:
     if not pairs:
         return listed
     if len({stored.tobytes() for stored, _ in pairs}) < len(pairs):
-        raise Unsupported(_ALIKE)
+        raise Unsupported(str(Undecided(_ALIKE)))
     seen: Seen = fw.observe(_as_given, listed, pairs)
     return seen
 
@@ -153,9 +165,12 @@ def _beyond_rounding(fw: Recorder, condition: Condition, arrays: list[_Input]) -
     errors = [_largest(_wide(_rounded(fw, each)) - each.values) for each in arrays]
     share = max([_COARSEST_STEP, *(e / s for e, s in zip(errors, sizes, strict=True) if s)])
     bound = _ROUNDINGS_IN_A_ROW * share * max(sizes)
+    for each, size in zip(arrays[1:], sizes[1:], strict=True):
+        if size and _is_same(_rounded(fw, each), condition.operands[0].value):
+            bound = min(bound, _ROUNDINGS_IF_UNCHANGED * share * size)
     near = holds(f"np.allclose({{0}}, {{1}}, rtol=0, atol={bound:.3g})", *condition.operands)
     if near.holds:
-        raise Undecided("the storage rounds too coarsely to judge a computed value")
+        raise Undecided("a computed value is off by no more than rounding can explain")
     return replace(near, difference="values")
 
 
