@@ -1,8 +1,7 @@
-"""Transformations by their other spellings: staged, sharded, and with options."""
+"""Transformations by their other spellings: staged, or with options."""
 
 import functools
 
-import jax
 import jax.numpy as jnp
 from flax import nnx
 
@@ -10,7 +9,7 @@ from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Opaque, Procedure, Variable
 
 from .compiling import VALUES_ONLY
-from .transforms import counted, negated, on_a_list, repeated, weighted
+from .transforms import counted, on_a_list, repeated, weighted
 from .variables import Variables
 
 
@@ -22,15 +21,6 @@ def ahead_of_time(jitted: Opaque, *arguments: Opaque) -> Array:
     """Neither a look at the shapes nor the lowering may change a variable."""
     jitted.eval_shape(*arguments)
     return jitted.lower(*arguments).compile()(*arguments)
-
-
-def on_one_device(
-    procedure: Procedure, variables: list[Variable], array: Array, **mode: bool
-) -> Array:
-    mesh = jax.sharding.Mesh(list(array.devices()), ("rows",))
-    rows = jax.P("rows")
-    mapped = nnx.shard_map(mesh=mesh, in_specs=rows, out_specs=rows, **mode)(on_a_list(procedure))
-    return mapped(nnx.List(variables), array)
 
 
 def with_backward_pass(
@@ -107,18 +97,6 @@ class FurtherTransforms(Variables):
             return ahead_of_time(nnx.jit(procedure, **VALUES_ONLY), *variables, array)
 
         @since("1.1")
-        def transform__shard_map(
-            self, procedure: Procedure, variables: list[Variable], array: Array
-        ) -> Array:
-            return on_one_device(procedure, variables, array)
-
-        @since("1.1")
-        def transform__shard_map_values(
-            self, procedure: Procedure, variables: list[Variable], array: Array
-        ) -> Array:
-            return on_one_device(procedure, variables, array, **VALUES_ONLY)
-
-        @since("1.1")
         def transform__jvp(
             self, procedure: Procedure, variables: list[Variable], array: Array
         ) -> Array:
@@ -136,12 +114,6 @@ class FurtherTransforms(Variables):
             self, procedure: Procedure, variables: list[Variable], array: Array
         ) -> Array:
             return with_backward_pass(procedure, variables, array, **VALUES_ONLY)
-
-        @since("1.1")
-        def transform__switch_values(
-            self, procedure: Procedure, variables: list[Variable], array: Array
-        ) -> Array:
-            return nnx.switch(1, [negated(procedure), procedure], *variables, array, **VALUES_ONLY)
 
         @since("1.1")
         def transform__cond_values(
