@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 import torch
+from torch.utils._pytree import tree_map
 
 from varspec import DTYPES, Adapter
 from varspec.protocol.adapter import hook
-from varspec.protocol.operations import Array, Variable
+from varspec.protocol.operations import Array, Opaque, Variable
 from varspec.protocol.routes import ARITHMETIC
 from varspec.protocol.signatures import OPERATIONS
 
@@ -54,6 +55,8 @@ class Hooks(Adapter):
             for name, maker in (("variable", _frozen_tensor), ("parameter", _frozen_parameter)):
                 if getattr(cls, name).__module__.startswith(f"{__package__}."):  # not the author's
                     setattr(cls, name, maker)
+        if declared.get("lossy"):
+            cls._plain_if_lossy = _plain_gradients  # type: ignore[method-assign]
         cls.without = (*without, *implied)
 
     @classmethod
@@ -85,6 +88,14 @@ class Hooks(Adapter):
         `variable` and `parameter`, and leaves `from_plain` alone.
         """
         return tensor
+
+    def _plain_if_lossy(self, gradients: Opaque) -> Opaque:
+        """A gradient, or lists and dicts of them. Those of a quantised weight are not quantised."""
+        return gradients
+
+
+def _plain_gradients(self: Hooks, gradients: Opaque) -> Opaque:
+    return tree_map(self.to_plain, gradients)
 
 
 def _frozen_tensor(self: Hooks, array: Array) -> Variable:

@@ -80,7 +80,7 @@ class Optimizers(Rates, Rules):
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
         optimizer.zero_grad()
-        hand(module, gradients)
+        hand(module, self._plain_if_lossy(gradients))
         optimizer.step()
 
     @since("1.1")
@@ -88,7 +88,7 @@ class Optimizers(Rates, Rules):
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
         optimizer.zero_grad()
-        optimizer.step(lambda: hand(module, gradients))
+        optimizer.step(lambda: hand(module, self._plain_if_lossy(gradients)))
 
     @since("1.1")
     def minimize(
@@ -161,7 +161,7 @@ class Optimizers(Rates, Rules):
         compiled = torch.compile(optimizer.step, backend="eager")
 
         def step(gradients: dict[str, Array]) -> None:
-            hand(module, gradients)
+            hand(module, self._plain_if_lossy(gradients))
             compiled()
 
         return step

@@ -45,26 +45,30 @@ class Steps(Variables):
     def train_decayed(
         self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
     ) -> None:
-        _decayed(module, batches, decay, exempt, lr=rate)
+        _decayed(module, self._plain_if_lossy(batches), decay, exempt, lr=rate)
 
     @since("1.1")
     def train_decayed__foreach(
         self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
     ) -> None:
-        _decayed(module, batches, decay, exempt, lr=rate, foreach=True)
+        _decayed(module, self._plain_if_lossy(batches), decay, exempt, lr=rate, foreach=True)
 
     @since("1.1")
     def train_clipped(
         self, module: Module, rate: float, batches: Batches, limit: float, over: str
     ) -> None:
-        for _ in _turns(optim.SGD(module.parameters(), rate), module, batches):
+        for _ in _turns(
+            optim.SGD(module.parameters(), rate), module, self._plain_if_lossy(batches)
+        ):
             _clip(module, limit, over, foreach=None)
 
     @since("1.1")
     def train_clipped__one_by_one(
         self, module: Module, rate: float, batches: Batches, limit: float, over: str
     ) -> None:
-        for _ in _turns(optim.SGD(module.parameters(), rate), module, batches):
+        for _ in _turns(
+            optim.SGD(module.parameters(), rate), module, self._plain_if_lossy(batches)
+        ):
             _clip(module, limit, over, foreach=False)
 
     @since("1.1")
@@ -73,7 +77,7 @@ class Steps(Variables):
     ) -> None:
         """Clipping by hand: one parameter at a time, or by a norm that was taken before."""
         parameters = list(module.parameters())
-        for _ in _turns(optim.SGD(parameters, rate), module, batches):
+        for _ in _turns(optim.SGD(parameters, rate), module, self._plain_if_lossy(batches)):
             for group in [parameters] if over == "all" else parameters:
                 if over == "element":
                     clip_grad_value_(group, limit)

@@ -310,7 +310,7 @@ class Variables(Hooks):
         return v.grad
 
     def set_grad(self, v: Variable, array: Array) -> Variable:
-        v.grad = array
+        v.grad = self._plain_if_lossy(array)
         return v
 
     def clear_grad__assign_none(self, v: Variable) -> Variable:

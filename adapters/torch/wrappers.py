@@ -114,7 +114,9 @@ class Wrappers(Variables):
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
         optimizer.zero_grad()
-        with optimizer.register_step_pre_hook(lambda *_: hand(module, gradients)):
+        with optimizer.register_step_pre_hook(
+            lambda *_: hand(module, self._plain_if_lossy(gradients))
+        ):
             optimizer.step()
 
     @since("1.1")
@@ -140,6 +142,6 @@ class Wrappers(Variables):
     ) -> None:
         """The hook gives the step its closure."""
         optimizer.zero_grad()
-        keywords = {"closure": lambda: hand(module, gradients)}
+        keywords = {"closure": lambda: hand(module, self._plain_if_lossy(gradients))}
         with register_optimizer_step_pre_hook(lambda _, arguments, __: (arguments, keywords)):
             optimizer.step()

@@ -184,7 +184,7 @@ from varspec.adapters.reference import Reference
 def refuse(*arguments, **options):
     raise NotImplementedError("not for this class")
 
-varref.Variable.__add__ = varref.Variable.rebind = refuse
+varref.Variable.__add__ = varref.Variable.rebind = varref.SGD.step = refuse
 
 class Mine(Reference):
     devices = ("cpu",)

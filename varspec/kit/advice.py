@@ -64,11 +64,17 @@ def _has_failed(outcome: Outcome) -> bool:
 
 
 def _no_news(inherited: Sequence[Outcome]) -> list[Outcome]:
-    """Those that do not fail, and all further arithmetic if not even `compute` works."""
-    computes = not any(o.probe.subject == "compute" and _has_failed(o) for o in inherited)
+    """Those that do not fail, and all further arithmetic if the class has none."""
     subjects = {outcome.probe.subject for outcome in inherited}
-    implied = set() if computes else set(filter(_is_arithmetic, subjects)) - {"compute"}
+    implied = set(filter(_is_arithmetic, subjects)) - {"compute"} if _is_inert(inherited) else set()
     return [o for o in inherited if not _has_failed(o) or o.probe.subject in implied]
+
+
+def _is_inert(inherited: Sequence[Outcome]) -> bool:
+    """Whether a variable can neither be computed with nor take an optimizer's step."""
+    failed = {outcome.probe.subject for outcome in inherited if _has_failed(outcome)}
+    working = {outcome.probe.subject for outcome in inherited if outcome.status is Status.OK}
+    return "compute" in failed and "apply_gradients" not in working
 
 
 def _is_arithmetic(route: str) -> bool:
@@ -82,7 +88,7 @@ def _withdrawals(inherited: Sequence[Outcome]) -> Iterator[str]:
     words = []
     for id in failed:
         name, _, route = id.partition(".")
-        if _is_arithmetic(id) and "compute" in failed:
+        if _is_arithmetic(id) and _is_inert(inherited):
             words.append(ARITHMETIC)
         elif not OPERATIONS[name].required:
             words.append(f"{name}.{route or 'default'}" if name in working else name)

@@ -96,7 +96,7 @@ class Backend:
         return self._views[version]
 
     def narrowed_to(self, derived: AdapterInfo) -> Backend:
-        """With no route or dtype that a derived adapter lacks, and with no more devices.
+        """With no route, dtype or shape that a derived adapter lacks, and with no more devices.
 
         A case takes the first of each, so the two then run the same calls.
         """
@@ -111,6 +111,7 @@ class Backend:
             devices = [device for device in devices if device in derived.devices]
         narrow.devices = tuple(devices[: len(derived.devices)])
         narrow.dtypes = {d: tuple(t for t in self.dtypes[d] if t in dtypes) for d in narrow.devices}
+        narrow.storage = msgspec.structs.replace(derived.storage, lossy=False)
         narrow._date()
         return narrow
 
