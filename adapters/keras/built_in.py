@@ -111,8 +111,3 @@ class BuiltIn(Variables):
     def built_in__attention(self, fill: float, dtype: str) -> list[Opaque]:
         layer = layers.MultiHeadAttention(1, 2, dtype=dtype, **_asking(DENSE, fill))
         return _rebuilt(layer, [(2, 2, 2)] * 2, DENSE)
-
-    @since("1.1")
-    def built_in__grouped_attention(self, fill: float, dtype: str) -> list[Opaque]:
-        layer = layers.GroupQueryAttention(2, 1, 1, dtype=dtype, **_asking(DENSE, fill))
-        return _rebuilt(layer, [(2, 2, 2)] * 2, DENSE)

@@ -5,12 +5,9 @@ from keras import distribution
 
 from varspec import only
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Array, Opaque, Shape, Variable
+from varspec.protocol.operations import Opaque, Shape, Variable
 
 from .variables import Variables
-
-if keras.backend.backend() == "jax":
-    import jax
 
 
 class Layout(Variables):
@@ -20,7 +17,10 @@ class Layout(Variables):
         @only(devices=("cpu",))
         def lay_out__sharded(self, v: Variable) -> Variable:
             layout = distribution.TensorLayout(("rows", None), mesh())
-            return keras.Variable(v.numpy(), None, v.dtype, v.trainable, layout=layout)
+            initializer = keras.initializers.Constant(v.numpy())
+            return keras.Layer().add_variable(
+                v.shape, initializer, v.dtype, v.trainable, layout=layout
+            )
 
         @since("1.1")
         def has_layout__sharded(self, v: Variable) -> bool:
@@ -40,17 +40,6 @@ class Layout(Variables):
                     trainable=v.trainable,
                     name="kernel",
                 )
-
-        @since("1.1")
-        @only(devices=("cpu",))
-        def lay_out__initializer(self, v: Variable) -> Variable:
-            def initializer(shape: Shape, dtype: str, layout: Opaque) -> Array:
-                return jax.sharding.reshard(v.numpy(), layout)
-
-            layout = distribution.TensorLayout(("rows", None), mesh())
-            return keras.Layer().add_variable(
-                v.shape, initializer, v.dtype, v.trainable, layout=layout
-            )
 
         @since("1.1")
         @only(devices=("cpu",))

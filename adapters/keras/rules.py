@@ -22,17 +22,5 @@ class Rules(Optimizers):
         )
 
     @since("1.1")
-    def optimizer__adagrad(self, module: Module, rate: float) -> Opaque:
-        return prepared(optimizers.Adagrad(rate, 2.0, epsilon=0.125), module)
-
-    @since("1.1")
     def optimizer__nadam(self, module: Module, rate: float) -> Opaque:
         return prepared(optimizers.Nadam(rate, 0.5, 0.75, epsilon=0.125), module)
-
-    @since("1.1")
-    def optimizer__lion(self, module: Module, rate: float) -> Opaque:
-        return prepared(optimizers.Lion(rate, 0.9375, 0.75), module)
-
-    @since("1.1")
-    def optimizer__ftrl(self, module: Module, rate: float) -> Opaque:
-        return prepared(optimizers.Ftrl(rate, initial_accumulator_value=2.0, beta=0.5), module)

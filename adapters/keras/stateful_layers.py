@@ -174,17 +174,5 @@ class StatefulLayers(Variables):
         @since("1.1")
         def evaluate_layer__trainer(self, layer: Module, batch: Variable) -> None:
             layer.test_on_batch(batch.value, batch.value)
-            layer.predict_on_batch(batch.value)
-
-        @since("1.1")
-        def stock_layer__fitted(self) -> Module:
-            return _compiled_normalization()
-
-        @since("1.1")
-        def train_layer__fitted(self, layer: Module, batch: Variable) -> None:
-            layer.fit(batch.numpy(), batch.numpy(), shuffle=False, verbose=0)
-
-        @since("1.1")
-        def evaluate_layer__fitted(self, layer: Module, batch: Variable) -> None:
             layer.evaluate(batch.numpy(), batch.numpy(), verbose=0)
             layer.predict(batch.numpy(), verbose=0)

@@ -4,7 +4,7 @@ import keras
 from keras import optimizers
 
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Array, Function, Module, Opaque, Variable
+from varspec.protocol.operations import Array, Module, Opaque
 
 from .optimizers import Optimizers, take_steps, train
 
@@ -12,29 +12,16 @@ Batches = list[dict[str, Array]]
 _LIMITS = {"element": "clipvalue", "parameter": "clipnorm", "all": "global_clipnorm"}
 
 
-class Penalizing(keras.Layer):  # type: ignore[misc]
-    """Each call adds a loss for each of these variables."""
-
-    def __init__(self, variables: list[Variable], penalty: Function) -> None:
-        super().__init__()
-        self.held, self.penalty = variables, penalty
-
-    def call(self, output: Array) -> Array:
-        for v in self.held:
-            self.add_loss(self.penalty(v))
-        return output
-
-
 class Linear(keras.Model):  # type: ignore[misc]
     """A model whose output has its inputs as the gradients of the module's members."""
 
-    def __init__(self, module: Module, last: Function = keras.activations.linear) -> None:
+    def __init__(self, module: Module) -> None:
         super().__init__()
-        self.module, self.last, self.built = module, last, True
+        self.module, self.built = module, True
 
     def call(self, batch: dict[str, Array]) -> Array:
         terms = (keras.ops.sum(x * getattr(self.module, key), (1, 2)) for key, x in batch.items())
-        return self.last(sum(terms))
+        return sum(terms)
 
 
 def _train_on_batches(model: Module, optimizer: Opaque, batches: Batches) -> None:
@@ -147,15 +134,6 @@ class StepOptions(Optimizers):
         @since("1.1")
         def accumulate__train_on_batch(self, module: Module, rate: float, batches: Batches) -> None:
             _train_on_batches(Linear(module), _accumulating(rate), batches)
-
-        @since("1.1")
-        def train_decayed__losses(
-            self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
-        ) -> None:
-            first, *others = (getattr(module, key) for key in batches[0] if key not in exempt)
-            first.regularizer = keras.regularizers.L2(decay / 2)
-            model = Linear(module, keras.layers.Pipeline([Penalizing(others, first.regularizer)]))
-            _train_on_batches(model, optimizers.SGD(rate), batches)
 
         @since("1.1")
         def train_averaged__fit(

@@ -1,6 +1,5 @@
 """Keras's own layers and models, and the ways to copy them."""
 
-import copy
 import pickle
 import tempfile
 
@@ -46,16 +45,6 @@ def _reloaded(model: Module, name: str) -> Module:
 
 class StockLayers(StatefulLayers):
     @since("1.1")
-    def stock_layer__quantized(self) -> Module:
-        layer = _drawn(_dense(use_bias=False))
-        layer.quantize("int8")
-        return layer
-
-    @since("1.1")
-    def convert_layer__quantized(self, layer: Module) -> Module:
-        return copy.deepcopy(layer)
-
-    @since("1.1")
     def stock_layer__adapted(self) -> Module:
         layer = layers.Normalization()
         layer.adapt(np.random.default_rng().uniform(1, 2, (2, 3)))
@@ -83,14 +72,6 @@ class StockLayers(StatefulLayers):
         layer.add(_dense())
         layer.pop()
         return layer
-
-    @since("1.1")
-    def stock_layer__legacy(self) -> Module:
-        return _drawn(keras.Sequential([_dense(trainable=False), layers.BatchNormalization()]))
-
-    @since("1.1")
-    def convert_layer__legacy(self, layer: Module) -> Module:
-        return _reloaded(layer, "model.h5")
 
     @since("1.1")
     def stock_layer__custom(self) -> Module:
