@@ -8,8 +8,8 @@ from torch.utils._pytree import tree_map
 from varspec import DTYPES, Adapter
 from varspec.protocol.adapter import hook
 from varspec.protocol.operations import Array, Opaque, Variable
-from varspec.protocol.routes import ARITHMETIC
 from varspec.protocol.signatures import OPERATIONS
+from varspec.protocol.withdrawing import ARITHMETIC
 
 _ONLY_FOR_PLAIN_TENSORS = (
     *(operation.name for operation in OPERATIONS.values() if operation.starts_from_nothing),

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 from varspec.kit.doctor import Diagnosis
 from varspec.kit.notes import LateError, Outcome, Reach, Status
-from varspec.protocol.routes import ARITHMETIC
 from varspec.protocol.signatures import OPERATIONS
+from varspec.protocol.withdrawing import ARITHMETIC
 
 _WIDTH = 100
 _MARGIN = 11

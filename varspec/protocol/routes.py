@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import inspect
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -13,11 +12,9 @@ from typing import Any
 from varspec.errors import SetupError
 from varspec.protocol.adapter import Adapter
 from varspec.protocol.signatures import OPERATIONS, Operation
+from varspec.protocol.withdrawing import withdrawn
 from varspec.results import RouteInfo
 from varspec.versions import FIRST
-
-ARITHMETIC = "arithmetic"
-"""In `without`, all operations that compute with a variable."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -109,7 +106,7 @@ def _public_methods(adapter: Adapter) -> Iterator[tuple[str, Callable[..., Any]]
     members: dict[str, Any] = {}
     hooks: set[str] = set()
     for base in reversed(type(adapter).__mro__):
-        for name in _withdrawn(base, members):
+        for name in withdrawn(base, members):
             members[name] = None  # as `write__data = None` in its body would
         members.update(vars(base))
         hooks |= {name for name, member in vars(base).items() if hasattr(member, "varspec_hook")}
@@ -121,34 +118,6 @@ def _public_methods(adapter: Adapter) -> Iterator[tuple[str, Callable[..., Any]]
             yield name, getattr(adapter, name)
         elif not hasattr(Adapter, name):
             _reject_attribute(adapter, name)
-
-
-def _withdrawn(owner: type, inherited: Iterable[str]) -> set[str]:
-    """The inherited methods that the class names in its own `without`."""
-    words = vars(owner).get("without", ())
-    if not isinstance(words, list | tuple) or not all(isinstance(word, str) for word in words):
-        raise SetupError(f"{owner.__name__} has without={words!r}: give a list of names")
-    methods = defaultdict(set)
-    for name in inherited if words else ():
-        word, _, route = name.partition("__")
-        if word in OPERATIONS:
-            for alias in (OPERATIONS[word].group, word, f"{word}.{route or 'default'}"):
-                methods[alias].add(name)
-            if route and (source := OPERATIONS[word].pairs_with):  # It reads what that one makes.
-                methods[f"{source}.{route}"].add(name)
-            if OPERATIONS[word].is_arithmetic:
-                methods[ARITHMETIC].add(name)
-    known = {ARITHMETIC, *OPERATIONS, *(operation.group for operation in OPERATIONS.values())}
-    for word in sorted(set(words) - known - methods.keys()):
-        # A route may exist only in some releases, so one that resembles no other is no mistake.
-        near = difflib.get_close_matches(word, [*known, *methods], n=1, cutoff=0.9)
-        if near or word.partition(".")[0] not in OPERATIONS:
-            hint = f"did you mean {near[0]!r}? " if near else ""
-            raise SetupError(
-                f"{owner.__name__} is without {word!r}, which it does not inherit: {hint}"
-                "Name a group of operations, an operation, or operation.route"
-            )
-    return set().union(*(methods[word] for word in words))
 
 
 def _reject_misspelt_hook(adapter: Adapter, name: str, hooks: Iterable[str]) -> None:
