@@ -120,7 +120,8 @@ def _settings(case: Case) -> list[Route | None]:
     if case.axes["trait"] != "setting":
         return [None]
     step = case.axes["step"]
-    return [*case.routes("setting")[: None if step is case.routes(step.operation.name)[0] else 1]]
+    is_first = case.routes(step.operation.name)[:1] == [step]
+    return [*case.routes("setting")[: None if is_first else 1]]
 
 
 def _owners(case: Case) -> list[str]:

@@ -327,7 +327,7 @@ def _shared(case: Case) -> list[str]:
 
 def _tying(case: Case) -> list[Route | None]:
     """The further routes of `set_member` may take parameters only."""
-    return [case.routes("set_member")[0] if case.axes["shared"] == "buffer" else None]
+    return [*case.routes("set_member")[:1]] if case.axes["shared"] == "buffer" else [None]
 
 
 @law(
