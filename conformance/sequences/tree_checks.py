@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 
+from varspec.protocol.operations import Values
 from varspec.testing import Condition, Recorder, Ref, Seen, holds, identical, same
 
 from ..support import then
 from .tree_model import Leaf, Node, Role, leaves, numbers, places, variables
 
-NUMBERS = "[round(a.flat[0]) for a in {0}]"
+NUMBER = "a.flat[:1].sum().round()"
+"""Of a listed array. It is 0 or NaN, and no error, if a framework lists what has no number."""
+NUMBERS = f"[{NUMBER} for a in {{0}}]"
 LISTED_ROLES = {
     "list_all": tuple(Role),
     "list_trainable": (Role.PARAMETER,),
@@ -19,7 +23,12 @@ LISTED_ROLES = {
 
 
 def numbers_in(listed: Seen) -> list[int]:
-    return [round(values.flat[0]) for values in listed.value]
+    return list(map(_number, listed.value))
+
+
+def _number(values: Values) -> int:
+    first = float(values.flat[:1].sum())
+    return round(first) if math.isfinite(first) else 0
 
 
 def _compared(template: str, listed: Seen, expected: list[int], difference: str) -> Condition:
@@ -66,8 +75,8 @@ def lists_as(
 def names_are_paths(fw: Recorder, net: Ref, model: Node) -> Seen:
     paths = {path: node.number for path, node in places(model) if isinstance(node, Leaf)}
     named: Seen = fw.list_named(net)
-    template = "all({1}.get(name) == round(a.flat[0]) for name, a in {0}.items())"
-    observed = {name: round(values.flat[0]) for name, values in named.value.items()}
+    template = f"all({{1}}.get(name) == {NUMBER} for name, a in {{0}}.items())"
+    observed = {name: _number(values) for name, values in named.value.items()}
     fw.check(
         "each name is the path to its variable", holds(template, named, paths, observed=observed)
     )
@@ -75,7 +84,7 @@ def names_are_paths(fw: Recorder, net: Ref, model: Node) -> Seen:
 
 
 def all_are_named(fw: Recorder, named: Seen, model: Node) -> None:
-    template = "set({1}) <= set(round(a.flat[0]) for a in {0}.values())"
+    template = f"set({{1}}) <= set({NUMBER} for a in {{0}}.values())"
     condition = holds(
         template, named, numbers(model), difference="missing", observed=[*named.value]
     )

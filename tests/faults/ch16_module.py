@@ -25,6 +25,11 @@ def dicts_are_not_searched(real, item):
     return iter(()) if isinstance(item, dict) else real(item)
 
 
+@fault("module.lists", Module.parameters)
+def an_empty_parameter_is_listed_too(real, self):
+    return iter([*real(self), Parameter([])])
+
+
 @fault("module.lists", Module.named_buffers)
 def name_of_a_buffer_lacks_its_path(real, self):
     return ((name.rpartition(".")[2], buffer) for name, buffer in real(self))
