@@ -82,7 +82,7 @@ def rehearse(framework, baseline, batch, sources):
         if unused := [m for m in sources if not Path(folder, f"{m}.imported").exists()]:
             return False, f"{', '.join(unused)} was never imported"
     if report is None or done.returncode not in (0, 1):
-        return False, f"exit {done.returncode}: {(done.stdout + done.stderr)[-500:]}"
+        return False, f"exit {done.returncode}: {(done.stdout or done.stderr)[-1500:]}"
     change = next((change for change in report.gate.changes if change.red), None)
     said = f"red: {change.kind} in {change.clause} [{change.case}]" if change else "green"
     return done.returncode == int(not batch[0].harmless), said
