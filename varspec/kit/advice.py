@@ -94,6 +94,8 @@ def _withdrawals(inherited: Sequence[Outcome]) -> Iterator[str]:
             words.append(f"{name}.{route or 'default'}" if name in working else name)
     if words:
         yield ""
+        if ARITHMETIC in words:
+            yield "`compute` fails, so the other failures of arithmetic are counted and not listed."
         yield "Each inherited route that fails is a bug, or is not meant to work. If it is not,"
         yield "add its word to the adapter's `without`:"
         yield _row("", [f'"{word}"' for word in dict.fromkeys(words)], margin=2)
