@@ -40,7 +40,8 @@ def test_it_accepts_the_recorded_failures(tmp_path):
         ("fail", RAISES, "{}['a']\n"),
         ("crash", "crash [0-d]", f"{WATCHED}os._exit(3)\n"),
     ]
-    summary = "3 of 3 distinct reproducers show their finding; the median of all 4 has 2 lines\n"
+    summary = "3 of 3 distinct reproducers show their finding\n"
+    summary += "the median of specification 1.0 has 2 lines\n"
     assert check(tmp_path, findings) == (0, summary)
     assert check(tmp_path, findings, "--max-median", "1") == (1, summary)
 

@@ -9,6 +9,7 @@ once and each script runs in a fork, so this needs POSIX.
 import argparse
 import ast
 import json
+import math
 import os
 import re
 import signal
@@ -16,6 +17,7 @@ import statistics
 import sys
 import tempfile
 import traceback
+from collections import defaultdict
 from pathlib import Path
 from types import ModuleType
 
@@ -120,10 +122,24 @@ def raises_assertion(node):
     return isinstance(node, ast.Raise) and ast.unparse(node).startswith("raise AssertionError(")
 
 
+def median_lines(report):
+    """By version, since a script about a tree of modules is longer than one about a variable."""
+    lengths = defaultdict(list)
+    for finding in (f for result in report["results"] for f in result.get("findings", ())):
+        lengths[finding.get("since", "1.0")].append(len(finding.get("reproducer", "").splitlines()))
+    return {version: statistics.median(lengths[version]) for version in sorted(lengths)}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("report", type=Path)
-    parser.add_argument("--max-median", type=float, help="fail if the median has more lines")
+    parser.add_argument(
+        "--max-median",
+        type=float,
+        nargs="+",
+        default=[math.inf],
+        help="fail if the median has more lines; one limit, or one for each version from 1.0",
+    )
     options = parser.parse_args()
     report = json.loads(options.report.read_text(encoding="utf-8"))
     scripts = findings_by_script(report)
@@ -138,13 +154,12 @@ def main():
         if not (end == expected or end.startswith(f"{expected}:")):
             wrong += 1
             print(f"{label}\nexpected {expected}, got {end}\n{code}{output}", flush=True)
-    findings = [finding for result in report["results"] for finding in result.get("findings", ())]
-    median = statistics.median(len(f.get("reproducer", "").splitlines()) for f in findings)
-    print(
-        f"{len(scripts) - wrong} of {len(scripts)} distinct reproducers show their finding; "
-        f"the median of all {len(findings)} has {median:g} lines"
-    )
-    return int(bool(wrong) or median > (options.max_median or median))
+    print(f"{len(scripts) - wrong} of {len(scripts)} distinct reproducers show their finding")
+    for version, median in median_lines(report).items():
+        limit = options.max_median[: int(version.partition(".")[2]) + 1][-1]
+        print(f"the median of specification {version} has {median:g} lines")
+        wrong += median > limit
+    return int(bool(wrong))
 
 
 if __name__ == "__main__":

@@ -12,9 +12,9 @@ from varspec.results import Storage, Verdict
 from varspec.testing.execute import Executor, jobs
 from varspec.testing.suite import all_laws
 
-from ..faults import ch04_write, ch11_sequence, ch13_update, ch14_value, ch15_optimizer, ch16_module
-from ..faults.patching import applied
-from ..faults.running import DEVICES, describe, failure_of, results
+from . import ch04_write, ch11_sequence, ch13_update, ch14_value, ch15_optimizer, ch16_module
+from .patching import applied
+from .running import DEVICES, describe, failure_of, results
 
 NEED_ANOTHER_SHAPE = {
     *("create.from-python", "create.python-exact", "grad.broadcasting", "grad.many-rows"),
