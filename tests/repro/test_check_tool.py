@@ -58,7 +58,7 @@ def test_it_rejects_any_other_end(tmp_path):
         ("crash", "crash [0-d]", f"{WATCHED}missing\n"),
     ]
     status, output = check(tmp_path, findings)
-    assert (status, output.splitlines()[-1][:6]) == (1, "0 of 8")
+    assert (status, output.splitlines()[-2][:6]) == (1, "0 of 8")
 
 
 def test_a_report_without_findings_proves_nothing(tmp_path):
