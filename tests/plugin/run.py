@@ -69,6 +69,8 @@ def write_adapter():
     assert done.returncode == 0, done.stderr
     text = Path(ADAPTER).read_text().partition("    def from_plain")[0]
     text = text.replace("import torch", "import hostdev")
+    # The device has no sparse tensors.
+    text = text.replace("without = ()", 'without = ("accumulate.sparse",)')
     Path(ADAPTER).write_text(re.sub("devices = .*", f"devices = {(*DEVICES, 'cpu')}", text))
 
 
