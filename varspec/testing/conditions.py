@@ -24,7 +24,7 @@ def holds(
     observed: Any = _UNSET,
 ) -> Condition:
     """Any Python expression over `{0}`, `{1}` and `np`. By default `{0}` is what was observed."""
-    values = [_plain(operand) for operand in operands]
+    values = [plain(operand) for operand in operands]
     return Condition(
         bool(_function(template, len(values))(*values)),
         template,
@@ -56,7 +56,7 @@ def identical(a: Ref, b: Ref) -> Condition:
 
 def same_shape(values: Seen, other: Any) -> Condition:
     """Two arrays have one shape."""
-    shapes = {"observed": values.value.shape, "expected": _plain(other).shape}
+    shapes = {"observed": values.value.shape, "expected": plain(other).shape}
     if isinstance(other, Seen):
         return holds("{0}.shape == {1}.shape", values, other, difference="shape", **shapes)
     return holds("{0}.shape == {1}", values, other.shape, difference="shape", **shapes)
@@ -64,7 +64,7 @@ def same_shape(values: Seen, other: Any) -> Condition:
 
 def same_dtype(values: Seen, other: Any) -> Condition:
     """Two arrays have one dtype."""
-    names = {"observed": values.value.dtype, "expected": _plain(other).dtype}
+    names = {"observed": values.value.dtype, "expected": plain(other).dtype}
     if isinstance(other, Seen):
         return holds("{0}.dtype == {1}.dtype", values, other, difference="dtype", **names)
     return holds("{0}.dtype == {1}", values, other.dtype.name, difference="dtype", **names)
@@ -72,7 +72,7 @@ def same_dtype(values: Seen, other: Any) -> Condition:
 
 def same(values: Seen, expected: Any) -> Condition:
     """Equal in shape, dtype and every bit, but for a NaN's. Two absent values are the same."""
-    a, b = values.value, _plain(expected)
+    a, b = values.value, plain(expected)
     if a is None or b is None:
         return absent(values) if b is None else _missing(values, b)
     if a.shape != b.shape:
@@ -90,11 +90,11 @@ def same(values: Seen, expected: Any) -> Condition:
 def close(values: Seen, expected: Any, tolerance: float = 1e-4) -> Condition:
     """Equal in shape, and in value up to rounding. The dtype may differ."""
     if values.value is None:
-        return _missing(values, _plain(expected))
-    if values.value.shape != _plain(expected).shape:
+        return _missing(values, plain(expected))
+    if values.value.shape != plain(expected).shape:
         return same_shape(values, expected)
     template = f"np.allclose({{0}}, {{1}}, rtol={tolerance}, equal_nan=True)"
-    if np.array_equal(values.value, _plain(expected)):
+    if np.array_equal(values.value, plain(expected)):
         return Condition(True, template, (values, expected))
     with np.errstate(all="ignore"):  # The framework may have made NumPy's warnings errors.
         return holds(template, values, expected, difference="values")
@@ -121,7 +121,8 @@ def _missing(values: Seen, expected: Any) -> Condition:
     return holds("{0} is not None", values, difference="absent", expected=expected)
 
 
-def _plain(operand: Any) -> Any:
+def plain(operand: Any) -> Any:
+    """What an observation or a reference holds. Anything else is plain already."""
     return operand.value if isinstance(operand, Seen | Ref) else operand
 
 

@@ -18,6 +18,7 @@ from varspec.protocol.routes import Route
 from varspec.protocol.signatures import OPERATIONS
 from varspec.testing import blame, differences, rounding, substitutes
 from varspec.testing.cases import Case, Unsupported
+from varspec.testing.conditions import plain
 from varspec.trace import (
     Accident,
     Branch,
@@ -381,7 +382,7 @@ def _complete(route: Route, given: dict[str, Any], case: Case) -> dict[str, Any]
 
 
 def _require_holdable(values: Any, case: Case) -> None:
-    storage, values = case.backend.storage, values.value if isinstance(values, Seen) else values
+    storage, values = case.backend.storage, plain(values)
     if not storage.holds(values.shape):
         raise Unsupported(f"the adapter's storage holds no array of shape {values.shape}")
     if storage.lossy and not np.isfinite(values).all():

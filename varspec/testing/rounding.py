@@ -18,7 +18,7 @@ from varspec.protocol.operations import Values
 from varspec.protocol.signatures import OPERATIONS
 from varspec.results import UNDECIDED
 from varspec.testing.cases import Unsupported
-from varspec.testing.conditions import either, holds
+from varspec.testing.conditions import either, holds, plain
 from varspec.trace import Call, Condition, Event, Seen
 
 _WORST_ROUNDING = 0.5
@@ -52,7 +52,7 @@ def as_stored(fw: Recorder, condition: Condition) -> Condition:
     if not _compares_values(condition):
         return condition
     seen, other = condition.operands
-    wanted = np.asarray(_plain(other), seen.value.dtype)
+    wanted = np.asarray(plain(other), seen.value.dtype)
     inputs = list(_inputs(fw.events))
     source = next((each for each in inputs if _is_same(each.values, wanted)), None)
     is_exact = not _has_computed(fw.events, inputs)
@@ -101,7 +101,7 @@ def _as_given(listed: Any, pairs: list[tuple[Values, Values]]) -> Any:
 
 
 def _compares_values(condition: Condition) -> bool:
-    arrays = [_plain(operand) for operand in condition.operands]
+    arrays = [plain(operand) for operand in condition.operands]
     return (
         condition.difference == "values"
         and len(arrays) == 2
@@ -114,7 +114,7 @@ def _compares_values(condition: Condition) -> bool:
 def _inputs(events: list[Event]) -> Iterator[_Input]:
     for event in events:
         if isinstance(event, Call) and event.name.partition(".")[0] == "array":
-            values = _plain(event.args[0])
+            values = plain(event.args[0])
             yield _Input(values, event.kwargs.get("dtype", values.dtype.name))
 
 
@@ -188,9 +188,5 @@ def _largest(values: Values) -> float:
 
 
 def _wide(operand: Any) -> Values:
-    values: Values = _plain(operand)
+    values: Values = plain(operand)
     return values.astype(np.result_type(values, np.float64))
-
-
-def _plain(operand: Any) -> Any:
-    return operand.value if isinstance(operand, Seen) else operand
