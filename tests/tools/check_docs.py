@@ -2,10 +2,12 @@
 
 `commands` runs each `varspec` and `pytest` command of their shell blocks, on one chapter of the
 specification to save time; it needs PyTorch. `tutorial` follows docs/pytorch-backends.md, and
-needs torchao too. `findings HEADING` runs the scripts that
-docs/findings.md shows for one framework, each of which must fail for the framework's sake.
+needs torchao too. `findings FILE...` runs the scripts of pages in docs/findings, each of which must
+fail as the `text` block after it says.
 """
 
+import faulthandler
+import os
 import re
 import subprocess
 import sys
@@ -20,6 +22,10 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "docs" / "gate.md", ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TUTORIAL = ROOT / "docs" / "pytorch-backends.md"
 NARROW = {"varspec run": "--clause reinit", "pytest": "-q -k 'reinit or test_support'"}
+# Prose may stand between the two blocks, but no heading and no other block.
+SCRIPT_AND_FAILURE = re.compile(
+    r"^```python\n(.*?)^```\n(?:(?:(?!#|```)[^\n]*\n)*```text\n(.*?)^```)?", re.M | re.S
+)
 
 
 def blocks(text, language):
@@ -72,19 +78,52 @@ def check_tutorial():
     print(f"{count} commands of the tutorial work")
 
 
-def check_findings(heading):
-    sections = re.split(r"^## ", (ROOT / "docs" / "findings.md").read_text(), flags=re.M)
-    scripts = [
-        s for each in sections if each.startswith(f"{heading} ") for s in blocks(each, "python")
+def check_findings(*pages):
+    shown = [
+        (page, script, stated.strip())
+        for page in pages
+        for script, stated in SCRIPT_AND_FAILURE.findall(Path(page).read_text())
+        if suits_environment(script)
     ]
-    assert scripts, f"docs/findings.md has no scripts under {heading!r}"
+    assert shown, f"no script of {pages} suits this environment"
     sys.modules["varspec"] = None
-    preload(scripts)
-    for script in scripts:
-        end, output = run(script)
-        if re.match(r"exit 0|no end|(Name|Syntax|Import|ModuleNotFound)Error", end):
-            sys.exit(f"this script does not show its bug:\n{script}\n{output}")
-    print(f"{len(scripts)} scripts for {heading} show their bugs")
+    preload(script for _, script, _ in shown)
+    faulthandler.enable()  # so that a script that dies says of what
+    wrong = 0
+    for page, script, stated in shown:
+        failure = failure_of(script)
+        if not is_stated(failure, stated):
+            wrong += 1
+            print(
+                f"{page}:\n{script}stated: {stated or 'nothing'}\ngot:    {failure}\n", flush=True
+            )
+    print(f"{len(shown) - wrong} of {len(shown)} scripts fail as their page says")
+    sys.exit(bool(wrong))
+
+
+def suits_environment(script):
+    """A script that sets KERAS_BACKEND, say, is left to the environment of that backend."""
+    settings = re.findall(r'^os\.environ\["(\w+)"\] = "(.*)"$', script, re.M)
+    return all(os.environ.get(name, value) == value for name, value in settings)
+
+
+def failure_of(script):
+    """The error that ends the script, as Python prints it, or the signal that kills it."""
+    end, output = run(script)
+    if end == "death":
+        return (re.findall(r"Fatal Python error: (.*)", output) or [end])[-1]
+    if end == "no end" or end.startswith("exit "):
+        return f"no error ({end})"
+    traceback = output.rpartition('Traceback (most recent call last):\n  File "')[2]
+    return re.split(r"\n(?=\S)", traceback, maxsplit=1)[-1].strip()
+
+
+def is_stated(failure, stated):
+    """A start of the error or of its last line will do, if it says more than the error's type."""
+    stated = " ".join(stated.split())
+    forms = [" ".join(form.split()) for form in (failure, failure.rpartition("\n")[2])]
+    is_telling = len(stated.split()) > 1
+    return stated in forms or (is_telling and any(form.startswith(stated) for form in forms))
 
 
 if __name__ == "__main__":
