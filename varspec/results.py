@@ -251,6 +251,10 @@ class AdapterInfo(Struct, frozen=True, kw_only=True):
     """What the framework itself runs on, where that can vary, as Keras's `jax`."""
     location: str = ""
     """The folder that the framework was imported from."""
+    commit: Annotated[str, Meta(pattern=r"^[0-9a-f]{0,64}$")] = ""
+    """That of the framework's git checkout, if it was imported from one."""
+    is_dirty: bool = False
+    """Whether a tracked file of the checkout differs from that commit."""
     devices: tuple[str, ...] = ()
     """The devices that the run used."""
     found_devices: tuple[str, ...] = ()
@@ -275,7 +279,13 @@ class AdapterInfo(Struct, frozen=True, kw_only=True):
     @property
     def title(self) -> str:
         backend = f"({self.backend})" if self.backend else ""
-        return " ".join(filter(None, [self.name, self.framework_version, backend]))
+        checkout = f"at {self.revision}" if self.commit else ""
+        return " ".join(filter(None, [self.name, self.framework_version, backend, checkout]))
+
+    @property
+    def revision(self) -> str:
+        """The commit as git abbreviates it, as `31424cda71-dirty`. Empty for a release."""
+        return self.commit[:10] + "-dirty" * self.is_dirty
 
     def comparable(self, kinds: dict[str, str]) -> list[str]:
         """Of its parent's devices, given with their kinds, those that it may be judged by.

@@ -181,7 +181,7 @@ def test_a_badge(run, message):
 
 def test_a_route_that_always_raises_fails_the_run_and_takes_the_green_from_the_badge():
     blocked = {"examples": 1, "reason": "no", "blocked": ("ordinary by array.second",)}
-    refusing = report(result(STORES, **blocked))
-    broken = report(result(STORES, **blocked, has_broken_route=True))
+    refusing = report(result(STORES, **blocked), clauses=(STORES,))
+    broken = report(result(STORES, **blocked, has_broken_route=True), clauses=(STORES,))
     assert (refusing.exit_status, broken.exit_status) == (0, 1)
     assert ["#1a7f37" in badge.render(run) for run in (refusing, broken)] == [True, False]

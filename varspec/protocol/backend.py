@@ -15,6 +15,7 @@ import msgspec
 from varspec import clauses
 from varspec.errors import SetupError
 from varspec.protocol.adapter import DTYPES, PROTOCOL_VERSION, Adapter
+from varspec.protocol.revision import revision
 from varspec.protocol.routes import Route, find_routes
 from varspec.protocol.signatures import OPERATIONS
 from varspec.results import AdapterInfo, RouteInfo, Storage
@@ -129,11 +130,15 @@ class Backend:
 
     def info(self) -> AdapterInfo:
         routes = {route.id: route.info for routes in self.routes.values() for route in routes}
+        file = self._framework_file()
+        commit, is_dirty = revision(file)
         return AdapterInfo(
             name=self.name,
             framework_version=str(self.adapter.framework_version),
             backend=str(self.adapter.backend),
-            location=self._location(),
+            location=file and str(Path(file).parent),
+            commit=commit,
+            is_dirty=is_dirty,
             devices=self.devices,
             found_devices=self.found_devices,
             device_kinds=self.kinds,
@@ -209,11 +214,11 @@ class Backend:
         reason = self.adapter.missing_devices.get(kind)
         return f" ({reason})" if reason else ""
 
-    def _location(self) -> str:
+    def _framework_file(self) -> str:
         """Where the package named like the adapter lies: a checkout, or a release by mistake?"""
         module = sys.modules.get(self.name)
         file = getattr(module, "__file__", None) if inspect.ismodule(module) else None
-        return str(Path(file).parent) if file else ""
+        return str(file or "")
 
 
 def _never_called(*args: object) -> NoReturn:
