@@ -1,15 +1,21 @@
-"""An SVG badge with the MUST score beside its coverage."""
+"""An SVG badge with the MUST score beside its coverage. Only conformance makes it green."""
 
 from __future__ import annotations
 
 from html import escape
 
 from varspec.report import overview
+from varspec.report.compliance import Standing, compliance
 from varspec.report.scores import outcomes, score
 from varspec.report.text import one_line
 from varspec.results import Level, Report
 
 _GREEN, _ORANGE, _GREY = "#1a7f37", "#bc4c00", "#6e7781"
+_COLOURS = {
+    Standing.CONFORMS: _GREEN,
+    Standing.DOES_NOT_CONFORM: _ORANGE,
+    Standing.NOT_SHOWN: _GREY,
+}
 _SVG = """\
 <svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="20" role="img" aria-label="{title}">
  <title>{title}</title>
@@ -44,15 +50,12 @@ def render(report: Report) -> str:
 
 
 def _message(report: Report) -> tuple[str, str]:
-    judged = outcomes(report)
-    must = score(judged, Level.MUST)
     if not report.complete:
         return "incomplete run", _GREY
     if overview.part(report):  # a few chosen clauses must not pass for the whole specification
         return "partial run", _GREY
-    is_blocked = any(o.blocked for o in judged if o.clause.level is Level.MUST)
-    is_blocked |= any(result.has_broken_route for result in report.results)
-    colour = _ORANGE if must.breached or is_blocked else _GREEN if must.held else _GREY
+    must = score(outcomes(report), Level.MUST)
+    colour = _COLOURS[compliance(report).standing]
     return f"{must.held}/{must.judged} MUST, {must.judged}/{must.total} applicable", colour
 
 

@@ -11,13 +11,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from varspec.errors import SetupError
-from varspec.report import overview
 from varspec.report.text import one_line
 from varspec.results import Gate, Report
 
 _MUST_AGREE: dict[str, Callable[[Report], object]] = {
     "number of shards": lambda report: report.run.shard and report.run.shard[1],
     "specification version": lambda report: report.spec_version,
+    "commit": lambda report: report.adapter.commit or None,
     "profile": lambda report: report.run.profile,
     "seed": lambda report: report.run.seed,
     "--draws": lambda report: report.run.draws,
@@ -47,7 +47,8 @@ def join(files: Iterable[tuple[Path, Report]]) -> list[Report]:
         if report.run.shard is None:
             runs[position] = report
         else:
-            title = one_line(overview.title(report))
+            # Shards of two commits are one group, so that the refusal can name the difference.
+            title = one_line(replace(report.adapter, commit="").title)
             runs.setdefault(title, report)
             shards[title].append(_Shard(path, report, *report.run.shard))
     for title, group in shards.items():
@@ -120,6 +121,7 @@ def _merge(shards: Sequence[_Shard]) -> Report:
         reports[0],
         complete=not unfinished,
         incomplete_reason="; ".join(unfinished),
+        adapter=replace(reports[0].adapter, is_dirty=any(r.adapter.is_dirty for r in reports)),
         run=run,
         clauses=tuple(clauses.values()),
         results=tuple(sorted(results, key=lambda result: (order[result.clause], result.case))),
