@@ -360,6 +360,8 @@ class ChangeKind(_Text):
     """How a run can differ from its baseline."""
 
     NEW_FINDING = "new-finding"
+    CHANGED = "changed"
+    REVEALED = "revealed"
     FIXED = "fixed"
     CHOICE = "choice"
     BLOCKED = "blocked"
@@ -369,13 +371,19 @@ class ChangeKind(_Text):
 
 
 class Change(Struct, frozen=True, kw_only=True):
-    """One difference between a run and its baseline."""
+    """One difference between a run and its baseline.
+
+    A finding is a `new-finding` only if the older side looked for it, and otherwise `revealed`. It
+    is `fixed` only if its check ran and held. A case that still fails in another way is `changed`.
+    """
 
     kind: ChangeKind
     clause: str = ""
     case: str = ""
     signature: str = ""
-    """Of the finding that is new or gone."""
+    """Of the finding that is gone, if it is `fixed` or `lost`. Otherwise of one in this run."""
+    before: tuple[str, ...] = ()
+    """The signatures of the findings that a `changed` case had."""
     message: str
     red: bool = True
     """False if it only warns: a fix under `--allow-fixed`, or what is newer than the baseline."""

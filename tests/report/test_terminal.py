@@ -163,7 +163,7 @@ def test_a_regression_across_the_suite_hides_no_other_kind_of_change():
     lost = [Change(kind=ChangeKind.LOST, message=f"route {n} is gone") for n in range(40)]
     choice = Change(kind=ChangeKind.CHOICE, clause=SHAPE.id, case="n=1", message="now adopted")
     text = summary(report(*results, clauses=laws, gate=gate(*news(*results), *lost, choice)))
-    assert "changed: now adopted  move.shape [n=1]" in text
+    assert "choice: now adopted  move.shape [n=1]" in text
     assert "lost: 35 more" in text
     assert len(text.splitlines()) < 45
 

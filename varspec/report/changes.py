@@ -13,14 +13,17 @@ from varspec.results import Change, ChangeKind
 
 LABELS = {
     ChangeKind.NEW_FINDING: "new",
+    ChangeKind.CHANGED: "changed",
+    ChangeKind.REVEALED: "revealed",
     ChangeKind.LOST: "lost",
     ChangeKind.BLOCKED: "blocked",
-    ChangeKind.CHOICE: "changed",
+    ChangeKind.CHOICE: "choice",
     ChangeKind.EXPIRED: "expired",
     ChangeKind.FIXED: "fixed",
     ChangeKind.GAINED: "gained",
 }
 """The worst kind first."""
+_OF_ONE_FINDING = (ChangeKind.NEW_FINDING, ChangeKind.REVEALED, ChangeKind.FIXED)
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def _notes(changes: Iterable[Change]) -> list[Note]:
     grouped = defaultdict(list)
     for change in changes:
         # The message of a finding holds values, which differ from case to case.
-        about_finding = change.kind in (ChangeKind.NEW_FINDING, ChangeKind.FIXED)
+        about_finding = change.kind in _OF_ONE_FINDING
         symptom = change.signature.rpartition(" [")[0] if about_finding else ""
         grouped[change.kind, symptom or change.message, change.red].append(change)
     notes = [Note(*key, tuple(group)) for key, group in grouped.items()]
