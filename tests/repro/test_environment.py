@@ -90,3 +90,9 @@ def test_a_path_in_the_home_folder_is_the_readers(bench, monkeypatch):
     script = bench.script(stores, "wrong", backend=bench.adapter(members, "import os"))
     assert str(bench.folder) not in script
     assert (bench.run(script, "wrong"), bench.run(script)) == ("AssertionError", "0"), script
+
+
+def test_a_script_selects_its_backend_before_it_imports_the_framework(bench):
+    members = "backend, backend_variable = 'wrong', 'TOY_QUIRKS'"
+    script = bench.script(stores, "wrong", backend=bench.adapter(members))
+    assert bench.run(script) == "AssertionError", script

@@ -35,6 +35,9 @@ class Adapter:
     backend: str = ""
     """What the framework itself runs on, where that can vary."""
 
+    backend_variable: str = ""
+    """The environment variable that selects `backend`. A reproducer sets it before its imports."""
+
     devices: Sequence[str] = ("cpu",)
     """The devices that hold data, by the framework's own names. The first is its default; if it
     is an accelerator, the first CPU may be the default instead."""

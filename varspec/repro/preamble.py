@@ -48,9 +48,9 @@ def with_dependencies(names: Iterable[str]) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def preamble(adapter: type, used: tuple[str, ...]) -> str:
+def preamble(adapter: type[Adapter], used: tuple[str, ...]) -> str:
     """The text that defines these symbols. Set-up keeps its place among the imports."""
-    steps = _steps(adapter)
+    steps = [*_selecting_backend(adapter), *_steps(adapter)]
     set_up = [step for step in steps if not DEFINITIONS[step].is_import]
     needed = with_dependencies([*set_up, *_plug_ins(class_source(adapter)), *used])
     imports = [name for name in needed if DEFINITIONS[name].is_import]
@@ -96,6 +96,13 @@ def _import_order(name: str) -> tuple[bool, bool, str]:
     text = SYMBOL.sub(lambda found: hint_of(found[0]), "\n".join(_texts(name)))
     module = text.split()[1].partition(".")[0]
     return module not in sys.stdlib_module_names, text.startswith("from"), text
+
+
+def _selecting_backend(adapter: type[Adapter]) -> list[str]:
+    if not adapter.backend_variable:
+        return []
+    code = f"{imported('os')}.environ[{adapter.backend_variable!r}] = {adapter.backend!r}"
+    return [define(code, "set_up", lambda _: ast.parse(code).body)]
 
 
 @cache
