@@ -37,13 +37,13 @@ NO_CUDA = {"cuda": "no driver"}
     [
         ([case(A)], [case(A, VALUES)], ["new-finding"]),
         ([], [case(A, VALUES, clause="write.tidy")], ["new-finding"]),
-        ([case(A, VALUES)], [case(A, VALUES, SHAPE)], ["new-finding"]),
+        ([case(A, VALUES)], [case(A, VALUES, SHAPE)], ["changed"]),
         ([case(A, VALUES)], [case(A, VALUES, VALUES_0D)], ["new-finding"]),
         ([case(A, VALUES), case(B)], [case(A, VALUES), case(B, VALUES)], ["new-finding"]),
         ([case(A, VALUES), case()], [case(A, VALUES), case("default", VALUES)], ["new-finding"]),
         ([case(A, VALUES), case(B, VALUES)], [case(A, VALUES), case(B)], ["fixed"]),
         ([case(A, VALUES, VALUES_0D)], [case(A, VALUES)], ["fixed"]),
-        ([case(A, VALUES)], [case(A, CRASH, verdict="crash")], ["new-finding"]),
+        ([case(A, VALUES)], [case(A, CRASH, verdict="crash")], ["changed"]),
         ([case(A)], [case(A, verdict="timeout")], ["new-finding"]),
         ([case(A, CRASH, verdict="crash")], [case(A)], ["fixed"]),
         ([case(A, VALUES)], [BLOCKED], ["blocked"]),
@@ -56,7 +56,7 @@ NO_CUDA = {"cuda": "no driver"}
         ([], [chose(A, "cast")], ["choice"]),
         ([case(A)], [case(A, DRAWN)], ["new-finding"]),
         ([case(A, DRAWN)], [case(A, SHAPE)], ["new-finding"]),
-        ([case(A, ROUNDED)], [case(A, VALUES)], ["new-finding", "fixed"]),
+        ([case(A, ROUNDED)], [case(A, VALUES)], ["changed"]),
         ([case(A, **ON_NAN)], [case(A, **ON_BOTH)], ["blocked"]),
         ([case(A, **ON_BOTH)], [case(A, **ON_NAN)], ["fixed"]),
         ([case(A, CRASH, **FATAL)], [case(A, VALUES_0D, CRASH, **FATAL)], ["new-finding"]),
@@ -77,9 +77,9 @@ def test_what_is_red(path, before, after, kinds):
 
 
 def test_allow_fixed_excuses_only_fixes(path):
-    update_baseline(path, run(case(A, VALUES)))
-    assert red(run(case(A, SHAPE)), path, allow_fixed=True) == ["new-finding"]
-    assert warnings(run(case(A, SHAPE)), path, allow_fixed=True) == ["fixed"]
+    update_baseline(path, run(case(A, VALUES), case(B, VALUES)))
+    assert red(run(case(A, SHAPE), case(B)), path, allow_fixed=True) == ["changed"]
+    assert warnings(run(case(A, SHAPE), case(B)), path, allow_fixed=True) == ["fixed"]
 
 
 def test_only_known_findings_are_marked(path):
@@ -99,7 +99,7 @@ def test_one_case_is_judged_as_in_a_whole_run(path):
     terms = (load_baseline(path), report.adapter, report.environment)
     _, changes = judge_result(report.results[0], *terms, allow_fixed=False)
     assert (*judge_support(*terms), *changes) == judged(report, path).gate.changes
-    assert red(report, path) == ["lost", "new-finding", "fixed"]
+    assert red(report, path) == ["lost", "changed"]
 
 
 def test_a_flaky_finding_may_come_and_go_until_it_expires(path):
@@ -157,7 +157,7 @@ def test_no_pattern_reaches_the_cases_of_a_gained_capability(path, id, gain):
     update_baseline(path, run(case(A, VALUES), chose(A, "cast")))
     clean = run(case(id), chose(id, "refused"), **gain)
     assert (red(clean, path), warnings(clean, path)) == ([], ["gained"])
-    assert red(run(case(id, VALUES), **gain), path) == ["new-finding"]
+    assert red(run(case(id, VALUES), **gain), path) == ["revealed"]
 
 
 def test_a_cpu_baseline_on_a_machine_with_a_gpu(path):
@@ -166,7 +166,7 @@ def test_a_cpu_baseline_on_a_machine_with_a_gpu(path):
     moved = case("device=cpu,other=cuda:0", SHAPE, clause="move.keeps")
     both = {"devices": ("cpu", "cuda:0")}
     gpu = run(case("device=cpu", VALUES), case("device=cuda:0"), moved, **both)
-    assert (red(gpu, path), warnings(gpu, path)) == ([], ["gained", "new-finding"])
+    assert (red(gpu, path), warnings(gpu, path)) == ([], ["gained", "revealed"])
     assert red(run(case("device=cpu"), **both), path) == ["fixed"]
 
     update_baseline(path, gpu)
@@ -214,7 +214,7 @@ def test_a_newer_clause_only_reports_until_each_runner_adopts_it(path):
     for backend in ("jax", "torch"):
         update_baseline(path, run(spec="1.0", backend=backend))
     jax, torch = (run(case(A, VALUES, clause="move.newer"), backend=b) for b in ("jax", "torch"))
-    assert (red(jax, path), warnings(jax, path)) == ([], ["gained", "new-finding"])
+    assert (red(jax, path), warnings(jax, path)) == ([], ["gained", "revealed"])
     assert "Not adopted" in update_baseline(path, run(backend="jax", clauses=("write",)))
 
     update_baseline(path, run(case(A, clause="move.newer"), backend="jax"))

@@ -69,7 +69,7 @@ def test_what_is_newer_only_reports_until_a_whole_run_adopts_it(path, old, new):
         (case(A), case(A, ROUNDED), ["new-finding"]),
         (case(A), case(A, earlier=before("blocked")), ["blocked"]),
         (case(A), case(A, VALUES, CRASH, verdict="crash", examples=2), ["new-finding"]),
-        (case(A, VALUES, **CORRECTED), case(A, SHAPE, **CORRECTED), ["new-finding"]),
+        (case(A, VALUES, **CORRECTED), case(A, SHAPE, **CORRECTED), ["changed"]),
         (case(A, choice="cast", **CORRECTED), case(A, choice="refused", **CORRECTED), ["choice"]),
     ],
 )
@@ -96,7 +96,7 @@ def test_a_route_that_a_bundled_adapter_gained_only_reports_and_ones_own_is_judg
     bundled = run(case("write=new", VALUES, since="1.1"), routes=routes, details=marked)
     assert red(bundled, path) == []
     own = run(case("write=new", VALUES), routes=(*ROUTES, "write.new"))
-    assert red(own, path) == ["new-finding"]
+    assert red(own, path) == ["revealed"]
 
 
 def test_a_record_without_shapes_still_misses_the_examples_of_its_bugs(path):
@@ -115,7 +115,7 @@ def test_a_correction_off_the_default_device_excuses_nothing_on_it(path, devices
     assert red(run(case(A, clause="move.keeps"), **where), path) == kinds
 
 
-@pytest.mark.parametrize("outcome", ["new-finding", "blocked"])
+@pytest.mark.parametrize("outcome", ["revealed", "blocked"])
 def test_a_substitute_is_judged_at_once_only_if_the_adapter_has_gained_it(path, outcome):
     def shown_by(route):
         label = f"ordinary by {route}"
@@ -136,7 +136,7 @@ def test_a_partial_update_does_not_take_a_gained_routes_finding_out_of_the_gate(
     routes = (*ROUTES, "array.b")
     with pytest.raises(SetupError, match="every case"):
         update_baseline(path, run(broken, routes=routes, clauses=("*",)))
-    assert red(run(broken, routes=routes), path) == ["new-finding"]
+    assert red(run(broken, routes=routes), path) == ["revealed"]
     update_baseline(path, run(broken, routes=routes))
     assert red(run(broken, routes=routes), path) == []
 

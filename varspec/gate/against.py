@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from varspec.gate.baseline import DRAWN
+from varspec.gate.baseline import DRAWN, has_failed_set_up
+from varspec.gate.fates import change_of
 from varspec.gate.inheritance import Parent
 from varspec.gate.patterns import word
 from varspec.gate.releases import as_baseline
@@ -37,27 +38,24 @@ def judge_against(report: Report, parents_run: Report) -> Report:
 
 
 def _differences(result: Result, parent: Parent, name: str) -> Iterator[Change]:
-    def change(kind: ChangeKind, message: str, signature: str = "", *, red: bool) -> Change:
-        where = {"clause": result.clause, "case": result.case, "signature": signature}
-        return Change(kind=kind, message=message, red=red, **where)
-
     for finding in result.breaches:
         if finding.known is None:
-            yield change(ChangeKind.NEW_FINDING, finding.message, finding.signature, red=True)
-    is_partly_blocked = result.has_broken_route or result.reason.startswith("set-up failed")
-    is_blocked = result.verdict is Verdict.BLOCKED or (result.blocked and is_partly_blocked)
+            yield change_of(ChangeKind.NEW_FINDING, result, finding.message, finding.signature)
+    is_blocked = result.verdict is Verdict.BLOCKED or (result.blocked and has_failed_set_up(result))
     if is_blocked and not parent.is_as_blocked(result):
         is_worse = result.has_broken_route or (
             result.verdict is Verdict.BLOCKED and result.fails_run(strict=False)
         )
-        yield change(ChangeKind.BLOCKED, result.reason, red=is_worse)
+        yield change_of(ChangeKind.BLOCKED, result, result.reason, red=is_worse)
     if result.reason.startswith(UNDECIDED):
-        yield change(ChangeKind.LOST, result.reason, red=False)
+        yield change_of(ChangeKind.LOST, result, result.reason, red=False)
     if (options := parent.options(result)) and result.choice not in options:
         message = f"takes `{result.choice}`, where {name} takes `{'` or `'.join(options)}`"
-        yield change(ChangeKind.CHOICE, message, red=False)
+        yield change_of(ChangeKind.CHOICE, result, message, red=False)
     for symptom in _avoided(result, parent):
-        yield change(ChangeKind.FIXED, f"only {name} has the finding `{symptom}`", red=False)
+        yield change_of(
+            ChangeKind.FIXED, result, f"only {name} has the finding `{symptom}`", red=False
+        )
 
 
 def _avoided(result: Result, parent: Parent) -> list[str]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from enum import IntEnum
 from functools import cached_property
@@ -16,6 +17,7 @@ from msgspec.structs import replace
 from varspec.gate.patterns import SELECTORS, Pattern, Point, any_matches, word
 from varspec.gate.pinning import symptom_as_of
 from varspec.results import (
+    BY,
     INTERMITTENT,
     AdapterInfo,
     Finding,
@@ -34,6 +36,7 @@ DRAWN = "drawn"
 """Stands for the class of a drawn example, which changes with the seed."""
 ANY = ""
 """Stands for any class of example."""
+_ENDING = re.compile(r" (raises \w+|is refused|crashes|hangs)$|^the case ends: ")
 
 
 class Sign(NamedTuple):
@@ -48,8 +51,37 @@ class Sign(NamedTuple):
         example_class = DRAWN if is_drawn else word(finding.example_class)
         return cls(symptom_as_of(finding.symptom, version), example_class)
 
+    @classmethod
+    def parse(cls, text: str) -> Sign:
+        symptom, _, example_class = text.removesuffix("]").rpartition(" [")
+        return cls(symptom, example_class)
+
+    @property
+    def classes(self) -> set[str]:
+        """Its own, and for a substitute that of the example which has to run before it."""
+        return {self.example_class, self.example_class.partition(BY)[0]}
+
+    @property
+    def ends_example(self) -> bool:
+        return _ENDING.search(self.symptom) is not None
+
+    def is_left_out(self, result: Result) -> bool:
+        return not self.classes.isdisjoint(map(word, result.left_out))
+
+    def may_hide(self, other: Sign) -> bool:
+        """Whether a run that shows this may leave the other's check unmade, or failing."""
+        check, others = (sign.symptom.rpartition(": ")[0] for sign in (self, other))
+        if self.ends_example:
+            return self.example_class in other.classes
+        return (check, self.example_class) == (others, other.example_class)
+
     def __str__(self) -> str:
         return signature(*self)
+
+
+def has_failed_set_up(result: Result) -> bool:
+    """Whether what did not run is the framework's doing, and not for lack of a route."""
+    return result.has_broken_route or result.reason.startswith("set-up failed")
 
 
 class Gap(IntEnum):
@@ -187,6 +219,8 @@ class Baseline:
     entries: tuple[Entry, ...]
     parent: Baseline | None = None
     """The baseline that it extends, whose findings and choices it need not repeat."""
+    calls: Mapping[tuple[str, str, Sign], tuple[str, ...]] = field(default_factory=dict)
+    """By clause, case and finding, the routes that led to it. Only a saved run knows them."""
 
     def claimed(self, clause: str, point: Point) -> Iterator[tuple[Sign, Entry]]:
         for claim, entry in self._claims.get(clause, ()):

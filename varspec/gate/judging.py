@@ -13,9 +13,10 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from varspec import clauses
-from varspec.gate.baseline import ANY, DRAWN, Baseline, Entry, Gap, Hole, Sign
+from varspec.gate.baseline import ANY, Baseline, Entry, Gap, Hole, Sign
+from varspec.gate.fates import Fates, change_of, revealed
 from varspec.gate.inheritance import Parent
-from varspec.gate.patterns import Point, point, word
+from varspec.gate.patterns import Point, point
 from varspec.gate.pinning import as_of, was_corrected
 from varspec.gate.support import NOTHING_COMPARED, Support
 from varspec.results import (
@@ -98,8 +99,9 @@ class _Judge:
         old = as_of(result, support.pin) if support.is_on_recorded_devices(at) else None
         new = [f for f in result.breaches if not self._marked(result, f, claimed).known]
         held = [f for f in new if f.example_class == INTERMITTENT or (old and self._holds(old, f))]
+        fates = Fates(old or result, at, claimed, self.baseline, support, self.allow_fixed)
         changes = [
-            _change(ChangeKind.NEW_FINDING, result, f.message, f.signature, red=f in held)
+            fates.of_unknown(f) if f in held else revealed(result, f, self._why_new(at), red=False)
             for f in new
         ]
         if old is None or is_new_case:
@@ -108,16 +110,21 @@ class _Judge:
         if result.has_broken_route and any(
             support.is_by_gained_route(name) for name in result.blocked if name not in old.blocked
         ):
-            changes.append(_change(ChangeKind.BLOCKED, result, f"newly blocked: {result.reason}"))
+            changes.append(change_of(ChangeKind.BLOCKED, result, f"newly blocked: {result.reason}"))
         if not any(finding.is_fatal for finding in held):  # What a crash hides is not gone.
             is_corrected = was_corrected(result.clause, support.pin, support.info)
-            for change in self._differences(old, at, claimed):
+            for change in self._differences(old, at, fates):
                 changes.append(self._excused(change, at) if is_corrected else change)
         return result, changes
 
     def _holds(self, old: Result, finding: Finding) -> bool:
         """A route that the user's adapter has gained is judged at once, whatever the pin."""
         return finding in old.breaches or self.support.is_by_gained_route(finding.example_class)
+
+    def _why_new(self, at: Point) -> str:
+        if self.support.is_on_recorded_devices(at):
+            return f"it is newer than specification {self.support.pin}"
+        return "its device is not recorded"
 
     def _marked(self, result: Result, finding: Finding, claimed: _Claimed) -> Finding:
         sign = Sign.of(finding, self.support.pin)
@@ -139,9 +146,9 @@ class _Judge:
                     f"a flaky entry expired on {entry.expires}: mend it, or give it a later "
                     f"`expires` ({entry.known.reason})"
                 )
-                yield _change(ChangeKind.EXPIRED, result, message)
+                yield change_of(ChangeKind.EXPIRED, result, message)
 
-    def _differences(self, result: Result, at: Point, claimed: _Claimed) -> Iterator[Change]:
+    def _differences(self, result: Result, at: Point, fates: Fates) -> Iterator[Change]:
         now = Gap.of(result)
         if now is None:
             return
@@ -153,12 +160,11 @@ class _Judge:
         elif now is Gap.PARTLY_BLOCKED and Hole(now, ANY) not in had | has:
             if is_worse := bool(has - had):
                 message = f"newly blocked on {_classes(has - had)}: {result.reason}"
-                yield _change(ChangeKind.BLOCKED, result, message)
+                yield change_of(ChangeKind.BLOCKED, result, message)
             if had - has:
-                message = f"no longer blocked on {_classes(had - has)}"
-                yield _change(ChangeKind.FIXED, result, message, red=not self.allow_fixed)
+                yield self._unblocked(result, f"no longer blocked on {_classes(had - has)}")
         if not is_worse and now < Gap.BLOCKED:  # What a case did not get to see is not gone.
-            yield from self._gone(result, claimed)
+            yield from fates.of_gone()
             if was < Gap.BLOCKED:
                 yield from _changed_choice(result, self._options(result, at))
 
@@ -168,37 +174,26 @@ class _Judge:
         inherited = self._parent.options(result)
         return [option for option in inherited if option == result.choice] or inherited
 
-    def _gone(self, result: Result, claimed: _Claimed) -> Iterator[Change]:
-        seen = {Sign.of(finding, self.support.pin) for finding in result.breaches}
-        left_out = set(map(word, result.left_out))
-        for sign in sorted(claimed.keys() - seen):
-            if claimed[sign].expires is not None or sign.example_class in (DRAWN, INTERMITTENT):
-                continue
-            is_left_out = sign.example_class in left_out
-            if is_left_out and self.support.has_details:
-                continue  # The record says why, and the entry waits for the example's return.
-            if is_left_out or self.support.has_lost_examples(result):
-                message = f"no longer looked for: {sign.symptom}"
-                yield _change(ChangeKind.LOST, result, message, str(sign))
-            else:
-                message, red = f"no longer seen: {sign.symptom}", not self.allow_fixed
-                yield _change(ChangeKind.FIXED, result, message, str(sign), red=red)
-
     def _gap_change(self, result: Result, was: Gap, now: Gap) -> Change:
         if now > was:
             kind = ChangeKind.LOST if now is Gap.UNSUPPORTED else ChangeKind.BLOCKED
-            return _change(kind, result, f"newly {_words(now)}: {result.reason}")
+            return change_of(kind, result, f"newly {_words(now)}: {result.reason}")
         message = f"no longer {_words(was)}" + (f", but {_words(now)}" if now else "")
         if was is Gap.UNSUPPORTED:
-            return _change(ChangeKind.GAINED, result, message, red=False)
-        return _change(ChangeKind.FIXED, result, message, red=not self.allow_fixed)
+            return change_of(ChangeKind.GAINED, result, message, red=False)
+        return self._unblocked(result, message)
+
+    def _unblocked(self, result: Result, message: str) -> Change:
+        """A case that now runs only to fail is not fixed."""
+        kind = ChangeKind.GAINED if result.breaches else ChangeKind.FIXED
+        return change_of(kind, result, message, red=not self.allow_fixed)
 
 
 def _changed_choice(result: Result, recorded: list[str]) -> Iterator[Change]:
     if recorded != ([result.choice] if result.choice else []):
         was = " and ".join(recorded) or "not recorded"
         message = f"the choice was {was}, and is now {result.choice or 'none of the options'}"
-        yield _change(ChangeKind.CHOICE, result, message)
+        yield change_of(ChangeKind.CHOICE, result, message)
 
 
 def _classes(holes: set[Hole]) -> str:
@@ -207,12 +202,3 @@ def _classes(holes: set[Hole]) -> str:
 
 def _words(gap: Gap) -> str:
     return gap.key.replace("-", " ")
-
-
-def _change(
-    kind: ChangeKind, result: Result, message: str, signature: str = "", *, red: bool = True
-) -> Change:
-    clause, case = result.clause, result.case
-    return Change(
-        kind=kind, clause=clause, case=case, signature=signature, message=message, red=red
-    )

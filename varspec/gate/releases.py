@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 from varspec.errors import SetupError
 from varspec.gate.baseline import Baseline, Claim, Entry, Hole, Runner, Sign
+from varspec.gate.fates import revealed
 from varspec.gate.judging import judge
-from varspec.gate.patterns import EVERY, ID, Pattern
+from varspec.gate.patterns import EVERY, ID, Pattern, word
 from varspec.gate.pinning import as_of, was_corrected
 from varspec.results import (
     Change,
@@ -30,6 +31,7 @@ from varspec.versions import oldest
 
 _Fact = TypeVar("_Fact")
 _Cases = Mapping[tuple[str, str], Result]
+_OF_A_FINDING = (ChangeKind.NEW_FINDING, ChangeKind.CHANGED, ChangeKind.REVEALED)
 
 
 def compare(old: Report, new: Report) -> list[Change]:
@@ -49,16 +51,14 @@ def compare(old: Report, new: Report) -> list[Change]:
         new, baseline, allow_fixed=True, accept="", today=date.min
     ).gate  # No entry expires.
     assert gate is not None
-    findings = {(r.clause, r.case, f.signature): f for r in new.results for f in r.breaches}
     same_draws = _have_same_draws(old.run, new.run)
-    ran = {(result.clause, result.case) for result in new.results}
+    ran = {(result.clause, result.case): result for result in new.results}
     changes = []
     for change in gate.changes:
         was = before.get((change.clause, change.case))
-        if change.kind is ChangeKind.NEW_FINDING:
-            finding = findings[change.clause, change.case, change.signature]
-            is_news = _would_have_shown(was, finding) and (same_draws or not finding.drawn)
-            changes.append(replace(change, red=change.red and is_news))
+        if change.kind in _OF_A_FINDING and change.signature:
+            now = ran[change.clause, change.case]
+            changes.append(_weighed(change, was, now, same_draws=same_draws))
         elif was is not None or (change.clause, change.case) not in ran:
             changes.append(replace(change, red=change.red and change.kind is not ChangeKind.CHOICE))
     if old.adapter.shapes is None and not any(c.kind is ChangeKind.LOST for c in changes):
@@ -83,6 +83,7 @@ def as_baseline(report: Report, results: Iterable[Result], pin: str) -> Baseline
         choices=_by_case((r, r.choice) for r in results if r.choice),
         gaps=_by_case((r, hole) for r in results for hole in Hole.all_of(r)),
         entries=(Entry(Known(status="bug", reason=""), claims),),
+        calls={(r.clause, r.case, Sign.of(f, pin)): f.routes for r in results for f in r.breaches},
     )
 
 
@@ -97,12 +98,29 @@ def _by_case(facts: Iterable[tuple[Result, _Fact]]) -> dict[str, dict[_Fact, fro
     }
 
 
-def _would_have_shown(old: Result | None, finding: Finding) -> bool:
-    """Whether the old run looked for the finding, and so may be said to have been without it."""
-    if old is None or (finding.known is not None and finding.known.status == "flaky"):
-        return False
-    has_run = old.verdict in (Verdict.PASS, Verdict.FAIL) or old.examples > 0
-    return has_run and finding.example_class not in old.left_out
+def _weighed(change: Change, old: Result | None, new: Result, *, same_draws: bool) -> Change:
+    """A finding is a regression only if the old run looked for it, and so was without it."""
+    findings = {finding.signature: finding for finding in new.breaches}
+    finding = findings[change.signature]
+    sign = Sign(finding.symptom, word(finding.example_class))
+    why = _why_unsought(finding, sign, old, same_draws=same_draws)
+    if change.kind is ChangeKind.NEW_FINDING and why:
+        return revealed(new, finding, why, red=False)
+    gone = (Sign.parse(each) for each in change.before if each not in findings)
+    got_further = not finding.is_fatal and any(s.ends_example and s.may_hide(sign) for s in gone)
+    is_news = not (why or got_further or change.kind is ChangeKind.REVEALED)
+    return replace(change, red=change.red and is_news)
+
+
+def _why_unsought(finding: Finding, sign: Sign, old: Result | None, *, same_draws: bool) -> str:
+    """What only a saved run can tell, and no baseline."""
+    if old is None or not (old.verdict in (Verdict.PASS, Verdict.FAIL) or old.examples):
+        return "the case did not run"
+    if finding.known is not None and finding.known.status == "flaky":
+        return "it comes and goes"
+    if finding.drawn and not same_draws:
+        return "its example was not drawn"
+    return "its examples did not run" if sign.is_left_out(old) else ""
 
 
 def _have_same_draws(old: Run, new: Run) -> bool:

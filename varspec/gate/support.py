@@ -136,12 +136,37 @@ class Support:
     def is_by_gained_route(self, example_class: str) -> bool:
         return example_class.partition(BY)[2] in self._gained_routes
 
+    def is_by_lost_route(self, example_class: str) -> bool:
+        route = example_class.partition(BY)[2]
+        return route in self.recorded.routes and route not in self.now.routes
+
+    @cached_property
+    def routes_left(self) -> list[str]:
+        """The routes that cases took without naming them, and now take otherwise or not at all."""
+        return self._taken_only_by(self.recorded, self.now)
+
+    @cached_property
+    def routes_entered(self) -> list[str]:
+        """The routes that cases take as they did not before."""
+        return [*self._taken_only_by(self.now, self.recorded), *sorted(self._gained_routes)]
+
+    def _taken_only_by(self, one: Runner, other: Runner) -> list[str]:
+        ours, theirs = (_unasked(runner, by_marks=self.has_details) for runner in (one, other))
+        return [
+            id
+            for id, options in ours.items()
+            if id not in theirs or (self.has_details and theirs[id] != options)
+        ]
+
+    def has_gained_examples(self, result: Result) -> bool:
+        return self._gains is not None and (result.clause, result.case) in self._gains.cases
+
     def has_lost_examples(self, result: Result) -> bool:
         return self._losses is not None and (result.clause, result.case) in self._losses.cases
 
     def changes(self, spec: str) -> list[Change]:
         """What was lost or gained. Only a loss is red. `spec` is the version of the run."""
-        changes = [*self._runner_changes(spec), *self._route_changes(), *self._device_changes()]
+        changes = [*self._route_changes(), *self._device_changes(), *self._runner_changes(spec)]
         # A loss is told once, by its cause. The cases are named only where no cause is known,
         # as when a new operation makes a law take another way.
         if self._losses is not None and not any(change.red for change in changes):
@@ -170,18 +195,28 @@ class Support:
 
     @cached_property
     def _losses(self) -> Losses | None:
-        """None if there can be none, or if the record does not say what it covered."""
+        return self._lacks(self._recorded_here, self.now)
+
+    @cached_property
+    def _gains(self) -> Losses | None:
+        return self._lacks(self.now, self._recorded_here)
+
+    @property
+    def _recorded_here(self) -> Runner:
         kept = {n: d for n, d in self.recorded.devices.items() if n in self.now.devices}
-        before, now = replace(self.recorded, devices=kept), self.now
+        return replace(self.recorded, devices=kept)
+
+    def _lacks(self, one: Runner, other: Runner) -> Losses | None:
+        """What only the first covers. None if they are alike, or the record does not say."""
         offers = [
             (list(r.devices.values()), list(r.routes.items()), r.shapes, r.storage)
-            for r in (before, now)
+            for r in (one, other)
         ]
         if offers[0] == offers[1] or not self.has_details:
             return None
         from varspec.gate.coverage import losses  # with NumPy and every law
 
-        return losses(before, now)
+        return losses(one, other)
 
     @cached_property
     def _gained_routes(self) -> frozenset[str]:
@@ -254,6 +289,17 @@ class Support:
                 yield _lost(f"the device {name} is recorded only with another device first")
             else:
                 yield _gained(f"the device {name} is not recorded, so its cases only report")
+
+
+def _unasked(runner: Runner, *, by_marks: bool) -> dict[str, tuple[str, ...]]:
+    """With their options, the routes that a case may take for being the first that applies."""
+    routes, served = {}, set()
+    for id, route in runner.routes.items():
+        if (operation := id.partition(".")[0]) not in served:
+            routes[id] = route.options
+            if not (by_marks and (route.kind or route.devices)):
+                served.add(operation)
+    return routes
 
 
 def _narrowings(was: RouteInfo, now: RouteInfo) -> Iterator[str]:

@@ -21,7 +21,7 @@ from varspec.gate.document import Document
 from varspec.gate.folding import Ran, as_set
 from varspec.gate.inheritance import Parent
 from varspec.gate.judging import day_of, judge
-from varspec.gate.patterns import EVERY, SELECTORS, Pattern, any_matches, point, word
+from varspec.gate.patterns import EVERY, SELECTORS, Pattern, any_matches, point
 from varspec.gate.pinning import as_of, symptom_as_of
 from varspec.gate.reading import read
 from varspec.gate.source import Source
@@ -230,7 +230,7 @@ class _ClauseUpdate:
         claims = {sign: self.ran.matching(cases) for sign, cases in claimed.items()}
         for sign in claims:
             if draft.entry.expires is None and sign.example_class != DRAWN:
-                left_out = as_set(sign.example_class in map(word, r.left_out) for r in self.results)
+                left_out = as_set(map(sign.is_left_out, self.results))
                 claims[sign] &= seen.get(sign, 0) | unseen | left_out
         return claims
 
