@@ -31,18 +31,18 @@ PAIRS = {
         1,
     ),
     "fix": (FAIL, PASS, ["fixed"], 0),
-    "a crash fixes nothing": (FAIL, CRASH, ["new-finding"], 1),
-    "shown once the crash is fixed": (CRASH, FAIL, ["new-finding", "fixed"], 0),
-    "shown once unblocked": (BLOCKED, FAIL, ["new-finding", "fixed"], 0),
+    "a crash fixes nothing": (FAIL, CRASH, ["changed"], 1),
+    "shown once the crash is fixed": (CRASH, FAIL, ["changed"], 0),
+    "shown once unblocked": (BLOCKED, FAIL, ["revealed", "gained"], 0),
     "blocked": (FAIL, BLOCKED, ["blocked"], 1),
     "partly blocked": (PASS, result(STORES, examples=4, reason="set-up failed"), ["blocked"], 1),
     "fewer examples": (PASS, result(STORES, examples=4), ["lost"], 1),
     "unsupported": (PASS, result(STORES, verdict=Verdict.UNSUPPORTED), ["lost"], 1),
     "an error fixes nothing": (FAIL, result(STORES, verdict=Verdict.ERROR), [], 0),
     "choice": (result(SHAPE, choice="refused"), result(SHAPE, choice="adopted"), ["choice"], 0),
-    "drawn only now": (PASS, DRAWN, ["new-finding"], 0),
+    "drawn only now": (PASS, DRAWN, ["revealed"], 0),
     "not drawn again": (DRAWN, PASS, [], 0),
-    "flaky": (PASS, FLAKY, ["new-finding"], 0),
+    "flaky": (PASS, FLAKY, ["revealed"], 0),
 }
 
 
@@ -59,7 +59,7 @@ def test_a_drawn_finding_is_a_regression_between_deep_runs_of_one_seed():
 
 def test_a_case_that_only_the_new_run_has_is_no_regression():
     diff = compare(report(PASS), report(PASS, failure(TIES), result(SHAPE, choice="refused")))
-    assert ([c.kind for c in diff.changes], diff.compared) == (["new-finding"], 1)
+    assert ([c.kind for c in diff.changes], diff.compared) == (["revealed"], 1)
     assert diff.exit_status == 0
 
 
