@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, structs
 
 from varspec.versions import FIRST
+from varspec.wording import sentence
 
 SCHEMA_VERSION = 1
 DRAWS = 20
@@ -99,6 +100,11 @@ class Finding(Struct, frozen=True, kw_only=True):
     def symptom(self) -> str:
         """The signature without the class of example."""
         return self.signature.rpartition(" [")[0]
+
+    @property
+    def summary(self) -> str:
+        """What went wrong, as a sentence with no values and no full stop."""
+        return sentence(self.symptom)
 
     @property
     def example_class(self) -> str:

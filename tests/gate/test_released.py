@@ -20,6 +20,7 @@ from varspec.results import Environment
 from varspec.testing.execute import Executor, jobs
 from varspec.testing.suite import all_laws
 from varspec.trace import Check
+from varspec.wording import split_label, tables
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RELEASED = FIXTURES / "released-0.1.0"
@@ -32,11 +33,13 @@ class Witness(Executor):
     def __init__(self):
         super().__init__()
         self.facts = defaultdict(lambda: defaultdict(set))
+        self.labels = set()
 
     def _run_example(self, law, case, example, tally):
         fw = super()._run_example(law, case, example, tally)
         labels = sorted({e.label for e in fw.events if isinstance(e, Check)}) if fw else None
         self.facts[case.version][law.clause.id].add(f"{case.id} {example} {labels}")
+        self.labels.update(labels or ())
         return fw
 
     def digests(self, version):
@@ -71,6 +74,10 @@ def test_each_released_version_of_the_suite_is_as_it_was():
             f"these differ from version {version}: give what is new a later one, "
             "as docs/architecture.md describes"
         )
+
+    # Labels that helpers pass on show only in a run, and another whole run would be slow.
+    unworded = {split_label(label)[0] for label in witness.labels} - {"", *tables()["checks"]}
+    assert unworded == set(), "give each a sentence in conformance/wording.toml"
 
     linux = Environment(python="3.11", platform="linux", machine="x86_64")
     terms = (load_baseline(RELEASED / "reference.toml"), backend.info(), linux)

@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 from varspec.results import INTERMITTENT, SURVIVAL, Finding, Result, Verdict, signature
 from varspec.runner.plan import Plan
 from varspec.runner.watchdog import Death
+from varspec.wording import sentence
 
 _SLOWDOWN = 10
 """How many times longer a retry may take, since it writes a reproducer before each call."""
@@ -104,7 +105,7 @@ def _finding(route: str, example_class: str, death: Death, observed: str) -> Fin
     symptom = f"{SURVIVAL}: {route} {'hangs' if death.hung else 'crashes'}"
     return Finding(
         signature=signature(symptom, example_class),
-        message=f"{symptom}: expected {_EXPECTED}, observed {observed}",
+        message=f"{sentence(symptom)}. Expected {_EXPECTED}, observed {observed}",
         expected=_EXPECTED,
         observed=observed,
     )

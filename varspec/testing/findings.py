@@ -15,6 +15,7 @@ from varspec.testing.law import Example, Law
 from varspec.testing.recorder import Failure, Recorder
 from varspec.trace import Call, Event
 from varspec.versions import newest
+from varspec.wording import sentence
 
 _SHOWN_ELEMENTS = 8
 
@@ -40,10 +41,12 @@ def make_finding(
     """`seed` is that of the search, for an example that is none of the fixed ones."""
     expected, observed = _show(failure.expected), _show(failure.observed)
     route = f" (by {fw.case.substitute.id})" if fw.case.substitute else ""
-    title = f"{law.clause.id} [{fw.case.id}]: {failure.symptom}{route}"
+    wrong = f"{sentence(failure.symptom)}{route}"
+    title = f"{law.clause.id} [{fw.case.id}]: {wrong}"
+    called = _called(fw.case, fw.events[: failure.end])
     return Finding(
         signature=signature_of(failure, fw.case, example),
-        message=f"{failure.symptom}{route}: expected {expected}, observed {observed}",
+        message=f"{wrong}. Expected {expected}, observed {observed}",
         reproducer=reproducer(
             fw.events[: failure.end], fw.case.backend, title, fw.events[failure.end :]
         ),
@@ -53,14 +56,18 @@ def make_finding(
         size=example.size if example else 0,
         drawn=seed is not None,
         seed=seed,
-        since=version_of(fw.case, fw.events[: failure.end]),
-        routes=tuple(route.id for route in _called(fw.case, fw.events[: failure.end])),
+        since=_newest(fw.case, called),
+        routes=tuple(route.id for route in called),
     )
 
 
 def version_of(case: Case, events: Sequence[Event]) -> str:
     """The first version of the suite that could have made these calls in this case."""
-    return newest([case.version, *(route.since for route in _called(case, events))])
+    return _newest(case, _called(case, events))
+
+
+def _newest(case: Case, routes: Sequence[Route]) -> str:
+    return newest([case.version, *(route.since for route in routes)])
 
 
 def _called(case: Case, events: Sequence[Event]) -> list[Route]:
