@@ -41,7 +41,7 @@ class Cause:
     @property
     def title(self) -> str:
         """The baseline's reason, or else what went wrong in the example."""
-        return self.known.reason if self.known else sentence(self.finding)
+        return (self.known and self.known.reason) or sentence(self.finding)
 
     @property
     def clauses(self) -> tuple[str, ...]:
@@ -62,7 +62,8 @@ def causes(found: Iterable[Sighting]) -> list[Cause]:
     """Each finding is in exactly one. The gravest come first, and of those the most ordinary."""
     groups: dict[object, list[Sighting]] = defaultdict(list)
     for result, finding in sorted(found, key=rank):
-        groups[finding.known or (result.clause, finding.symptom)].append((result, finding))
+        reason = finding.known and finding.known.reason
+        groups[reason or (result.clause, finding.symptom)].append((result, finding))
     return [Cause(tuple(members)) for members in groups.values()]
 
 

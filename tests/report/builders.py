@@ -64,6 +64,11 @@ def failure(clause, case="default", *findings, verdict=Verdict.FAIL, **fields):
     return result(clause, case, verdict, findings=findings or (finding(),), **fields)
 
 
+def unrelated(law, case="default", **fields):
+    """A failure that has nothing in common with that of another clause."""
+    return failure(law, case, finding(f"{law.id} holds: {law.id}", **fields))
+
+
 def report(*results, name="toy", version="1.2", shard=None, **fields):
     defaults = {
         "schema_version": 1,
@@ -170,7 +175,7 @@ def large(number, cases=3000, findings=700):
     return report(*results, name=f"framework{number}", clauses=tuple(laws))
 
 
-def summary(report, **options):
+def summary(report, *, whole=False, **options):
     console = Console(file=io.StringIO(), **options)
-    print_summary(report, console)
+    print_summary(report, console, whole=whole)
     return console.file.getvalue()

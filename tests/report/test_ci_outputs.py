@@ -23,6 +23,7 @@ from .builders import (
     news,
     report,
     result,
+    unrelated,
 )
 
 STRICT = Run(started="2026-01-02T03:04:05Z", strict=True)
@@ -111,12 +112,12 @@ def test_junit_explains_a_failure_and_a_known_finding():
 def test_annotations_fold_cases_and_say_what_github_would_drop():
     laws = tuple(clause(f"write.law-{n}") for n in range(14))
     lines = list(
-        annotations(report(*(failure(c, f"n={n}") for c in laws for n in (1, 2)), clauses=laws))
+        annotations(report(*(unrelated(c, f"n={n}") for c in laws for n in (1, 2)), clauses=laws))
     )
     assert len(lines) == MOST
     assert lines[0].startswith("::error title=varspec toy%3A MUST write.law-0::")
     assert "5 more::" in lines[-1]
-    assert "write.law-13" in lines[-1]
+    assert all(law.id in "".join(lines) for law in laws)
 
 
 def test_markdown_of_a_run():
@@ -135,16 +136,17 @@ def test_markdown_mentions_no_account_that_is_named_like_a_device():
     assert "@" not in re.sub(r"`[^`\n]*`", "", text)
 
 
-def test_markdown_of_a_gate_has_only_what_changed():
+def test_markdown_of_a_gate_has_what_changed_and_then_what_is_known():
     text = markdown.render(report(KNOWN, failure(TIES), gate=gate(*news(failure(TIES)), LOST)))
     assert all(part in text for part in ("New: SHOULD `move.ties`", LOST.message, ACCEPT))
-    assert STORES.id not in text
+    assert text.index(LOST.message) < text.index("New: ") < text.index("### Known breaches")
+    assert "**By design: MUST** `write.stores`: documented" in text
+    assert "`toy 1.2` does not conform" in text
 
 
 def test_markdown_drops_reproducers_before_findings_and_says_so():
     laws = tuple(clause(f"write.law-{n}") for n in range(30))
-    found = finding(reproducer="# é\n" * 900)
-    run = report(*(failure(law, "default", found) for law in laws), clauses=laws)
+    run = report(*(unrelated(law, reproducer="# é\n" * 900) for law in laws), clauses=laws)
     text = markdown.render(run)
     assert len(text.encode()) <= markdown.LIMIT
     assert text.count("### MUST") == len(laws)

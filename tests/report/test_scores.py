@@ -53,8 +53,8 @@ def test_musts_come_first_each_on_its_smallest_example():
     raw = failure(FITS, "write=data", finding(kind="raw", size=0), level=Level.SHOULD)
     results = [failure(TIES), raw, failure(FITS, "write=a", large), failure(FITS, "write=b", small)]
     first, second = breaches(outcomes(report(*results, clauses=(TIES, FITS))))
-    assert (first.clause, first.level, second.clause) == (FITS, Level.MUST, TIES)
-    assert first.symptoms[0].finding == small
+    assert (first.clause, first.cause.level, second.clause) == (FITS, Level.MUST, TIES)
+    assert first.cause.finding == small
 
 
 GRID = [f"write={w},dtype={d}" for w in "abc" for d in ("f2", "f4")]

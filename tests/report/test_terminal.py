@@ -5,6 +5,7 @@ from msgspec import structs
 from rich.cells import cell_len
 from rich.console import Console
 
+from varspec.report.compliance import compliance
 from varspec.report.terminal import describe_result, print_clause, print_summary
 from varspec.results import Change, ChangeKind, Known, Level, Verdict
 
@@ -22,6 +23,7 @@ from .builders import (
     report,
     result,
     summary,
+    unrelated,
 )
 
 MIXED = report(
@@ -48,11 +50,12 @@ def test_a_summary():
         "1. Writes   0/1       -       -  1 unsupported",
         "2. Moves      -     1/1       -  1 not run",
         "",
-        "MUST write.stores  1 of 2 cases, with write=data",
+        "MUST write.stores: it holds: values",
         '  "A write stores its `values`."',
-        "  it holds: values  (write=data; a 0-d array)",
-        "    expected 1",
-        "    observed 2",
+        "  on       write=data; a 0-d array",
+        "  expected 1",
+        "  observed 2",
+        "  covers   1 of 2 cases, with write=data",
         "",
         "import toy",
         "",
@@ -60,37 +63,38 @@ def test_a_summary():
         "",
         "4 cases: 2 pass, 1 fail, 1 unsupported in 1.5 s",
         "0 of 1 MUST, 1 of 2 applicable; 1 of 1 SHOULD, 1 of 1 applicable",
+        compliance(MIXED).sentence,
         "FAILED: 1 clause breached (1 MUST)",
     ]
 
 
-def test_many_breaches_are_quoted_once_and_point_to_their_reproducers():
+def test_many_causes_are_brief_and_point_to_their_reproducers():
     laws = tuple(clause(f"write.law-{n}") for n in range(20))
-    text = summary(report(*(failure(c, f"n={n}") for c in laws for n in range(30)), clauses=laws))
-    assert all(text.count(law.text) == 1 for law in laws)
-    assert text.count("  it holds: values; expected 1; observed 2\n") == len(laws)
-    assert len(text.splitlines()) < 3 * len(laws)
+    text = summary(report(*(unrelated(c, f"n={n}") for c in laws for n in range(30)), clauses=laws))
+    assert text.count("    expected 1; observed 2\n    30 of 30 cases\n") == len(laws)
+    assert len(text.splitlines()) < 4 * len(laws)
     assert "import toy" not in text
     assert "--clause ID" in text
 
 
 def test_many_breached_shoulds_are_only_named_unless_they_fail_the_run():
     laws = tuple(clause(f"write.law-{n}", level=Level.SHOULD) for n in range(7))
-    lenient = report(failure(STORES), *map(failure, laws), clauses=(STORES, *laws))
+    lenient = report(failure(STORES), *map(unrelated, laws), clauses=(STORES, *laws))
     text = summary(lenient)
-    assert f"SHOULD {', '.join(law.id for law in laws)}\n" in text
+    assert f"SHOULD: 7 more causes in 7 cases of {', '.join(law.id for law in laws)}\n" in text
     assert text.count("expected 1") == 1
     strict = structs.replace(lenient, run=structs.replace(lenient.run, strict=True))
     assert summary(strict).count("expected 1") == 8
+    assert summary(lenient, whole=True).count("expected 1") == 8
 
 
 def test_a_brief_breach_gives_dtype_and_shape_only_where_they_differ():
     laws = tuple(clause(f"write.law-{n}") for n in range(4))
-    found = [
-        structs.replace(finding(), expected="[1] (int8, shape (1,))", observed=observed)
-        for observed in ["[2] (int8, shape (1,))", "[1] (int64, shape (1,))"] * 2
-    ]
-    results = (failure(law, "default", f) for law, f in zip(laws, found, strict=True))
+    seen = ["[2] (int8, shape (1,))", "[1] (int64, shape (1,))"] * 2
+    results = (
+        unrelated(law, expected="[1] (int8, shape (1,))", observed=observed)
+        for law, observed in zip(laws, seen, strict=True)
+    )
     text = summary(report(*results, clauses=laws))
     assert "expected [1]; observed [2]\n" in text
     assert "expected [1] (int8, shape (1,)); observed [1] (int64, shape (1,))\n" in text
@@ -119,7 +123,8 @@ def test_a_breached_should_passes_and_says_why():
 
 def test_a_raw_breach_is_shown_as_a_should():
     text = summary(report(failure(FITS, level=Level.SHOULD)))
-    assert "SHOULD write.fits  1 of 1 case (raw routes; elsewhere a MUST)" in text
+    assert "SHOULD write.fits: " in text
+    assert "1 of 1 case (raw routes; elsewhere a MUST)" in text
     assert "PASSED: 1 clause breached (1 on raw routes)" in text
 
 
@@ -139,7 +144,7 @@ def test_an_incomplete_run_has_its_errors_and_no_score():
     assert "applicable" not in text
 
 
-def test_a_red_gate_shows_only_what_changed_in_a_few_lines():
+def test_a_red_gate_shows_what_changed_last_and_in_a_few_lines():
     old = finding("it is old: dtype", known=Known(status="bug", reason="known"))
     regressed = [failure(STORES, f"n={n}", finding(), old) for n in range(200)]
     changes = [change for change in news(*regressed) if "is old" not in change.signature]
@@ -148,24 +153,27 @@ def test_a_red_gate_shows_only_what_changed_in_a_few_lines():
         for n in range(200)
     ]
     text = summary(report(*regressed, failure(TIES, "default", old), gate=gate(*changes)))
-    assert "new MUST write.stores  200 of 200 cases" in text
+    assert text.index("known MUST write.stores: known") < text.index("new MUST write.stores")
+    assert "covers   200 of 200 cases" in text
     assert "blocked: set-up failed  200 cases of write.fits" in text
     assert text.count("import toy") == 1
     assert "it is old" not in text
-    assert TIES.id not in text
+    assert "201 cases of 2 clauses: write.stores (200), move.ties (1)" in text
     assert text.endswith(f"  {ACCEPT}\n")
-    assert len(text.splitlines()) < 25
+    assert len(text.splitlines()) < 30
 
 
 def test_a_regression_across_the_suite_hides_no_other_kind_of_change():
     laws = tuple(clause(f"write.law-{n}") for n in range(60))
-    results = [failure(law) for law in laws]
+    results = [unrelated(law) for law in laws]
     lost = [Change(kind=ChangeKind.LOST, message=f"route {n} is gone") for n in range(40)]
     choice = Change(kind=ChangeKind.CHOICE, clause=SHAPE.id, case="n=1", message="now adopted")
     text = summary(report(*results, clauses=laws, gate=gate(*news(*results), *lost, choice)))
     assert "choice: now adopted  move.shape [n=1]" in text
     assert "lost: 35 more" in text
-    assert len(text.splitlines()) < 45
+    assert text.index("lost: route 0") < text.index("new MUST")
+    assert all(law.id in text for law in laws)
+    assert len(text.splitlines()) < 65
 
 
 def test_a_green_gate_is_quiet_but_for_warnings():

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from varspec.report import overview
 from varspec.report.breaches import Breach, breaches
-from varspec.report.changes import fold
-from varspec.report.describe import describe_symptom, quote
+from varspec.report.changes import Note, fold
+from varspec.report.describe import describe_breach
 from varspec.report.scores import outcomes
 from varspec.report.text import count, inert, one_line, some
 from varspec.results import Report
@@ -51,7 +51,7 @@ def _collect(report: Report) -> Iterator[_Annotation]:
     if report.gate is None:
         for breach in breaches(judged):
             red = breach.fails_run(strict=report.run.strict)
-            yield _Annotation(red, f"{breach.level} {breach.clause.id}", _describe(breach))
+            yield _Annotation(red, _title(breach), describe_breach(breach))
         for reason, results in overview.blockages(report).items():
             clauses = some(list(dict.fromkeys(result.clause for result in results)))
             yield _Annotation(
@@ -60,22 +60,23 @@ def _collect(report: Report) -> Iterator[_Annotation]:
         return
     folded = fold(report.gate.changes, judged)
     accept = f"\n\n{overview.how_to_accept(report)}".rstrip()
-    for breach in folded.regressions:
-        yield _Annotation(
-            True, f"new {breach.level} {breach.clause.id}", _describe(breach) + accept
-        )
-    for note in folded.notes:
-        title = f"{note.label} {one_line(note.extent or note.message, 100)}"
-        yield _Annotation(note.red, title, note.message + accept)
+    yield from (_of_note(note, accept) for note in folded.offers)
+    for regression in folded.regressions:
+        message = describe_breach(regression, regression.history) + accept
+        yield _Annotation(regression.red, f"{regression.label} {_title(regression)}", message)
+    yield from (_of_note(note, accept) for note in folded.notes)
 
 
-def _describe(breach: Breach) -> str:
-    parts = [
-        quote(breach.clause, breach.level),
-        breach.extent,
-        describe_symptom(breach.symptoms[0]),
-    ]
-    return "\n".join(parts)
+def _of_note(note: Note, accept: str) -> _Annotation:
+    title = f"{note.label} {one_line(note.extent or note.message, 100)}"
+    extent = f"\n{note.extent}" * bool(note.extent)
+    return _Annotation(note.red, title, note.message + extent + accept)
+
+
+def _title(breach: Breach) -> str:
+    others = len(breach.cause.clauses) - 1
+    also = f" and {count(others, 'other clause')}" * bool(others)
+    return f"{breach.cause.level} {breach.clause.id}{also}"
 
 
 def _command(annotation: _Annotation, adapter: str) -> str:

@@ -1,20 +1,22 @@
-"""Folds a run's many findings into the few things that are wrong."""
+"""Sets a run's causes among its clauses, and says of each what every output shows."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from varspec.causes import Cause, Sighting, causes, rank, sentence
+from varspec.causes import sightings as sightings
 from varspec.report import axes
 from varspec.report.scores import Outcome
 from varspec.report.text import count
-from varspec.results import BY, Clause, Finding, Level, Result, Verdict
+from varspec.results import BY, Clause, Finding, Result
 
-Sighting = tuple[Result, Finding]
+Facts = Sequence[tuple[str, str]]
+"""Texts, each after its label."""
 
-# A CHOICE is breached when none of its options is taken, which fails a run as a MUST does.
-_GRAVITY = {Level.MUST: 0, Level.CHOICE: 1, Level.SHOULD: 2}
+_MOST_OTHERS = 3
 
 
 @dataclass(frozen=True)
@@ -42,74 +44,77 @@ class Symptom:
 
 @dataclass(frozen=True)
 class Breach:
-    """A breached clause with its symptoms. The best to show is first."""
+    """A cause, with the outcome of each clause by its id."""
 
-    outcome: Outcome
-    symptoms: tuple[Symptom, ...]
+    cause: Cause
+    outcomes: Mapping[str, Outcome]
 
     @property
     def clause(self) -> Clause:
-        return self.outcome.clause
-
-    @property
-    def level(self) -> Level:
-        """The gravest level at which a case breached it."""
-        return self.symptoms[0].result.level
-
-    @property
-    def cases(self) -> list[str]:
-        return sorted({case for symptom in self.symptoms for case in symptom.cases})
+        """The one that its example breaches."""
+        return self.outcomes[self.cause.result.clause].clause
 
     @property
     def extent(self) -> str:
-        """As `4 of 12 cases, with write=data`."""
-        ran = [result.case for result in self.outcome.ran]
-        findings = [finding for result in self.outcome.breaches for finding in result.breaches]
-        routes = sorted({finding.example_class.partition(BY)[2] for finding in findings})
-        # Only some cases try substitutes, so their axes say nothing of the cause.
-        where = f"the route {' or '.join(routes)}" if all(routes) else axes.shared(self.cases, ran)
-        share = f"{len(self.cases):,} of {count(len(ran), 'case')}"
-        raw = f" (raw routes; elsewhere a {self.clause.level})" if self.is_raw else ""
-        return share + (f", with {where}" if where else "") + raw
+        """As `4 of 12 cases, with write=data`, or `9 cases of 2 clauses: a.b (8), a.c (1)`."""
+        cause = self.cause
+        raw = f" (raw routes; elsewhere a {self.clause.level})" * (cause.level != self.clause.level)
+        if len(cause.clauses) == 1:
+            return self._share + raw
+        cases = Counter(clause for clause, _ in cause.cases)
+        each = ", ".join(f"{clause} ({number:,})" for clause, number in cases.most_common())
+        return f"{count(len(cause.cases), 'case')} of {len(cases)} clauses{raw}: {each}"
 
     @property
-    def is_raw(self) -> bool:
-        """Whether it is breached only on routes where it demands less."""
-        return self.level is not self.clause.level
+    def _share(self) -> str:
+        cases = [case for _, case in self.cause.cases]
+        ran = [result.case for result in self.outcomes[self.clause.id].ran]
+        routes = sorted({f.example_class.partition(BY)[2] for _, f in self.cause.members})
+        # Only some cases try substitutes, so their axes say nothing of the cause.
+        where = f"the route {' or '.join(routes)}" if all(routes) else axes.shared(cases, ran)
+        return f"{len(cases):,} of {count(len(ran), 'case')}" + f", with {where}" * bool(where)
+
+    @property
+    def details(self) -> Facts:
+        """Its example, how far it reaches, and the commonest other ways in which it shows."""
+        cause = self.cause
+        told = Counter(sentence(finding) for _, finding in cause.members)
+        others = [text for text, _ in told.most_common() if text != cause.title]
+        if len(others) > _MOST_OTHERS:
+            others[_MOST_OTHERS - 1 :] = [f"and {len(others) - _MOST_OTHERS + 1:,} other symptoms"]
+        also = [("" if number else "also", text) for number, text in enumerate(others)]
+        return [*evidence(cause.result, cause.finding), ("covers", self.extent), *also]
 
     def fails_run(self, *, strict: bool) -> bool:
-        return any(result.fails_run(strict=strict) for result in self.outcome.breaches)
+        return any(result.fails_run(strict=strict) for result, _ in self.cause.members)
 
 
-def breaches(outcomes: Iterable[Outcome]) -> list[Breach]:
-    """Every breached clause, MUSTs first."""
-    return gravest_first(
-        Breach(outcome, symptoms(sightings(outcome.breaches)))
-        for outcome in outcomes
-        if outcome.breaches
-    )
-
-
-def gravest_first(breaches: Iterable[Breach]) -> list[Breach]:
-    return sorted(breaches, key=lambda breach: _GRAVITY[breach.level])
-
-
-def sightings(results: Iterable[Result]) -> list[Sighting]:
-    return [(result, finding) for result in results for finding in result.breaches]
+def breaches(outcomes: Sequence[Outcome], found: Iterable[Sighting] | None = None) -> list[Breach]:
+    """The causes of the findings, by default of all. The one that matters most is first."""
+    if found is None:
+        found = sightings(result for outcome in outcomes for result in outcome.breaches)
+    by_id = {outcome.clause.id: outcome for outcome in outcomes}
+    return [Breach(cause, by_id) for cause in causes(found)]
 
 
 def symptoms(sightings: Iterable[Sighting]) -> tuple[Symptom, ...]:
     grouped = defaultdict(list)
-    for result, finding in sorted(sightings, key=_telling_first):
+    for result, finding in sorted(sightings, key=rank):
         grouped[_name(finding)].append((result, finding))
     return tuple(Symptom(tuple(group)) for group in grouped.values())
+
+
+def evidence(result: Result, finding: Finding) -> Facts:
+    """Where a finding was seen, and what was seen there."""
+    where = place(result, finding)
+    return [("on", where)] * bool(where) + facts(finding)
 
 
 def facts(finding: Finding) -> list[tuple[str, str]]:
     """What was expected and observed, each with its label; else the message, if it says more."""
     if finding.expected or finding.observed:
         return [("expected", finding.expected), ("observed", finding.observed)]
-    return [("observed", finding.message)] if finding.message != _name(finding) else []
+    return [("observed", finding.message)] if finding.message != sentence(finding) else []
 
 
 def place(result: Result, finding: Finding) -> str:
@@ -127,12 +132,3 @@ def origin(finding: Finding) -> str:
 
 def _name(finding: Finding) -> str:
     return finding.symptom or finding.signature
-
-
-def _telling_first(sighting: Sighting) -> tuple[object, ...]:
-    """The gravest, and of those the smallest. Ties break alike whatever order the cases ran in."""
-    result, finding = sighting
-    survived = result.verdict is Verdict.FAIL
-    script = finding.reproducer
-    simplicity = (BY in finding.example_class, finding.size, not script, script.count("\n"))
-    return (_GRAVITY[result.level], survived, *simplicity, result.case, finding.signature)

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from varspec.report.breaches import Breach, gravest_first, sightings, symptoms
+from varspec.causes import Sighting, sightings
+from varspec.report.breaches import Breach, Facts, breaches
 from varspec.report.scores import Outcome
 from varspec.report.text import count, some
 from varspec.results import Change, ChangeKind
@@ -23,7 +24,38 @@ LABELS = {
     ChangeKind.GAINED: "gained",
 }
 """The worst kind first."""
-_OF_ONE_FINDING = (ChangeKind.NEW_FINDING, ChangeKind.REVEALED, ChangeKind.FIXED)
+_OF_A_FINDING = (ChangeKind.NEW_FINDING, ChangeKind.CHANGED, ChangeKind.REVEALED)
+
+_Key = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Regression(Breach):
+    """A cause of findings that the older side does not have, or has in another way."""
+
+    changes: tuple[Change, ...]
+    """One for each of its findings, in their order."""
+
+    @property
+    def label(self) -> str:
+        kinds = {change.kind for change in self.changes}
+        return next(label for kind, label in LABELS.items() if kind in kinds)
+
+    @property
+    def red(self) -> bool:
+        return self.changes[0].red
+
+    @property
+    def history(self) -> Facts:
+        """What the older side had in its place. Empty if all its cases passed."""
+        first = self.changes[0]
+        if first.kind is ChangeKind.REVEALED:
+            why = first.message.removeprefix(self.cause.finding.message).strip(" ()")
+            return [("note", why)] * bool(why)
+        failed = {(change.clause, change.case) for change in self.changes if change.before}
+        before = dict.fromkeys(_symptom(old) for change in self.changes for old in change.before)
+        quoted = some([f'"{symptom}"' for symptom in before])
+        return [("before", f"{count(len(failed), 'case')} failed with {quoted}")] * bool(failed)
 
 
 @dataclass(frozen=True)
@@ -42,7 +74,7 @@ class Note:
     @property
     def extent(self) -> str:
         """As `12 cases of write.stores, move.keeps`; empty if it concerns no clause."""
-        clauses = some(list(dict.fromkeys(c.clause for c in self.changes if c.clause)))
+        clauses = ", ".join(dict.fromkeys(c.clause for c in self.changes if c.clause))
         cases = {(change.clause, change.case) for change in self.changes if change.case}
         if len(cases) == 1:
             [(_, case)] = cases
@@ -52,38 +84,67 @@ class Note:
 
 @dataclass(frozen=True)
 class Folded:
-    regressions: list[Breach]
-    """The clauses with a new finding that turns the gate red, each with only what is new."""
+    """Every change and every finding of a run, each in one place."""
+
+    offers: list[Note]
+    """What the adapter has lost or gained, which is the likely cause of all the rest."""
+    regressions: list[Regression]
+    """Red before the rest."""
     notes: list[Note]
-    """Everything else, red before the rest."""
+    """Every other change, red before the rest."""
+    unchanged: list[Breach]
 
 
 def fold(changes: Iterable[Change], outcomes: Sequence[Outcome]) -> Folded:
-    rest = list(changes)
-    new = {_key(c) for c in rest if c.kind is ChangeKind.NEW_FINDING and c.red}
-    regressions, shown = [], set()
-    for outcome in outcomes:
-        seen = {(r.clause, r.case, f.signature): (r, f) for r, f in sightings(outcome.breaches)}
-        if keys := seen.keys() & new:
-            regressions.append(Breach(outcome, symptoms(seen[key] for key in keys)))
-            shown |= keys
-    rest = [c for c in rest if c.kind is not ChangeKind.NEW_FINDING or _key(c) not in shown]
-    # The clause that a regression breaches most widely tends to be the one that describes it.
-    regressions.sort(key=lambda breach: -len(breach.cases))
-    return Folded(gravest_first(regressions), _notes(rest))
+    found = sightings(result for outcome in outcomes for result in outcome.breaches)
+    seen = set(map(_key, found))
+    changed: dict[_Key, Change] = {}
+    offers, rest = [], []
+    for change in sorted(changes, key=lambda change: not change.red):
+        key = (change.clause, change.case, change.signature)
+        if change.kind in _OF_A_FINDING and key in seen:
+            changed.setdefault(key, change)
+        elif change.kind in (ChangeKind.LOST, ChangeKind.GAINED) and not change.clause:
+            offers.append(change)
+        else:
+            rest.append(change)
+    unchanged = breaches(
+        outcomes, (sighting for sighting in found if _key(sighting) not in changed)
+    )
+    return Folded(_notes(offers), _regressions(changed, found, outcomes), _notes(rest), unchanged)
+
+
+def _regressions(
+    changed: dict[_Key, Change], found: Sequence[Sighting], outcomes: Sequence[Outcome]
+) -> list[Regression]:
+    """One bug can break some cases and alter how others fail. What was revealed is older."""
+    apart = defaultdict(list)
+    for sighting in found:
+        if change := changed.get(_key(sighting)):
+            apart[not change.red, change.kind is ChangeKind.REVEALED].append(sighting)
+    return [
+        Regression(b.cause, b.outcomes, tuple(changed[_key(member)] for member in b.cause.members))
+        for part in sorted(apart)
+        for b in breaches(outcomes, apart[part])
+    ]
 
 
 def _notes(changes: Iterable[Change]) -> list[Note]:
     grouped = defaultdict(list)
     for change in changes:
         # The message of a finding holds values, which differ from case to case.
-        about_finding = change.kind in _OF_ONE_FINDING
-        symptom = change.signature.rpartition(" [")[0] if about_finding else ""
+        is_of_finding = change.kind in (ChangeKind.NEW_FINDING, ChangeKind.FIXED)
+        symptom = _symptom(change.signature) if is_of_finding else ""
         grouped[change.kind, symptom or change.message, change.red].append(change)
     notes = [Note(*key, tuple(group)) for key, group in grouped.items()]
     order = list(LABELS)
     return sorted(notes, key=lambda n: (not n.red, order.index(n.kind), -len(n.changes), n.message))
 
 
-def _key(change: Change) -> tuple[str, str, str]:
-    return change.clause, change.case, change.signature
+def _symptom(signature: str) -> str:
+    return signature.rpartition(" [")[0]
+
+
+def _key(sighting: Sighting) -> _Key:
+    result, finding = sighting
+    return result.clause, result.case, finding.signature

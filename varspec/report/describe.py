@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from varspec.report.breaches import Symptom, facts, place, sightings, symptoms
+from varspec.causes import sentence, sightings
+from varspec.report.breaches import Breach, Facts, Symptom, evidence, symptoms
 from varspec.report.inline import plain
 from varspec.report.overview import ERROR_READINGS
 from varspec.report.text import inert, one_line
@@ -10,9 +11,9 @@ from varspec.results import Clause, Level, Result, Verdict
 
 
 def describe_result(result: Result, clause: Clause, *, reproducer: bool = True) -> str:
-    """The clause, each symptom on its smallest example, and the first one's reproducer."""
+    """The clause, each symptom on its most ordinary example, and the first one's reproducer."""
     found = symptoms(sightings([result]))
-    paragraphs = [quote(clause, result.level), *map(describe_symptom, found)]
+    paragraphs = [_quote(clause, result.level), *map(_describe_symptom, found)]
     if result.reason and not result.verdict.is_breach:
         paragraphs.append(f"{result.verdict}: {result.reason}")
     if result.verdict is Verdict.ERROR:
@@ -22,14 +23,25 @@ def describe_result(result: Result, clause: Clause, *, reproducer: bool = True) 
     return inert("\n\n".join(paragraphs))
 
 
-def quote(clause: Clause, level: Level) -> str:
-    return inert(one_line(f'{clause.id} ({level}): "{plain(clause.text)}"'))
+def describe_breach(breach: Breach, history: Facts = ()) -> str:
+    cause = breach.cause
+    details = _paragraph(cause.title, [*breach.details, *history])
+    return inert(f"{details}\n{_quote(breach.clause, cause.level)}")
 
 
-def describe_symptom(symptom: Symptom) -> str:
+def _quote(clause: Clause, level: Level) -> str:
+    return one_line(f'{clause.id} ({level}): "{plain(clause.text)}"')
+
+
+def _describe_symptom(symptom: Symptom) -> str:
     finding = symptom.finding
-    lines = [("on", place(symptom.result, finding)), *facts(finding)]
+    facts = list(evidence(symptom.result, finding))
     if finding.known:
-        lines.append(("known", f"{finding.known.status}: {finding.known.reason}"))
-    details = [f"  {label:<8} {one_line(text)}" for label, text in lines if text]
-    return inert("\n".join([one_line(symptom.name), *details]))
+        facts.append(("known", f"{finding.known.status}: {finding.known.reason}"))
+        facts.append(("listed", f'as "{symptom.name}"'))
+    return _paragraph(sentence(finding), facts)
+
+
+def _paragraph(title: str, facts: Facts) -> str:
+    lines = (f"  {label:<8} {one_line(text)}" for label, text in facts if text)
+    return "\n".join([one_line(title), *lines])

@@ -6,8 +6,9 @@ import base64
 import gzip
 from collections.abc import Collection, Sequence
 
+from varspec.causes import sightings
 from varspec.report import axes
-from varspec.report.breaches import Symptom, facts, origin, sightings, symptoms
+from varspec.report.breaches import Symptom, facts, origin, symptoms
 from varspec.report.changes import fold
 from varspec.report.inline import plain, web_link
 from varspec.report.json import encode

@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 from urllib.parse import quote
 
 from varspec.report import overview
-from varspec.report.breaches import Breach, breaches, facts, place
-from varspec.report.changes import Note, fold
-from varspec.report.inline import Span, spans
+from varspec.report.breaches import Breach, Facts, breaches
+from varspec.report.changes import Folded, Note, fold
+from varspec.report.compliance import compliance
+from varspec.report.inline import Span, spans, web_link
 from varspec.report.matrix import Matrix
 from varspec.report.scores import Outcome, outcomes, score, scores
 from varspec.report.text import count, one_line, printable
@@ -21,32 +23,35 @@ from varspec.results import Level, Report
 LIMIT = 60_000
 """Bytes. GitHub refuses a comment of more than 65,536 characters."""
 _LONGEST = 400
+_LINKABLE = re.compile(r"[@#]|://|www\.|\bGH-[0-9]|\b[0-9a-f]{7,}\b|:\w+:", re.I)
 _CUT = "**Cut to fit:** {} left out. The HTML and JSON reports hold everything."
 
 
+class _Item(NamedTuple):
+    text: str
+    reproducer: str = ""
+
+
 def render(report: Report, limit: int = LIMIT) -> str:
-    """Reproducers are left out before any finding is."""
+    """Reproducers are left out before any finding is, and known findings before any change."""
     judged = outcomes(report)
+    items = [_Item(block) for block in _head(report, judged)]
     if report.gate is None:
-        found, notes = breaches(judged), []
+        items += (_breach(breach, str(breach.cause.level)) for breach in breaches(judged))
+        items += map(_Item, [*_blockages(report), *_errors(report)])
     else:
         folded = fold(report.gate.changes, judged)
-        found, notes = folded.regressions, folded.notes
-    head = list(_head(report, judged))
-    entries = [_breach(breach, new=report.gate is not None) for breach in found]
-    rest = [*(_note(note, report) for note in notes), *_blockages(report), *_errors(report)]
-    room = limit - _size([*head, *entries, *rest, _CUT]) - 40
-    dropped = 0
-    for number, breach in enumerate(found):
-        script = _reproducer(breach.symptoms[0].finding.reproducer)
-        if _size([script]) <= room:
-            entries[number] += script
-            room -= _size([script])
-        else:
-            dropped += bool(script)
-    return _fit(
-        [*head, *entries, *rest], limit, "\n\n", count(dropped, "reproducer") * bool(dropped)
-    )
+        items += _changes(folded, mild="" if report.gate.is_parent else " (warning)")
+        items += map(_Item, [*_errors(report), *_known(folded.unchanged)])
+    room = limit - _size([*(item.text for item in items), _CUT]) - 40
+    blocks, dropped = [], 0
+    for item in items:
+        script = _reproducer(item.reproducer)
+        if script and _size([script]) > room:
+            script, dropped = "", dropped + 1
+        room -= len(script.encode())
+        blocks.append(item.text + script)
+    return _fit(blocks, limit, "\n\n", count(dropped, "reproducer") * bool(dropped))
 
 
 def render_matrix(reports: Sequence[Report], limit: int = LIMIT) -> str:
@@ -71,6 +76,9 @@ def _head(report: Report, judged: Sequence[Outcome]) -> Iterator[str]:
     word, why = overview.conclusion(report, judged)
     yield f"## varspec: {_code(overview.title(report))}"
     yield f"**{word}**: {_text(why) if report.complete else _code(why)}"
+    if report.complete:
+        stated = compliance(report)
+        yield f"{_code(stated.subject)} {_text(stated.claim)}"
     if report.gate and (lead := overview.accepting_lead(report)):
         yield f"{lead}\n\n{_fenced(report.gate.accept, 'sh')}"
     details = [_text(str(score)) for score in scores(judged) if report.complete]
@@ -94,20 +102,38 @@ def _board_row(report: Report, judged: Sequence[Outcome]) -> list[str]:
     return [_code(overview.title(report)), *cells, _code(", ".join(report.adapter.devices)), run]
 
 
-def _breach(breach: Breach, *, new: bool) -> str:
-    lines = [
-        f"### {'New: ' * new}{breach.level} {_code(breach.clause.id)}",
+def _changes(folded: Folded, mild: str) -> Iterator[_Item]:
+    yield from (_note(note, mild) for note in folded.offers)
+    for regression in folded.regressions:
+        label = regression.label.capitalize() + mild * (not regression.red)
+        yield _breach(regression, f"{label}: {regression.cause.level}", regression.history)
+    yield from (_note(note, mild) for note in folded.notes)
+
+
+def _breach(breach: Breach, tag: str, history: Facts = ()) -> _Item:
+    bullets = (
+        f"- {label or 'also'} {_code(text, limit=None if label == 'covers' else _LONGEST)}"
+        for label, text in [*breach.details, *history]
+    )
+    blocks = [
+        f"### {tag} {_code(breach.clause.id)}",
+        f"**{_sentence(breach.cause.title)}**",
         f"> {''.join(map(_span, spans(one_line(breach.clause.text))))}",
-        _code(breach.extent),
+        "\n".join(bullets),
     ]
-    bullets = []
-    for symptom in breach.symptoms[:3]:
-        where = place(symptom.result, symptom.finding)
-        bullets.append(f"- {_code(symptom.name)}" + f" on {_code(where)}" * bool(where))
-        bullets += [f"  - {label} {_code(text)}" for label, text in facts(symptom.finding)]
-    if hidden := breach.symptoms[3:]:
-        bullets.append(f"- and {count(len(hidden), 'more symptom')}")
-    return "\n\n".join([*lines, "\n".join(bullets)])
+    return _Item("\n\n".join(blocks), breach.cause.finding.reproducer)
+
+
+def _known(found: Sequence[Breach]) -> Iterator[str]:
+    if found:
+        yield "### Known breaches"
+    for breach in found:
+        cause = breach.cause
+        tag = f"{overview.standing(cause).capitalize()}: {cause.level}"
+        link = web_link(cause.known.link) if cause.known else ""
+        source = f" ({_span(Span('link', link=link))})" * bool(link)
+        told = f"{_sentence(cause.title)}{source}<br>{_code(breach.extent, limit=None)}"
+        yield f"- **{tag}** {_code(breach.clause.id)}: {told}"
 
 
 def _reproducer(script: str) -> str:
@@ -115,10 +141,10 @@ def _reproducer(script: str) -> str:
     return f"\n\n{block}" if script else ""
 
 
-def _note(note: Note, report: Report) -> str:
-    is_warning = not (note.red or (report.gate and report.gate.is_parent))
-    label = note.label.capitalize() + " (warning)" * is_warning
-    return f"**{label}:** {_code(note.message)}" + f" in {_code(note.extent)}" * bool(note.extent)
+def _note(note: Note, mild: str) -> _Item:
+    label = note.label.capitalize() + mild * (not note.red)
+    extent = f" in {_code(note.extent, limit=None)}" * bool(note.extent)
+    return _Item(f"**{label}:** {_code(note.message)}{extent}")
 
 
 def _blockages(report: Report) -> Iterator[str]:
@@ -164,8 +190,17 @@ def _escape(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>&~$#!@]", r"\\\g<0>", printable(text).replace("\n", " "))
 
 
-def _code(text: str) -> str:
+def _sentence(text: str) -> str:
+    """Prose with its code spans. Where GitHub might link something in it, all of it is code."""
     line = one_line(text, _LONGEST)
+    parts = line.split("`")
+    if len(parts) % 2 == 0 or any(map(_LINKABLE.search, parts[::2])):
+        return _code(line)
+    return "".join(_code(part) if n % 2 else _escape(part) for n, part in enumerate(parts))
+
+
+def _code(text: str, limit: int | None = _LONGEST) -> str:
+    line = one_line(text, limit)
     ticks = "`" * (_longest_ticks(line) + 1)
     pad = " " * ("`" in line)
     return f"{ticks}{pad}{line}{pad}{ticks}" if line else ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from varspec.report.breaches import breaches
+from varspec.causes import Cause
 from varspec.report.scores import Outcome, Status, by_chapter, score
 from varspec.report.text import count
 from varspec.results import ChangeKind, Level, Report, Result, Verdict
@@ -37,6 +37,11 @@ def part(report: Report) -> str:
     clauses = f"only {' '.join(run.clauses)}" if run.clauses else ""
     shard = f"shard {run.shard[0]}/{run.shard[1]}" if run.shard else ""
     return ", ".join(filter(None, [clauses, shard]))
+
+
+def standing(cause: Cause) -> str:
+    """What a gate makes of a cause that has not changed."""
+    return "by design" if cause.known and cause.known.status == "by-design" else "known"
 
 
 def deaths(report: Report) -> str:
@@ -133,10 +138,18 @@ def _by_reason(results: Iterable[Result]) -> dict[str, list[Result]]:
 
 
 def _breach_count(report: Report, outcomes: Sequence[Outcome]) -> str:
-    found = breaches(outcomes)
+    found = [outcome for outcome in outcomes if outcome.breaches]
     if not found:
         return "no clause is breached"
-    levels = Counter("on raw routes" if breach.is_raw else str(breach.level) for breach in found)
+    levels: Counter[str] = Counter()
+    for level in (Level.MUST, Level.CHOICE, Level.SHOULD):
+        levels.update(str(level) for o in found if o.clause.level is level and not _is_raw(o))
+    levels.update("on raw routes" for outcome in found if _is_raw(outcome))
     counts = ", ".join(f"{number} {level}" for level, number in levels.items())
     lenient = "" if report.exit_status else "; a SHOULD fails the run only under --strict"
     return f"{count(len(found), 'clause')} breached ({counts}){lenient}"
+
+
+def _is_raw(outcome: Outcome) -> bool:
+    """Whether it is breached only on routes where it demands less."""
+    return all(result.level is not outcome.clause.level for result in outcome.breaches)

@@ -13,9 +13,10 @@ from pathlib import Path
 
 import msgspec
 
+from varspec.causes import Sighting, sightings
 from varspec.errors import SetupError
 from varspec.files import check_writable, read_limited, write_atomically
-from varspec.report.breaches import Sighting, breaches
+from varspec.report.breaches import symptoms
 from varspec.report.json import NESTING_LIMIT, encode, is_too_deep
 from varspec.report.scores import outcomes
 from varspec.results import Report
@@ -54,7 +55,9 @@ def write_reproducers(report: Report, folder: Path) -> int:
     ours = {name for name, entry in earlier.items() if _is_untouched(folder, entry)}
     entries: list[_Entry] = []
     everything: list[Sighting] = []
-    for symptom in (s for breach in breaches(outcomes(report)) for s in breach.symptoms):
+    for symptom in (
+        s for outcome in outcomes(report) for s in symptoms(sightings(outcome.breaches))
+    ):
         if scripted := [(r, finding) for r, finding in symptom.sightings if finding.reproducer]:
             # What a baseline does not know yet is what its reader came for.
             result, finding = min(scripted, key=lambda sighting: sighting[1].known is not None)

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from rich.console import Console
 
 from varspec.report import axes, overview
-from varspec.report.breaches import Breach, breaches, facts, place
-from varspec.report.changes import Note, fold
+from varspec.report.breaches import Breach, Facts, breaches, facts
+from varspec.report.changes import Folded, Note, Regression, fold
+from varspec.report.compliance import compliance
 from varspec.report.describe import describe_result
 from varspec.report.diff import Diff
 from varspec.report.scores import Outcome, outcomes, scores
 from varspec.report.screen import Part, Screen, prose
 from varspec.report.text import count, one_line, some
-from varspec.results import Change, Clause, Level, Report
+from varspec.results import Clause, Level, Report
 
 __all__ = ["describe_result", "print_clause", "print_diff", "print_summary"]
 
 _FEW = 3
-"""Up to this many breached clauses are shown at length, with their reproducers."""
+"""Up to this many causes are shown at length, with their reproducers."""
 _SEVERAL = 6
-"""Beyond this many, a breached clause that does not fail the run is only named."""
+"""Beyond this many, the causes that need no action share a line."""
 _MOST_LINES = 10
 """Of any list that has a line for each entry."""
 _STYLES = {
@@ -34,18 +36,22 @@ _STYLES = {
 }
 
 
-def print_summary(report: Report, console: Console) -> None:
-    """With a baseline, only what changed. The conclusion comes last, where the eye lands."""
+def print_summary(report: Report, console: Console, *, whole: bool = False) -> None:
+    """What changed and the conclusion come last, where the eye lands.
+
+    With `whole`, every cause has an entry of its own, however many there are.
+    """
     screen, judged = Screen(console), outcomes(report)
     _header(screen, report)
-    if report.gate is None:
+    if report.gate is None or whole:
         _table(screen, judged)
+    if report.gate is None:
         _choices(screen, judged)
-        _breaches(screen, breaches(judged), strict=report.run.strict)
+        _breaches(screen, breaches(judged), strict=report.run.strict, whole=whole)
     else:
-        _changes(
-            screen, report.gate.changes, judged, mild="" if report.gate.is_parent else " (warning)"
-        )
+        folded = fold(report.gate.changes, judged)
+        _known(screen, folded.unchanged, whole=whole)
+        _changes(screen, folded, mild="" if report.gate.is_parent else " (warning)", whole=whole)
     _blockages(screen, report)
     _retries(screen, report)
     _errors(screen, report)
@@ -69,7 +75,7 @@ def print_diff(diff: Diff, console: Console) -> None:
     for age, report in (("old ", diff.old), ("new ", diff.new)):
         details = f": {overview.settings(report)}; devices {', '.join(report.adapter.devices)}"
         screen.line((age, "dim"), (overview.title(report), "bold"), details, hang=4)
-    _changes(screen, diff.changes, outcomes(diff.new), mild="")
+    _changes(screen, fold(diff.changes, outcomes(diff.new)), mild="")
     screen.line()
     alone = len(diff.old.results) + len(diff.new.results) - 2 * diff.compared
     extent = f"{count(diff.compared, 'case')} compared" + f", {alone:,} in one run only" * bool(
@@ -81,24 +87,24 @@ def print_diff(diff: Diff, console: Console) -> None:
     screen.line((diff.tally, _STYLES["FAILED"] if diff.exit_status == 1 else "bold"), hang=2)
 
 
-def _changes(
-    screen: Screen, changes: Sequence[Change], judged: Sequence[Outcome], mild: str
-) -> None:
-    """One regression tends to breach many clauses, and then only the first is shown at length."""
-    folded = fold(changes, judged)
-    shown = _FEW if len(folded.regressions) <= _FEW else 1
-    first, rest = folded.regressions[:shown], folded.regressions[shown:]
-    for breach in first:
-        _at_length(screen, breach, most_symptoms=1, prefix="new ")
-    if rest or folded.notes:
+def _changes(screen: Screen, folded: Folded, mild: str, *, whole: bool = False) -> None:
+    _notes(screen, folded.offers, mild, whole=whole)
+    red = [regression for regression in folded.regressions if regression.red]
+    at_length = red[: _FEW if len(red) <= _FEW else 1]
+    for regression in at_length:
+        _at_length(screen, regression, _tag(regression, mild), regression.history)
+    rest = folded.regressions[len(at_length) :]
+    if rest:
         screen.line()
-    for breach in rest[:_MOST_LINES]:
-        *name, _ = _heading(breach, "new ")
-        cases = (f"  {count(len(breach.cases), 'case')}  ", "dim")
-        screen.line(*name, cases, breach.symptoms[0].name, hang=4)
-    if hidden := [breach.clause.id for breach in rest[_MOST_LINES:]]:
-        screen.line(("new", "bold red"), f" findings also in {some(hidden)}", hang=4)
-    _notes(screen, folded.notes, mild)
+    shown = rest if whole else rest[:_MOST_LINES]
+    for regression in shown:
+        _in_brief(screen, regression, _tag(regression, mild), regression.history)
+    left = defaultdict(list)
+    for regression in rest[len(shown) :]:
+        left[_tag(regression, mild)].append(regression)
+    for tag, alike in left.items():
+        _in_one_line(screen, alike, tag)
+    _notes(screen, folded.notes, mild, whole=whole)
 
 
 def _header(screen: Screen, report: Report) -> None:
@@ -148,48 +154,71 @@ def _choices(screen: Screen, judged: Sequence[Outcome]) -> None:
             screen.line(option, (f"  {extent}", "dim"), indent=2, hang=2)
 
 
-def _breaches(screen: Screen, found: Sequence[Breach], *, strict: bool) -> None:
+def _breaches(screen: Screen, found: Sequence[Breach], *, strict: bool, whole: bool) -> None:
     if len(found) <= _FEW:
         for breach in found:
-            _at_length(screen, breach, most_symptoms=_FEW)
+            _at_length(screen, breach, _level(breach.cause.level))
         return
     screen.line()
-    named = []
-    for breach in found:
-        if len(found) <= _SEVERAL or breach.fails_run(strict=strict):
-            _in_brief(screen, breach)
-        else:
-            named.append(breach.clause.id)
-    if named:
-        screen.line(("SHOULD", _STYLES[Level.SHOULD]), " ", ", ".join(named), hang=2)
+    shown, rest = _split(found, strict=strict, whole=whole)
+    for breach in shown:
+        _in_brief(screen, breach, _level(breach.cause.level))
+    _in_one_line(screen, rest, _level(Level.SHOULD))
     hint = "A run with --clause ID shows one in full, with a reproducer; --html FILE, all."
     screen.line((hint, "dim"))
 
 
-def _at_length(screen: Screen, breach: Breach, most_symptoms: int, prefix: str = "") -> None:
-    screen.line()
-    _quote(screen, breach, most_symptoms, prefix)
-    for symptom in breach.symptoms[:most_symptoms]:
-        where = place(symptom.result, symptom.finding)
-        screen.line((symptom.name, "cyan"), (f"  ({where})" * bool(where), "dim"), indent=2, hang=4)
-        for label, text in facts(symptom.finding):
-            screen.line((f"{label} ", "dim"), one_line(text), indent=4, hang=2)
-    if script := breach.symptoms[0].finding.reproducer:
+def _known(screen: Screen, found: Sequence[Breach], *, whole: bool) -> None:
+    """Quietly, since none of it turns the gate red."""
+    if found:
         screen.line()
-        screen.verbatim(script)
+    shown, rest = _split(found, strict=False, whole=whole)
+    for breach in shown:
+        tag = (f"{overview.standing(breach.cause)} {breach.cause.level}", "dim")
+        screen.line(*_heading(breach, tag), (f"  {breach.extent}", "dim"), hang=4)
+    _in_one_line(screen, rest, (f"known {Level.SHOULD}", "dim"))
 
 
-def _in_brief(screen: Screen, breach: Breach) -> None:
-    *name, _ = _heading(breach, "")
-    screen.line(*name, ' "', *prose(breach.clause.text), '"', hang=2)
-    symptom = breach.symptoms[0]
-    parts: list[Part] = [(symptom.name, "cyan")]
-    for label, text in _without_shared_note(facts(symptom.finding)):
-        parts += [(f"; {label} ", "dim"), one_line(text, 90)]
-    screen.line(*parts, indent=4, hang=2)
+def _split(
+    found: Sequence[Breach], *, strict: bool, whole: bool
+) -> tuple[list[Breach], list[Breach]]:
+    """Those that get an entry of their own, and the rest."""
+    shown: list[Breach] = []
+    rest: list[Breach] = []
+    for breach in found:
+        is_shown = whole or len(found) <= _SEVERAL or breach.fails_run(strict=strict)
+        (shown if is_shown else rest).append(breach)
+    return shown, rest
 
 
-def _without_shared_note(facts: list[tuple[str, str]]) -> list[tuple[str, str]]:
+def _at_length(screen: Screen, breach: Breach, tag: Part, history: Facts = ()) -> None:
+    cause = breach.cause
+    screen.line()
+    screen.line(*_heading(breach, tag), hang=4)
+    screen.line('"', *prose(breach.clause.text), '"', indent=2, hang=1)
+    for label, text in [*breach.details, *history]:
+        screen.line((f"{label:<9}", "dim"), one_line(text), indent=2, hang=9)
+    if cause.finding.reproducer:
+        screen.line()
+        screen.verbatim(cause.finding.reproducer)
+
+
+def _in_brief(screen: Screen, breach: Breach, tag: Part, history: Facts = ()) -> None:
+    screen.line(*_heading(breach, tag), hang=4)
+    shown = [*_without_shared_note(facts(breach.cause.finding)), *history]
+    if seen := "; ".join(f"{label} {one_line(text, 90)}" for label, text in shown):
+        screen.line(seen, indent=4, hang=2)
+    screen.line((breach.extent, "dim"), indent=4, hang=2)
+
+
+def _in_one_line(screen: Screen, found: Sequence[Breach], tag: Part) -> None:
+    if cases := {case: None for breach in found for case in breach.cause.cases}:
+        clauses = ", ".join(sorted({clause for clause, _ in cases}))
+        extent = f"{count(len(found), 'more cause')} in {count(len(cases), 'case')} of "
+        screen.line(tag, f": {extent}", (clauses, "dim"), hang=4)
+
+
+def _without_shared_note(facts: Facts) -> Facts:
     """An array ends in its dtype and shape, which say nothing where both sides have the same."""
     split = [text.partition("] (") for _, text in facts]
     if len(split) != 2 or not split[0][1] or split[0][1:] != split[1][1:]:
@@ -197,28 +226,32 @@ def _without_shared_note(facts: list[tuple[str, str]]) -> list[tuple[str, str]]:
     return [(label, f"{values}]") for (label, _), (values, *_) in zip(facts, split, strict=True)]
 
 
-def _quote(screen: Screen, breach: Breach, most_symptoms: int, prefix: str = "") -> None:
-    hidden = len(breach.symptoms) - most_symptoms
-    more = f"; {count(hidden, 'more symptom')}" if hidden > 0 else ""
-    screen.line(*_heading(breach, prefix), (more, "dim"), hang=4)
-    screen.line('"', *prose(breach.clause.text), '"', indent=2, hang=1)
+def _heading(breach: Breach, tag: Part) -> list[Part]:
+    return [tag, " ", (breach.clause.id, "bold"), f": {one_line(breach.cause.title, 300)}"]
 
 
-def _heading(breach: Breach, prefix: str) -> list[Part]:
-    style = "bold red" if prefix else _STYLES[breach.level]
-    name = (breach.clause.id, "bold")
-    return [(f"{prefix}{breach.level}", style), " ", name, (f"  {breach.extent}", "dim")]
+def _level(level: Level) -> Part:
+    return str(level), _STYLES[level]
 
 
-def _notes(screen: Screen, notes: Sequence[Note], mild: str) -> None:
+def _tag(regression: Regression, mild: str) -> Part:
+    if regression.red:
+        return f"{regression.label} {regression.cause.level}", "bold red"
+    return f"{regression.label}{mild} {regression.cause.level}", "bold yellow"
+
+
+def _notes(screen: Screen, notes: Sequence[Note], mild: str, *, whole: bool) -> None:
     """Each kind gets its share of lines, so that a flood of one cannot hide another."""
+    if notes:
+        screen.line()
+    share = len(notes) if whole else _MOST_LINES // 2
     for label, red in dict.fromkeys((note.label, note.red) for note in notes):
         alike = [note for note in notes if (note.label, note.red) == (label, red)]
         tag = (label, "bold red") if red else (label + mild, "bold yellow")
-        for note in alike[: _MOST_LINES // 2]:
+        for note in alike[:share]:
             extent = (f"  {note.extent}" * bool(note.extent), "dim")
             screen.line(tag, f": {one_line(note.message, 200)}", extent, hang=4)
-        if hidden := sum(len(note.changes) for note in alike[_MOST_LINES // 2 :]):
+        if hidden := sum(len(note.changes) for note in alike[share:]):
             screen.line(tag, f": {hidden:,} more; --json lists every change", hang=4)
 
 
@@ -258,8 +291,10 @@ def _errors(screen: Screen, report: Report) -> None:
 def _conclusion(screen: Screen, report: Report, judged: Sequence[Outcome]) -> None:
     screen.line()
     screen.line((f"{overview.tally(report)} in {report.run.seconds:.1f} s", "dim"), hang=2)
-    if report.complete and report.gate is None and (scored := scores(judged)):
-        screen.line("; ".join(map(str, scored)), hang=2)
+    if report.complete:
+        if scored := scores(judged):
+            screen.line("; ".join(map(str, scored)), hang=2)
+        screen.line(compliance(report).sentence, hang=2)
     word, why = overview.conclusion(report, judged)
     screen.line((word, _STYLES[word]), f": {why}", hang=2)
     if report.gate and (lead := overview.accepting_lead(report)):
