@@ -32,9 +32,10 @@ def sentence(symptom: str) -> str:
     if detail and check in _ABOUT_THE_CALL:
         return detail[0].upper() + detail[1:]
     circumstances = [tables()["circumstances"].get(suffix, suffix) for suffix in suffixes]
-    text = ", ".join([tables()["checks"][check], *circumstances])
-    if not detail and difference not in text:
+    wrong = tables()["checks"][check]
+    if not detail and difference not in wrong:
         detail = tables()["differences"].get(difference, "")
+    text = ", ".join([wrong, *circumstances])
     return f"{text}: {detail}" if detail else text
 
 
