@@ -27,6 +27,7 @@ from varspec.testing import (
 from .support import given, then
 from .support.axes import BOTH, flags, other_devices, routes
 from .support.examples import FILLED, ORDINARY, RANKS, SHAPES, VALUES, VARIED, Sample
+from .support.styles import GRADIENTS, style_of, styles
 from .support.values import carrier
 
 NOT_DATA = {"mapping": {"a": 1.0}, "ragged": [[1.0], [2.0, 3.0]]}
@@ -191,6 +192,17 @@ def test_converts(fw: Recorder, x: Sample) -> None:
     v = fw.construct(x.values.astype("float32" if x.dtype == "float64" else "float64"))
     fw.check("it has the asked dtype", equal(fw.dtype(v), x.dtype))
     fw.check("it holds the values", same(fw.read(v), x.values.astype(carrier(x.dtype))))
+
+
+@law("create.trains", needs=GRADIENTS, construct=EACH, style=styles, x=RANKS)
+def test_trains(fw: Recorder, x: Sample) -> None:
+    with fw.setup():
+        twins = [fw.construct(x.values), fw.construct(x.values)]
+        if fw.has("set_requires_grad"):
+            twins = [fw.set_requires_grad(v, True) for v in twins]
+    gradients = style_of(fw).gradients(given.WEIGHTED, twins)
+    for gradient, slope in zip(gradients, (2.0, 3.0), strict=True):
+        then.array_is(fw, "it gets a gradient of its own", gradient, np.full(x.shape, slope))
 
 
 @law(

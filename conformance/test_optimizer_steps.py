@@ -115,6 +115,11 @@ def _idle_kinds(case: Case) -> list[str]:
     return ["plain"] if case.kind == "parameter" else []
 
 
+def _first_idle_kind(case: Case) -> list[str]:
+    """With one kind of variable and no flag, a buffer is the only member that is not trained."""
+    return _idle_kinds(case)[:1] or (["buffer"] if case.has("add_buffer") else [])
+
+
 def _beside_an_idle_member(fw: Recorder, idle: str) -> Training:
     """One whose member `a` is not to be trained. It comes first, so that positions shift."""
     members = _members(fw)
@@ -123,6 +128,10 @@ def _beside_an_idle_member(fw: Recorder, idle: str) -> Training:
             members["a"] = parameter(fw, start()["a"], flag=False, name="a")
         if idle == "plain":
             members["a"] = fw.variable(given.array(fw, fitted(fw.case, start()["a"])))
+        if idle == "buffer":
+            holder = fw.branch({})
+            fw.add_buffer(holder, "a", given.array(fw, fitted(fw.case, start()["a"])))
+            members["a"] = fw.call(getattr, holder, "a")
         training = Training.over(fw, members)
         if idle == "frozen-later":
             training.step(0)
@@ -142,7 +151,7 @@ def _only_the_other_steps(fw: Recorder, training: Training, *, may_refuse: bool)
         fw.check(OTHER_STEPS, changed)
 
 
-@law("optimizer.only-live", **trains("minimize"), rule=RULES, idle=lambda c: _idle_kinds(c)[:1])
+@law("optimizer.only-live", **trains("minimize"), rule=RULES, idle=_first_idle_kind)
 def test_only_live(fw: Recorder, idle: str) -> None:
     bystander = given.trained(fw, parameter(fw, start()["b"], name="b"))
     training, untouched = _beside_an_idle_member(fw, idle), then.state(fw, bystander)

@@ -149,6 +149,11 @@ def integers_wrap(real, data, beside):
     return np.asarray(data).astype(beside)
 
 
+@fault("create.trains", Variable.requires_grad.fset)
+def scalar_is_a_constant(real, self, flag):
+    real(self, flag and self.shape != ())
+
+
 @fault("create.under-ambient-mode", varref.default_device)
 def default_device_is_never_restored(real, device):
     switch("device", varref.device(device))

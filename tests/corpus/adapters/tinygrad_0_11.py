@@ -4,5 +4,5 @@ from varspec.adapters import tinygrad as bundled
 
 
 class Tinygrad(bundled.Tinygrad):
-    def variable(self, array, requires_grad):
-        return array.requires_grad_(requires_grad)
+    def set_requires_grad(self, v, flag):
+        return v.requires_grad_(flag)
