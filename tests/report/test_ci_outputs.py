@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from varspec.report import badge, junit, markdown
+from varspec.report import badge, gfm, junit, markdown
 from varspec.report.annotations import MOST, annotations
 from varspec.results import AdapterInfo, Change, ChangeKind, Known, Result, Run, Verdict
 
@@ -148,7 +148,7 @@ def test_markdown_drops_reproducers_before_findings_and_says_so():
     laws = tuple(clause(f"write.law-{n}") for n in range(30))
     run = report(*(unrelated(law, reproducer="# é\n" * 900) for law in laws), clauses=laws)
     text = markdown.render(run)
-    assert len(text.encode()) <= markdown.LIMIT
+    assert len(text.encode()) <= gfm.LIMIT
     assert text.count("### MUST") == len(laws)
     assert f"**Cut to fit:** {len(laws) - text.count('<details>')} reproducers left out" in text
     short = markdown.render(run, limit=2000)
