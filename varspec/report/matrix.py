@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from varspec.report.breaches import sightings
+from packaging.version import InvalidVersion, Version
+
+from varspec.causes import sightings
 from varspec.report.scores import Outcome, Status, outcomes
 from varspec.results import Clause, Level, Report, Verdict
 
@@ -21,9 +25,14 @@ class Column:
     """The name as a part of a link."""
 
     @property
+    def release(self) -> str:
+        """The version, and the commit of a checkout."""
+        return f"{self.report.adapter.framework_version} {self.report.adapter.revision}".strip()
+
+    @property
     def subtitle(self) -> str:
-        """The version and backend, unless the name has them."""
-        words = (self.report.adapter.framework_version, self.report.adapter.backend)
+        """The release and backend, unless the name has them."""
+        words = (*self.release.split(), self.report.adapter.backend)
         return " ".join(word for word in words if word and word not in self.name.split())
 
 
@@ -102,6 +111,7 @@ class Matrix:
 
     @classmethod
     def of(cls, reports: Sequence[Report]) -> Matrix:
+        reports = _releases_in_order(reports)
         names = _names(reports)
         slugs = _numbered(
             [re.sub(r"[^a-z0-9.]+", "-", n.lower()).strip("-") or "run" for n in names], "-"
@@ -116,6 +126,18 @@ class Matrix:
             for clause in _clauses(reports)
         ]
         return cls(columns, rows)
+
+
+def _releases_in_order(reports: Sequence[Report]) -> list[Report]:
+    """Each framework's runs together, the oldest first. Where versions cannot tell, as given."""
+    frameworks = defaultdict(list)
+    for report in reports:
+        frameworks[report.adapter.name, report.adapter.backend].append(report)
+    for runs in frameworks.values():
+        with suppress(InvalidVersion):
+            # What follows a `+` names a build or a commit, and has no order.
+            runs[:] = sorted(runs, key=lambda r: Version(r.adapter.framework_version.split("+")[0]))
+    return [report for runs in frameworks.values() for report in runs]
 
 
 def _clauses(reports: Sequence[Report]) -> list[Clause]:
@@ -136,7 +158,8 @@ def _names(reports: Sequence[Report]) -> list[str]:
         adapter = report.adapter
         kinds = dict.fromkeys(adapter.device_kinds.get(name, name) for name in adapter.devices)
         where = ["+".join(kinds), "+".join(adapter.devices), report.environment.platform]
-        return [adapter.backend, adapter.framework_version, *where, str(report.run.profile)]
+        release = [adapter.framework_version, adapter.revision]
+        return [adapter.backend, *release, *where, str(report.run.profile)]
 
     names = []
     for report in reports:

@@ -4,47 +4,69 @@ const $ = (selector, root = document) => root.querySelector(selector);
 const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
 
 /** An element with these properties and children. A child that is empty or false is left out. */
-function element(tag, properties, ...children) {
+function element(tag, { data, ...properties }, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.flat().filter(Boolean));
+  Object.assign(made.dataset, data);
+  made.append(...children.flat(Infinity).filter(Boolean));
   return made;
 }
 
-const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
-const copies = (nodes) => [...nodes].map((node) => node.cloneNode(true));
+const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const contents = (node) => [...node.childNodes].map((child) => child.cloneNode(true));
+const code = (text) => text && element("code", {}, text);
+const small = (...children) => element("small", {}, children);
+const notice = (...children) => element("p", { className: "notice" }, children);
+const joined = (items, separator) => items.flatMap((item, index) => [index > 0 && separator, item]);
 
-const runs = $$(".grid thead [data-slug]").map((head, index) => ({ ...head.dataset, head, index }));
-const clauses = $$(".grid .clause").map((row) => ({
+/** A sentence of a finding or a baseline, with what it has in backticks set as code. */
+function sentence(text) {
+  const parts = text.replace(/(?<!\.)\.$/, "").split(/`([^`]+)`/);
+  return parts.map((part, index) => (index % 2 ? code(part) : part));
+}
+
+/** A part that opens and shuts. The address notes it under its key, if it is not as it began. */
+function fold({ key, open, className }, summary, ...children) {
+  const data = { key, start: open ? "open" : "shut" };
+  return element("details", { className, data }, element("summary", {}, summary), children);
+}
+
+const runs = $$("#grid [data-slug]").map((head, index) => ({ ...head.dataset, head, index }));
+const clauses = $$("#grid .clause").map((row) => ({
   id: row.id,
-  level: row.dataset.level,
+  level: $(".level", row).textContent,
+  chapter: $("h3", row.parentNode).textContent,
   row,
-  cells: $$("td", row),
+  marks: $$("td > a", row),
 }));
 
-/** What details.py packed for a run, by clause. It is unpacked when it is first needed. */
-function detailsOf(run) {
-  return (run.details ??= unpack($$(".packed")[run.index].textContent));
+/** A framework's bare name stands for its first run, so a link outlives the adding of a second. */
+const runCalled = (name) => runs.find((run) => run.slug === name) ?? runs.find((run) => run.framework === name);
+const clauseCalled = (id) => clauses.find((clause) => clause.id === id);
+
+const cellAddress = (clause, run) => `#${encodeURIComponent(clause.id)}/${run.slug}`;
+const cellLink = (clause, run, properties, ...children) =>
+  element("a", { ...properties, href: cellAddress(clause, run) }, children);
+
+const BREACHED = ["fail", "differs", "raw"];
+const kindOf = (clause, run) => clause.marks[run.index].classList[1];
+const textOf = (clause) => contents($(".text", clause.row));
+
+function markOf(clause, run) {
+  const mark = clause.marks[run.index];
+  return element("span", { className: mark.className }, contents(mark));
+}
+
+/** What packing.py packed for a run. It is unpacked when it is first needed. */
+function evidenceOf(run) {
+  return (run.evidence ??= unpack($$(".packed")[run.index].textContent));
 }
 
 async function unpack(base64) {
   const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return new Map(Object.entries(await new Response(stream).json()));
+  const evidence = await new Response(stream).json();
+  return { ...evidence, clauses: new Map(Object.entries(evidence.clauses)) };
 }
 
-function extent({ count: cases, of, where }) {
-  const share = cases === of ? (of === 1 ? "the one case" : `all ${of} cases`) : `${cases} of ${of} cases`;
-  return where ? `${share}, with ${where}` : share;
-}
-
-function setUpTheme() {
-  const button = $(".theme");
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  const apply = (dark) => {
-    document.documentElement.style.colorScheme = dark ? "dark" : "light";
-    button.setAttribute("aria-pressed", dark);
-  };
-  button.onclick = () => apply(button.getAttribute("aria-pressed") !== "true");
-  system.onchange = () => apply(system.matches);
-  apply(system.matches);
-}
+/** A warning for a run that did not cover the whole suite. */
+const caveatOf = (run) => run.caveat && notice(`The run of ${run.name} is ${run.caveat}.`);

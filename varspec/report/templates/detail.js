@@ -1,119 +1,90 @@
 // What a cell opens: the clause, and all that one run saw of it.
 
 const dialog = $("dialog");
-let opening = 0;
+let detailed; // the cell that the dialog holds
 
-async function openDetail(clause, run) {
-  const turn = ++opening;
-  const details = (await detailsOf(run)).get(clause.id);
-  if (turn !== opening) return;
-  const level = $(".level", clause.row).cloneNode(true);
-  $("h2", dialog).replaceChildren(element("code", {}, clause.id), " ", level);
-  const hopping = dialog.open;
+function showDetail(cell, evidence) {
+  const last = detailed;
+  detailed = cell;
+  if (!cell) return last && closeDetail(last);
+  if (cell.clause !== last?.clause || cell.run !== last?.run) fillDetail(cell, evidence);
+  for (const picker of $$("select", dialog)) picker.pick(Number(state.query.get(picker.name)) - 1);
+  if (!dialog.open) dialog.showModal();
+  else if (!dialog.contains(document.activeElement)) $(".others [aria-current]", dialog)?.focus();
+}
+
+function closeDetail({ clause, run }) {
+  dialog.close();
+  // The browser gives the focus back to what opened the cell. If an address did, find its link.
+  if (document.activeElement.closest("section:not([hidden])")) return;
+  const leadsHere = (link) => (link.dataset.to ?? link.hash) === cellAddress(clause, run);
+  reveal($$("section:not([hidden]) a").find((link) => leadsHere(link) && link.checkVisibility()));
+}
+
+function fillDetail({ clause, run }, evidence) {
+  const details = evidence.clauses.get(clause.id);
+  const { step } = clause.marks[run.index].dataset;
+  $("h2", dialog).replaceChildren(code(clause.id), " ", $(".level", clause.row).cloneNode(true));
   const body = element(
     "div",
     { className: "body" },
-    element("blockquote", {}, copies($(".text", clause.row).childNodes)),
-    element("div", { className: "about" }, copies($(".more", clause.row).children)),
+    element("blockquote", {}, textOf(clause)),
+    element("div", { className: "about" }, contents($(".more", clause.row))),
+    element("h3", {}, element("a", { href: `#framework/${run.slug}` }, run.title), " ", markOf(clause, run)),
+    caveatOf(run),
+    step && notice(step),
+    details?.cases.length ? detailsView(clause, details) : notice("This run has no result for the clause."),
     runs.length > 1 && otherRuns(clause, run),
-    element("h3", {}, run.title, " ", markOf(clause, run)),
-    $(".flag", run.head) && notice("This run is incomplete: cases may be missing."),
-    details?.cases.length ? evidence(details) : notice("This run has no result for the clause."),
   );
   for (const link of $$("a", body)) link.removeAttribute("tabindex");
   $(".body", dialog).replaceWith(body);
-  if (hopping) $("[aria-current]", body)?.focus();
-  else dialog.showModal();
-}
-
-function closeDetail() {
-  opening++;
-  dialog.close();
-}
-
-const notice = (text) => element("p", { className: "notice" }, text);
-
-function markOf(clause, run) {
-  const mark = $("a", clause.cells[run.index]);
-  return element("span", { className: mark.className }, copies(mark.childNodes));
 }
 
 function otherRuns(clause, current) {
   const links = runs.map((run) => {
-    const { className, hash } = $("a", clause.cells[run.index]);
-    const title = clause.cells[run.index].textContent;
-    const link = element("a", { className, href: hash, title }, element("span", {}, run.name));
-    if (run === current) link.setAttribute("aria-current", "true");
-    return link;
+    const { className, textContent } = clause.marks[run.index];
+    const ariaCurrent = run === current ? "true" : null;
+    return cellLink(clause, run, { className, ariaCurrent, title: textContent }, run.name);
   });
-  return element("nav", { className: "others", ariaLabel: "This clause in each run" }, links);
+  const label = "This clause in each run";
+  return element("nav", { className: "others", ariaLabel: label }, small(label), links);
 }
 
-function evidence({ wording, changes, choices, symptoms, cases }) {
+function detailsView(clause, { wording, changes, choices, symptoms, cases }) {
   return [
     wording && notice(`This run was judged by other words: “${wording}”`),
-    ...changes.map((change) => notice(`Against the baseline: ${change}`)),
-    choices.length > 0 && choiceList(choices),
-    ...symptoms.map((symptom, index) => symptomView(symptom, index === 0)),
+    changes.map((change) => notice(`Against the baseline: ${changeText(change)}`)),
+    choices.length > 0 && answerList(clause, choices),
+    symptoms.map(symptomView),
     caseTable(cases, symptoms.length === 0),
   ];
 }
 
-function choiceList(choices) {
-  const items = choices.map((choice) =>
-    element("li", {}, element("b", {}, choice.option), " ", element("small", {}, extent(choice))),
-  );
-  return element("ul", { className: "choices" }, items);
-}
-
-function symptomView(symptom, open) {
+function symptomView(symptom, index) {
   const { findings } = symptom;
-  const shown = element("div", {}, findingView(findings[0]));
   const options = findings.map((one) => element("option", {}, `${one.case} [${one.kind}]`));
-  const picker = element("select", {}, options);
-  picker.onchange = () => shown.replaceChildren(...findingView(findings[picker.selectedIndex]));
-  return element(
-    "details",
-    { className: "symptom", open },
-    element("summary", {}, element("b", {}, symptom.name), " ", element("small", {}, extent(symptom))),
-    findings.length > 1 && element("label", {}, count(findings.length, "finding"), picker),
+  const picker = element("select", { name: `cell.finding${index + 1}` }, options);
+  const shown = element("div", {});
+  let picked;
+  picker.pick = (place) => {
+    picker.selectedIndex = place in findings ? place : 0;
+    if (picked === findings[picker.selectedIndex]) return;
+    picked = findings[picker.selectedIndex];
+    shown.replaceChildren(findingView(picked, ["level", picked.level], ["baseline", baselineNote(picked)]));
+  };
+  picker.onchange = () => go(withQuery({ [picker.name]: picker.selectedIndex && picker.selectedIndex + 1 }));
+  return fold(
+    { key: `cell.symptom${index + 1}`, open: index === 0, className: "card" },
+    [element("b", {}, sentence(symptom.name)), " ", small(extent(symptom))],
+    element("label", { hidden: findings.length === 1 }, count(findings.length, "finding"), picker),
     shown,
   );
 }
 
-function findingView(finding) {
-  const code = (text) => text && element("code", {}, text);
-  const facts = [
-    ["case", code(finding.case)],
-    ["example", code(finding.example)],
-    ["level", finding.level],
-    ...finding.facts.map(([label, text]) => [label, code(text)]),
-    ["baseline", finding.new ? element("b", {}, "new finding") : finding.known && known(finding.known)],
-  ].filter(([, value]) => value);
-  const list = facts.flatMap(([label, value]) => [element("dt", {}, label), element("dd", {}, value)]);
-  return [element("dl", {}, list), finding.reproducer && reproducerView(finding.reproducer)].filter(Boolean);
-}
-
-function known([status, reason, href]) {
-  const link = href && element("a", { href, rel: "noreferrer" }, href);
-  return [element("b", {}, status), `: ${reason} `, link];
-}
-
-function reproducerView(script) {
-  const text = element("pre", { tabIndex: 0 }, script);
-  const said = element("output", {});
-  const copy = element("button", { type: "button" }, "Copy");
-  copy.onclick = async () => {
-    try {
-      await navigator.clipboard.writeText(script);
-      said.value = "Copied";
-    } catch {
-      // A page served over plain HTTP gets no clipboard.
-      getSelection().selectAllChildren(text);
-      said.value = document.execCommand("copy") ? "Copied" : "Selected: press Ctrl+C";
-    }
-  };
-  return element("figure", {}, element("figcaption", {}, "Reproducer", said, copy), text);
+function baselineNote(finding) {
+  if (finding.new) return element("b", {}, "new finding");
+  const [status, reason, href] = finding.known ?? [];
+  return status && [element("b", {}, status), ": ", sentence(reason), ". ", webLink(href)];
 }
 
 function caseTable(cases, open) {
@@ -122,11 +93,10 @@ function caseTable(cases, open) {
     .map((verdict) => [verdict, cases.filter((one) => one[1] === verdict)])
     .filter(([, members]) => members.length);
   const tally = groups.map(([verdict, members]) => `${members.length} ${verdict}`).join(", ");
-  const rows = groups.flatMap(([, members]) => members.map(caseRow));
-  return element(
-    "details",
-    { className: "cases", open },
-    element("summary", {}, element("b", {}, count(cases.length, "case")), " ", element("small", {}, tally)),
+  const rows = groups.map(([, members]) => members.map(caseRow));
+  return fold(
+    { key: "cell.cases", open, className: "card cases" },
+    [element("b", {}, count(cases.length, "case")), " ", small(tally)],
     element("table", {}, element("tbody", {}, rows)),
   );
 }
@@ -138,7 +108,17 @@ function caseRow([name, verdict, choice, reason]) {
   return element(
     "tr",
     {},
-    element("td", {}, element("span", { className }, element("span", {}, observed || verdict))),
-    element("td", {}, element("code", {}, name), reason && element("small", {}, reason)),
+    element("td", {}, element("span", { className }, observed || verdict)),
+    element("td", {}, code(name), reason && small(reason)),
   );
+}
+
+function setUpDetail() {
+  const close = () => go(withCell(undefined));
+  $(".top button", dialog).onclick = close;
+  dialog.onclick = ({ target }) => target === dialog && close();
+  dialog.oncancel = (event) => {
+    event.preventDefault();
+    close();
+  };
 }

@@ -1,20 +1,21 @@
-// The matrix is one stop of the Tab key, and the arrow keys move inside it.
+// A table of clauses by runs is one stop of the Tab key, and the arrow keys move inside it.
 
-const grid = $(".grid");
 const STOPS = ".id, td:not([hidden]) > a";
-let tabStop = null;
 
-function moveTabStop(link) {
-  if (tabStop) tabStop.tabIndex = -1;
-  tabStop = link;
+function moveTabStop(grid, link) {
+  for (const stop of $$("a[tabindex='0']", grid)) stop.tabIndex = -1;
   if (link) link.tabIndex = 0;
 }
 
-function keepTabStop() {
-  if (!tabStop || tabStop.closest("[hidden]")) moveTabStop($(".clause:not([hidden]) .id", grid));
+/** After rows were hidden: hides empty chapters, keeps a tab stop, and counts the rows that show. */
+function tidyGrid(grid) {
+  for (const chapter of grid.tBodies) chapter.hidden = !$(".clause:not([hidden])", chapter);
+  const stop = $("a[tabindex='0']", grid);
+  if (!stop || stop.closest("tr[hidden], td[hidden]")) moveTabStop(grid, $(".clause:not([hidden]) .id", grid));
+  return $$(".clause:not([hidden])", grid).length;
 }
 
-function neighbour(link, key) {
+function neighbour(grid, link, key) {
   const rows = $$(".clause:not([hidden])", grid);
   const row = link.closest("tr");
   const links = $$(STOPS, row);
@@ -30,21 +31,25 @@ function neighbour(link, key) {
   return rows[toY] && $$(STOPS, rows[toY])[toX];
 }
 
-function setUpGrid() {
-  for (const link of $$("a", grid)) link.tabIndex = -1;
-  grid.addEventListener("focusin", ({ target }) => target.matches(STOPS) && moveTabStop(target));
+function setUpGrid(grid) {
+  for (const link of $$("tbody a", grid)) link.tabIndex = -1;
+  grid.addEventListener("focusin", ({ target }) => target.matches(STOPS) && moveTabStop(grid, target));
   grid.addEventListener("keydown", (event) => {
-    const next = !event.altKey && !event.metaKey && neighbour(event.target, event.key);
+    const next = !event.altKey && !event.metaKey && neighbour(grid, event.target, event.key);
     if (!next) return;
     event.preventDefault();
     next.focus();
   });
-  // A table that fits scrolls with the page. One that is too wide needs a scroller of its own,
-  // or its head and first column could not both stay in view.
-  const scroller = grid.parentNode;
-  const measure = () => scroller.classList.toggle("fits", grid.offsetWidth <= scroller.offsetWidth);
-  const observer = new ResizeObserver(measure);
-  observer.observe(grid);
-  observer.observe(scroller);
-  measure(); // now, because a link to a clause is about to scroll whichever of them scrolls
 }
+
+/**
+ * A table that fits scrolls with the page. One that is too wide needs a scroller of its own, or its
+ * head and first column could not both stay in view.
+ */
+function fitGrids() {
+  for (const scroller of $$("section:not([hidden]) .scroller")) {
+    scroller.classList.toggle("fits", scroller.firstElementChild.offsetWidth <= scroller.offsetWidth);
+  }
+}
+
+addEventListener("resize", fitGrids);

@@ -1,85 +1,82 @@
-// The CHOICE clauses of two runs, side by side: what changes when code is ported.
+// What will behave differently when code moves from one framework to another.
 
-const porting = $(".portability .filters");
-let comparing = 0;
+/** By key: the title, and what it means for code that is ported. */
+const groupsFor = (from, to) => ({
+  refused: [`${to} refuses what ${from} allows`, "Expect an exception where you had none."],
+  other: ["They behave differently", "Both answers are legal. Code that relies on the first may go wrong."],
+  lost: [`Holds in ${from}, but not in ${to}`, "You can no longer rely on these, at least in the cases named."],
+  allowed: [`${to} allows what ${from} refuses`, "An exception that you know will no longer warn you."],
+  gained: [`Holds in ${to}, but not in ${from}`, "A workaround for these may be needless."],
+  varies: ["It depends on how you write it", "They share an answer, but some calls give another."],
+  same: ["They make the same choice", "Nothing changes here."],
+  unknown: ["Only one of them answered", "The other’s adapter lacks the operation, or its run did not get there."],
+});
+const HAZARDS = ["refused", "other", "lost"];
+const DIFFERENCES = [...HAZARDS, "allowed", "gained"];
 
-const GROUPS = {
-  changes: ["Changes when you port", "Each answer is legal; code that relies on one may break."],
-  varies: ["Depends on how you write it", "Both take the same options, each by its own routes and cases."],
-  same: ["Stays the same", ""],
-  unknown: ["Cannot be compared", "At least one of the two gave no answer."],
-};
-
-const optionsOf = (choices) => new Set(choices.flatMap((choice) => choice.option.split("+")));
-
-function groupOf(one, other) {
-  const [a, b] = [optionsOf(one), optionsOf(other)];
-  if (!a.size || !b.size) return "unknown";
-  if (a.size !== b.size || [...a].some((option) => !b.has(option))) return "changes";
-  return a.size > 1 ? "varies" : "same";
+function groupOf([from, to]) {
+  const [a, b] = [from, to].map(({ choices }) => choices.flatMap(({ option }) => option.split("+")));
+  if (BREACHED.includes(to.kind) && ["pass", "choice"].includes(from.kind)) return "lost";
+  if (BREACHED.includes(from.kind) && ["pass", "choice"].includes(to.kind)) return "gained";
+  if (!a.length || !b.length) return a.length + b.length > 0 && "unknown";
+  if (a.some((option) => b.includes(option))) return new Set([...a, ...b]).size > 1 ? "varies" : "same";
+  // The specification names an option so if a framework raises under it.
+  const isRefusal = (option) => /refuse[ds]$/.test(option);
+  if (b.every(isRefusal) && !a.some(isRefusal)) return "refused";
+  return a.every(isRefusal) && !b.some(isRefusal) ? "allowed" : "other";
 }
 
-async function showPortability(from, to) {
-  const turn = ++comparing;
-  const pair = [from, to];
-  porting.elements.from.value = from.slug;
-  porting.elements.to.value = to.slug;
-  const details = await Promise.all(pair.map(detailsOf));
-  if (turn !== comparing) return;
-  const groups = Object.fromEntries(Object.keys(GROUPS).map((name) => [name, []]));
-  const questions = clauses.filter((clause) => clause.level === "CHOICE");
-  for (const clause of questions) {
-    const choices = details.map((run) => run.get(clause.id)?.choices ?? []);
-    groups[groupOf(...choices)].push(comparison(clause, pair, choices));
-  }
-  $("output", porting).value = `${groups.changes.length} of ${count(questions.length, "choice")} differ`;
-  const unfinished = [...new Set(pair)].filter((run) => $(".flag", run.head));
-  $(".answers").replaceChildren(
-    ...unfinished.map((run) => notice(`The run of ${run.name} is incomplete: answers may be missing.`)),
-    ...Object.entries(groups).filter(([, members]) => members.length).map(groupView),
-  );
-}
-
-function groupView([name, members]) {
-  const [title, hint] = GROUPS[name];
-  return element(
-    "details",
-    { className: `group ${name}`, open: name === "changes" || name === "varies" },
-    element("summary", {}, element("h2", {}, `${title} (${members.length})`), " ", element("small", {}, hint)),
-    members,
-  );
-}
-
-function comparison(clause, pair, choices) {
-  const link = element("a", { className: "id", href: $(".id", clause.row).hash }, clause.id);
-  const text = element("p", {}, copies($(".text", clause.row).childNodes));
-  const sides = pair.map((run, side) => answerView(clause, run, choices[side]));
-  return element("article", {}, element("div", {}, link, text), sides);
-}
-
-function answerView(clause, run, choices) {
-  const meanings = $$(".options li", clause.row);
-  const items = choices.map((choice) => {
-    const meaning = meanings.find((item) => item.dataset.option === choice.option);
-    return element(
-      "li",
-      {},
-      element("b", {}, choice.option),
-      meaning && [": ", ...copies($("span", meaning).childNodes)],
-      choices.length > 1 && element("small", {}, extent(choice)),
-    );
+function showPortability(pair, evidence) {
+  showPickers("portability", pair.map((run) => run.slug));
+  fill($(".portability .built"), pair, () => {
+    const [from, to] = pair.map((run) => run.name);
+    if (from === to) return [notice("Choose two different frameworks.")];
+    const compared = clauses.map((clause) => {
+      const sides = pair.map((run, side) => {
+        const { choices = [], symptoms = [] } = evidence[side].clauses.get(clause.id) ?? {};
+        return { run, kind: kindOf(clause, run), choices, symptoms };
+      });
+      return { clause, sides, key: groupOf(sides) };
+    });
+    const groups = Object.entries(groupsFor(from, to)).map(([key, [title, hint]]) => {
+      const members = compared.filter((one) => one.key === key).map(comparison);
+      return members.length > 0 && group({ key, title, hint, number: members.length, open: HAZARDS.includes(key) }, members);
+    });
+    return [element("p", { className: "lede" }, portingLede(pair, compared)), pair.map(caveatOf), groups];
   });
-  const link = element("a", { href: $("a", clause.cells[run.index]).hash }, run.name);
-  const plain = $(".choice", clause.cells[run.index]);
-  const head = element("h3", {}, link, " ", !plain && markOf(clause, run));
-  return element("div", { className: "answer" }, head, element("ul", {}, items));
 }
 
-const portingAsAddress = () => `#portability/${porting.elements.from.value}/${porting.elements.to.value}`;
+function portingLede(pair, compared) {
+  const [from, to] = pair.map((run) => run.name);
+  const tested = compared.filter(({ clause }) => pair.every((run) => answerOf(clause, run)));
+  if (!tested.length) return `No clause was tested in both ${from} and ${to}.`;
+  const differing = tested.filter(({ key }) => DIFFERENCES.includes(key)).length;
+  const varying = tested.filter(({ key }) => key === "varies").length;
+  return [
+    `Code that moves from ${from} to ${to} meets other behaviour in `,
+    element("b", {}, `${differing} of the ${count(tested.length, "situation")}`),
+    " in which both were tested.",
+    varying > 0 && ` In ${varying} more, it depends on how the code is written.`,
+  ];
+}
 
-function setUpPortability() {
-  const { from, to, swap } = porting.elements;
-  to.selectedIndex = Math.min(1, runs.length - 1);
-  porting.onchange = () => location.replace(portingAsAddress());
-  swap.onclick = () => location.replace(`#portability/${to.value}/${from.value}`);
+function comparison({ clause, sides }) {
+  const link = element("a", { className: "id", href: `#${encodeURIComponent(clause.id)}` }, clause.id);
+  const question = element("div", {}, element("p", {}, textOf(clause)), link);
+  return element("article", {}, question, sides.map((side) => sideView(clause, side)));
+}
+
+function sideView(clause, { run, kind, choices, symptoms }) {
+  const [first, ...others] = symptoms;
+  const ariaLabel = `Evidence for ${clause.id} in ${run.name}`;
+  const breach = first && (first.findings[0].known?.[1] ?? first.name);
+  const more = others.length > 0 && `, and fails in ${count(others.length, "other way")}`;
+  return element(
+    "div",
+    { className: "side" },
+    element("h4", {}, `In ${run.name}`, cellLink(clause, run, { ariaLabel }, "Evidence")),
+    kind !== "choice" && element("p", {}, kind === "pass" ? "This holds." : markOf(clause, run)),
+    breach && element("p", {}, sentence(breach), small(extent(first), more)),
+    choices.length > 0 && answerList(clause, choices),
+  );
 }
