@@ -35,7 +35,7 @@ def render(*reports: Report) -> str:
     script = "\n".join(map(_asset, _SCRIPTS))
     chapters = groupby(matrix.rows, lambda row: row.clause.chapter)
     series = histories(matrix)
-    template = _environment().get_template("page.html.jinja")
+    template = environment().get_template("page.html.jinja")
     return template.render(
         columns=matrix.columns,
         rows=matrix.rows,
@@ -61,8 +61,8 @@ def _home(matrix: Matrix, series: Sequence[History]) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    made = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
         finalize=_tame,
@@ -70,10 +70,10 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(Level=Level, overview=overview, omissions=omissions)
-    environment.globals.update(score=score, compliance=compliance, count=count)
-    environment.filters.update(spans=inline.spans, one_line=one_line)
-    return environment
+    made.globals.update(Level=Level, overview=overview, omissions=omissions)
+    made.globals.update(score=score, compliance=compliance, count=count)
+    made.filters.update(spans=inline.spans, one_line=one_line)
+    return made
 
 
 def _tame(value: object) -> object:
