@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 import stat
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -15,16 +16,24 @@ from varspec.errors import SetupError
 from varspec.files import check_writable, is_stream
 from varspec.results import Report
 
+if TYPE_CHECKING:
+    from varspec.report.notes.model import Notes
+
 # Not `dir_okay` or `exists`: reading and writing name the cause and the fix themselves.
 PATH = click.Path(path_type=Path, readable=False)
 
 # How each kind has begun in every release.
-_BEGINNINGS = {
+_OF_A_RUN = {
     "json": rb'\s*\{\s*"schema_version":\s*\d+,\s*"spec_version"',
     "junit": rb'<\?xml[^>]*>\s*<testsuites name="varspec"',
     "markdown": rb"## varspec(: `.*`\s+\*\*[A-Z]+\*\*|\s+\| Framework \|)",
     "html": rb'(?s)\s*<!DOCTYPE html>.{,500}<meta name="generator" content="varspec ',
     "badge": rb'<svg [^>]*aria-label="[^"]*, varspec [^"]*: ',
+}
+_OF_A_DIFF = {
+    "json": rb'\s*\{\s*"diff_version":\s*\d+,',
+    "markdown": rb"<!-- varspec diff -->",
+    "html": rb'(?s)\s*<!DOCTYPE html>.{,500}<meta name="generator" content="varspec-diff ',
 }
 _HEAD = 100_000
 
@@ -37,21 +46,25 @@ class CommandWithOutputs(click.Command):
         try:
             return super().parse_args(ctx, args)
         except click.UsageError:
-            flags = {f"--{p.name}" for p in self.params if p.name in _BEGINNINGS}
+            flags = {f"--{p.name}" for p in self.params if p.name in _OF_A_RUN}
             named = {n + 1: word[2:] for n, word in enumerate(words[:-1]) if word in flags}
             others = [Path(w) for n, w in enumerate(words) if n not in named and w[:1] != "-"]
             paths = {kind: Path(words[n]) for n, kind in named.items()}
             runs = [p for p in others if p.suffix == ".json"] if self.name == "report" else None
-            Outputs(paths, dict.fromkeys(others, "an input")).delete_stale(runs)
+            inputs = dict.fromkeys(others, "an input")
+            Outputs(paths, inputs, of_diff=self.name == "diff").delete_stale(runs)
             raise
 
 
 class Outputs:
     """`paths` are by kind. `inputs` says of each other file of the call what it is."""
 
-    def __init__(self, paths: Mapping[str, Path | None], inputs: Mapping[Path, str]) -> None:
+    def __init__(
+        self, paths: Mapping[str, Path | None], inputs: Mapping[Path, str], *, of_diff: bool = False
+    ) -> None:
         self.paths = {kind: path for kind, path in paths.items() if path is not None}
         self._inputs = inputs
+        self._beginnings = _OF_A_DIFF if of_diff else _OF_A_RUN
         self._modes: dict[str, int] = {}
 
     def delete_stale(self, runs: Sequence[Path] | None = None) -> None:
@@ -61,7 +74,7 @@ class Outputs:
         """
         for kind, path in self.paths.items():
             with suppress(OSError, ValueError):  # `check` says what is wrong with the path
-                if is_stream(path) or _same(path, self._inputs) or not _is_ours(kind, path):
+                if is_stream(path) or _same(path, self._inputs) or not self._is_ours(kind, path):
                     continue
                 is_saved = kind == "json" and runs is not None and _may_be_saved_run(path, runs)
                 if os.access(path, os.W_OK) and not is_saved:
@@ -77,22 +90,43 @@ class Outputs:
                 raise SetupError(
                     f"--{kind} {path} is given twice: it is also {taken[other]}; name another file"
                 )
-            _refuse_foreign(kind, path)
+            self._refuse_foreign(kind, path)
             taken[path] = f"the file of --{kind}"
 
     def write(self, report: Report, *others: Report) -> None:
-        """One output that cannot be written does not cost the rest."""
         from varspec.report.outputs import write_output
 
+        self._each(lambda kind, path, mode: write_output(kind, report, path, *others, mode=mode))
+
+    def write_notes(self, notes: Notes) -> None:
+        from varspec.report.outputs import write_notes
+
+        self._each(lambda kind, path, mode: write_notes(kind, notes, path, mode))
+
+    def _each(self, write: Callable[[str, Path, int | None], None]) -> None:
+        """One output that cannot be written does not cost the rest."""
         errors = []
         for kind, path in self.paths.items():
             try:
-                _refuse_foreign(kind, path)  # it may have appeared since the check
-                write_output(kind, report, path, *others, mode=self._modes.get(kind))
+                self._refuse_foreign(kind, path)  # it may have appeared since the check
+                write(kind, path, self._modes.get(kind))
             except SetupError as error:
                 errors.append(error)
         if errors:
             raise errors[0]
+
+    def _refuse_foreign(self, kind: str, path: Path) -> None:
+        if is_stream(path) or not path.exists() or self._is_ours(kind, path):
+            return
+        head = _head(path)
+        if head.strip() or not path.is_file() or path.stat().st_size > len(head):
+            raise SetupError(
+                f"--{kind} {path} would replace a file that --{kind} did not write; "
+                "name another file, or delete that one"
+            )
+
+    def _is_ours(self, kind: str, path: Path) -> bool:
+        return re.match(self._beginnings[kind], _head(path)) is not None
 
 
 def _is_shard(path: Path) -> bool:
@@ -101,22 +135,11 @@ def _is_shard(path: Path) -> bool:
 
 def _may_be_saved_run(path: Path, runs: Sequence[Path]) -> bool:
     """Whether `report --json FILE` may have taken its first input for the output's name."""
-    return _is_shard(path) or all(_is_ours("json", run) and not _is_shard(run) for run in runs)
+    return _is_shard(path) or all(_is_run(run) and not _is_shard(run) for run in runs)
 
 
-def _refuse_foreign(kind: str, path: Path) -> None:
-    if is_stream(path) or not path.exists() or _is_ours(kind, path):
-        return
-    head = _head(path)
-    if head.strip() or not path.is_file() or path.stat().st_size > len(head):
-        raise SetupError(
-            f"--{kind} {path} would replace a file that --{kind} did not write; "
-            "name another file, or delete that one"
-        )
-
-
-def _is_ours(kind: str, path: Path) -> bool:
-    return re.match(_BEGINNINGS[kind], _head(path)) is not None
+def _is_run(path: Path) -> bool:
+    return re.match(_OF_A_RUN["json"], _head(path)) is not None
 
 
 def _head(path: Path) -> bytes:

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
+from varspec.causes import Sighting
 from varspec.report.text import count
-from varspec.results import Change, ChangeKind, Report
+from varspec.results import Change, ChangeKind, Finding, Report, Result, coarse, signature
+
+_Cases = dict[tuple[str, str], Result]
 
 
 @dataclass(frozen=True)
@@ -15,11 +19,28 @@ class Diff:
     changes: list[Change]
     """The red ones are regressions."""
 
+    @cached_property
+    def old_cases(self) -> _Cases:
+        return {(result.clause, result.case): result for result in self.old.results}
+
+    @cached_property
+    def new_cases(self) -> _Cases:
+        return {(result.clause, result.case): result for result in self.new.results}
+
     @property
     def compared(self) -> int:
         """How many cases both runs have."""
-        old, new = ({(r.clause, r.case) for r in run.results} for run in (self.old, self.new))
-        return len(old & new)
+        return len(self.old_cases.keys() & self.new_cases.keys())
+
+    def sightings_of(self, change: Change) -> list[Sighting]:
+        """The finding that a change is about: the old run's if it is fixed, else the new run's."""
+        cases = self.old_cases if change.kind is ChangeKind.FIXED else self.new_cases
+        return _named(cases.get((change.clause, change.case)), change.signature)
+
+    def sightings_before(self, change: Change) -> list[Sighting]:
+        """What the old run found in a case that has `changed`."""
+        result = self.old_cases.get((change.clause, change.case))
+        return [sighting for name in change.before for sighting in _named(result, name)]
 
     @property
     def doubt(self) -> str:
@@ -45,3 +66,17 @@ class Diff:
     @property
     def exit_status(self) -> int:
         return 1 if any(change.red for change in self.changes) else 3 if self.doubt else 0
+
+
+def _named(result: Result | None, name: str) -> list[Sighting]:
+    if result is None:
+        return []
+    exact = [finding for finding in result.breaches if finding.signature == name]
+    found = exact or [finding for finding in result.breaches if name in _as_recorded(finding)]
+    return [(result, finding) for finding in found]
+
+
+def _as_recorded(finding: Finding) -> list[str]:
+    """A baseline escapes a `|`, and in version 1.0 does not say in what way values are wrong."""
+    example_class = finding.example_class.strip().replace("|", "%7C")
+    return [signature(name, example_class) for name in (finding.symptom, coarse(finding.symptom))]

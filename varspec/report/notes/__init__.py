@@ -1,0 +1,1 @@
+"""Release notes: what changed between two runs, by cause. Import from the submodules."""

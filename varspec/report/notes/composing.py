@@ -1,0 +1,158 @@
+"""Sorts the changes between two runs under the headings of release notes, one item a cause."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from varspec.causes import Cause, Sighting, rank, sentence, sightings
+from varspec.report import axes, overview
+from varspec.report.breaches import breaches, evidence
+from varspec.report.changes import Note, fold
+from varspec.report.compliance import compliance
+from varspec.report.diff import Diff
+from varspec.report.notes.model import (
+    DIFF_VERSION,
+    Answer,
+    Choice,
+    Example,
+    Item,
+    Notes,
+    Remark,
+    Side,
+)
+from varspec.report.scores import outcomes
+from varspec.report.text import count
+from varspec.results import Change, ChangeKind, Clause, Report
+
+_OF_A_FINDING = (ChangeKind.NEW_FINDING, ChangeKind.FIXED, ChangeKind.CHANGED, ChangeKind.REVEALED)
+
+
+def compose(diff: Diff) -> Notes:
+    """Each change is under exactly one heading."""
+    told: dict[ChangeKind, list[Change]] = defaultdict(list)
+    rest: list[Change] = []
+    for change in diff.changes:
+        has_finding = change.kind in _OF_A_FINDING and diff.sightings_of(change)
+        is_told = has_finding or change.kind is ChangeKind.CHOICE
+        (told[change.kind] if is_told else rest).append(change)
+    folded = fold(rest, ())
+    return Notes(
+        diff_version=DIFF_VERSION,
+        old=_side(diff.old),
+        new=_side(diff.new),
+        compared=diff.compared,
+        doubt=diff.doubt,
+        offers=tuple(map(_remark, folded.offers)),
+        broken=tuple(_items(diff, told[ChangeKind.NEW_FINDING], diff.new)),
+        mended=tuple(_items(diff, told[ChangeKind.FIXED], diff.old)),
+        changed=tuple(_items(diff, told[ChangeKind.CHANGED], diff.new)),
+        chosen=tuple(_choices(diff, told[ChangeKind.CHOICE])),
+        revealed=tuple(_items(diff, told[ChangeKind.REVEALED], diff.new)),
+        coverage=tuple(map(_remark, folded.notes)),
+        changes=tuple(diff.changes),
+    )
+
+
+def _side(report: Report) -> Side:
+    adapter, judged = report.adapter, compliance(report)
+    return Side(
+        title=adapter.title,
+        name=adapter.name,
+        framework_version=adapter.framework_version,
+        backend=adapter.backend,
+        commit=adapter.commit,
+        is_dirty=adapter.is_dirty,
+        devices=adapter.devices,
+        settings=overview.settings(report),
+        standing=judged.standing.value,
+        claim=judged.claim,
+    )
+
+
+def _items(diff: Diff, changes: Iterable[Change], source: Report) -> Iterator[Item]:
+    """`source` is the run that has the changes' findings."""
+    by_key = {_key(s): (s, change) for change in changes for s in diff.sightings_of(change)}
+    for breach in breaches(outcomes(source), [sighting for sighting, _ in by_key.values()]):
+        cause = breach.cause
+        own = [by_key[_key(member)][1] for member in cause.members]
+        before = min(diff.sightings_before(own[0]), key=rank, default=None)
+        yield Item(
+            title=cause.title,
+            level=cause.level,
+            is_regression=any(change.red for change in own),
+            cases=cause.cases,
+            extent=breach.extent,
+            remark=_qualification(diff, cause, own[0]),
+            example=_example(cause.members[0]),
+            before=before and _example(before),
+        )
+
+
+def _qualification(diff: Diff, cause: Cause, change: Change) -> str:
+    if change.kind is ChangeKind.REVEALED:
+        return change.message.removeprefix(cause.finding.message).strip(" ()")
+    if change.kind is ChangeKind.FIXED and (cases := _cases_alike(cause, diff.new)):
+        return f"mended in part: it still shows in {count(cases, 'case')}"
+    if change.kind is ChangeKind.NEW_FINDING and (cases := _cases_alike(cause, diff.old)):
+        return f"it has spread: it showed before in {count(cases, 'case')}"
+    return ""
+
+
+def _cases_alike(cause: Cause, other: Report) -> int:
+    """How many cases of the other run breach one of the cause's clauses in the same way."""
+    symptoms = {(result.clause, finding.symptom) for result, finding in cause.members}
+    found = sightings(other.results)
+    return len({(r.clause, r.case) for r, f in found if (r.clause, f.symptom) in symptoms})
+
+
+def _example(sighting: Sighting) -> Example:
+    result, finding = sighting
+    return Example(
+        clause=result.clause,
+        case=result.case,
+        signature=finding.signature,
+        sentence=sentence(finding),
+        facts=tuple(evidence(result, finding)),
+        reproducer=finding.reproducer,
+    )
+
+
+def _choices(diff: Diff, changes: Iterable[Change]) -> Iterator[Choice]:
+    grouped = defaultdict(list)
+    for change in changes:
+        at = (change.clause, change.case)
+        grouped[change.clause, diff.old_cases[at].choice, diff.new_cases[at].choice].append(at[1])
+    judged = {outcome.clause.id: outcome for outcome in outcomes(diff.new)}
+    for (id, before, after), cases in grouped.items():
+        clause, ran = judged[id].clause, [result.case for result in judged[id].ran]
+        yield Choice(
+            clause=id,
+            text=clause.text,
+            before=_answer(clause, before),
+            after=_answer(clause, after),
+            cases=tuple(cases),
+            extent=_share(cases, ran),
+        )
+
+
+def _answer(clause: Clause, choice: str | None) -> Answer:
+    if choice is None:
+        return Answer(name="no option", text="")
+    names = choice.split("+")
+    texts = [option.text for option in clause.options if option.name in names]
+    return Answer(name=choice, text=" On other examples: ".join(texts))
+
+
+def _share(cases: Sequence[str], ran: Sequence[str]) -> str:
+    where = axes.shared(cases, ran)
+    return f"{len(cases):,} of {count(len(ran), 'case')}" + f", with {where}" * bool(where)
+
+
+def _remark(note: Note) -> Remark:
+    return Remark(kind=note.kind, message=note.message, extent=note.extent, is_regression=note.red)
+
+
+def _key(sighting: Sighting) -> tuple[str, str, str]:
+    result, finding = sighting
+    return result.clause, result.case, finding.signature
