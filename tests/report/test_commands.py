@@ -10,8 +10,21 @@ from varspec.report import html
 from varspec.report.matrix import Matrix
 from varspec.report.outputs import write_output
 from varspec.report.reading import read_report
+from varspec.results import Known
 
-from .builders import FITS, SHAPE, STORES, TIES, clause, failure, large, report, result
+from .builders import (
+    FITS,
+    SHAPE,
+    STORES,
+    TIES,
+    clause,
+    failure,
+    finding,
+    gate,
+    large,
+    report,
+    result,
+)
 
 
 @pytest.fixture
@@ -41,6 +54,18 @@ def test_shards_give_every_output(varspec):
 def test_with_no_option_the_summary_is_printed(varspec):
     done = varspec("report new.json")
     assert (done.exit_code, "MUST write.stores" in done.output) == (0, True)
+
+
+@pytest.mark.parametrize("option", ["", "--markdown out", "--html out"])
+def test_a_run_that_passed_its_gate_is_reported_with_its_breaches(varspec, option):
+    known = finding(known=Known(status="bug", reason="A write is lost"))
+    run = report(failure(STORES, "default", known), result(FITS), gate=gate())
+    write_output("json", run, Path("gated.json"))
+    printed = varspec(f"report gated.json {option}").output
+    text = printed or Path("out").read_text("utf-8")
+    assert "does not conform" in text
+    assert "it breaches 1 of the 2 MUSTs" in text
+    assert "A write is lost" in text or "--html" in option  # The page packs its findings.
 
 
 @pytest.mark.parametrize(

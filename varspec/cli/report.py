@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 def command(runs: tuple[Path, ...], **options: Path | None) -> None:
     """Turn JSON reports into a page, a summary or a badge.
 
-    The shards of a run are joined first. With no option, each run's summary is printed. The exit
-    status is 0 whatever the runs found.
+    The shards of a run are joined first. With no option, it prints each run's score and breaches,
+    and whether it conforms. The exit status is 0 whatever the runs found.
     """
     outputs = Outputs(options, dict.fromkeys(runs, "a report to read"))
     outputs.delete_stale(runs)
@@ -73,4 +73,4 @@ def _print(reports: Sequence[Report]) -> None:
     for number, report in enumerate(reports):
         if number:
             console.print()
-        print_summary(report, console)
+        print_summary(report, console, whole=True)
