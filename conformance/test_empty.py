@@ -114,7 +114,7 @@ def test_first_write(fw: Recorder, write: Route, x: Sample) -> None:
         untouched = then.state(fw, given.empty(fw))
         untouched.pop("name_of", None)  # A framework may number its variables.
         then.unchanged(fw, "a refused write changes nothing", v, untouched)
-    else:
+    elif not then.is_still_valueless(fw, written):
         then.is_filled(fw, "it holds what was written", written, x.values)
 
 

@@ -283,22 +283,31 @@ def _slots_follow(fw: Recorder, optimizer: Ref) -> list[bool]:
     return [fw.sees(equal(fw.has_layout(slot), True)) for slot in slots]
 
 
+def _rules(case: Case) -> list[Route]:
+    """Each makes its slots by code of its own. Only the first, where each costs a compile."""
+    every = [rule for name in ("sgd", "adam", "optimizer") for rule in case.routes(name)]
+    return every[:1] if case.backend.shapes else every
+
+
 @law(
     "layout.of-slots",
     needs=["has_layout", "sgd", "minimize", "optimizer_arrays", "to_numpy", *MODULES],
     lay_out=EACH,
+    rule=_rules,
 )
-def test_of_slots(fw: Recorder) -> None:
+def test_of_slots(fw: Recorder, rule: Route) -> None:
     v = _variable(fw, _values(fw), laid_out=True)
     with fw.setup():
         module = fw.module({"w": v})
-    optimizer = fw.attempt.sgd(module, 0.25, 0.5)
+    is_sgd = rule.operation.name == "sgd"
+    optimizer = fw.attempt.via(rule, module, 0.25, *[0.5] * is_sgd)
     # Slots that are made at once are asked now too, since a step may hand them its own layout.
     early = [] if optimizer is None else _slots_follow(fw, optimizer)
     if optimizer is None or fw.attempt.minimize(optimizer, module, given.SQUARE, ["w"]) is None:
         raise Unsupported("the optimizer refuses the layout")
     v = fw.member(module, "w")
-    fw.check("the step is that of any variable", close(fw.read(v), _values(fw) / 2))
+    if is_sgd:
+        fw.check("the step is that of any variable", close(fw.read(v), _values(fw) / 2))
     if not fw.sees(equal(fw.has_layout(v), True)):
         fw.choose("dropped")
         return

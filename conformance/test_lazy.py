@@ -36,7 +36,8 @@ from .support.axes import (
     routes,
     target_of_step,
 )
-from .support.examples import MATRICES, ORDINARY, SHAPES, VALUES, Sample
+from .support.compilers import first_routes
+from .support.examples import MATRICES, ORDINARY, RANKS, SHAPES, VALUES, Sample
 from .support.shapes import misfit_shape
 from .support.styles import GRADIENTS, style_of, styles
 
@@ -321,6 +322,28 @@ def test_early_write(
     if written is not None:
         v = fw.attempt.initialize(written, x.shape) or written
         fw.check("the written value stays", same(fw.read(v), x.values))
+
+
+def _valueless(case: Case) -> list[Route]:
+    """Those that the case's `write` is for."""
+    found = routes("lazy", "empty_parameter", "empty_variable")(case)
+    return [form for form in found if case.axes["write"].kind in (None, form.operation.makes)]
+
+
+@law(
+    "lazy.write-arrives",
+    needs=["is_lazy"],
+    write=WRITES,
+    form=_valueless,
+    x=RANKS,
+    **first_routes("array", "read"),
+)
+def test_write_arrives(fw: Recorder, write: Route, form: Route, x: Sample) -> None:
+    with fw.setup():
+        v = fw.via(form)
+    written = when.write(fw, fw.attempt, write, v, when.source_for(fw, write, x.values))
+    if written is not None and then.value(fw, written) is None:
+        fw.check("it is lazy no longer", equal(fw.is_lazy(written), False))
 
 
 @law("lazy.initialize-written", needs=[*SHAPELESS, "write"], resized=BOTH, x=ORDINARY)

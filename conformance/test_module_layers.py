@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,10 @@ def _dtypes(case: Case) -> Sequence[str | None]:
 
 def _devices(case: Case) -> Sequence[str | None]:
     return case.backend.devices if "device" in case.axes["built_in"].options else [None]
+
+
+def _entries(state: Any) -> list[Any]:
+    return list(state.values())
 
 
 @law(
@@ -53,5 +58,9 @@ def test_built_in(fw: Recorder, built_in: Route) -> None:
             if "fill" in built_in.options:
                 expected = np.full_like(values.value, FILL + n)
                 fw.check("it has its initializer's values", same(values, expected))
+    if "device" in built_in.options and fw.has("state", "array_device"):
+        saved = fw.call(_entries, fw.state(then.item(fw, made, 0)))
+        for entry in (then.item(fw, saved, n) for n in range(len(saved.value))):
+            fw.check("all that it saves is there", equal(fw.array_device(entry), fw.case.device))
     count = sum(map(len, made.value[1:]))
     fw.check("nothing else is trainable", holds("len({0}) == {1}", listed, count))

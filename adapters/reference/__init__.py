@@ -10,8 +10,11 @@ from .metadata import Metadata
 from .modules import Modules
 from .optimizers import Optimizers
 from .updates import Updates
+from .utilities import Utilities
 from .values import AsValues
 
 
-class Reference(Updates, AsValues, Optimizers, Modules, Compiling, Checkpoints, Layout, Metadata):
+class Reference(
+    Updates, AsValues, Optimizers, Modules, Compiling, Checkpoints, Layout, Metadata, Utilities
+):
     pass

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from varspec.protocol.declaration import FREEZE, MISMATCHES, UNFREEZE, Gives
+from varspec.protocol.declaration import FREEZE, LATE, MISMATCHES, UNFREEZE, Gives
 from varspec.protocol.operations import Values
 from varspec.testing import Condition, Lambda, Recorder, Ref, close, either, equal, present, same
 
@@ -15,6 +15,7 @@ from ..support import given
 from ..support.updates import ROW, updated
 from ..support.values import carrier
 from .interpreter import Prepared
+from .programs import Step
 from .runs import Run
 from .snapshots import Snapshot, differences
 
@@ -35,9 +36,16 @@ def metadata_fits(run: Run, prepared: Prepared) -> Breaches:
 
 def gradient_fits(run: Run, prepared: Prepared) -> Breaches:
     before, after = _ends(run, prepared)
-    if not run.after_raw_mismatch or prepared.step.operation.name != "backward":
+    is_excused = run.after_raw_mismatch or _follows_a_conversion(run, prepared.step)
+    if not is_excused or prepared.step.operation.name != "backward":
         for condition in _new(before.gradient_misfits, after.gradient_misfits):
             yield "the gradient fits the value", condition
+
+
+def _follows_a_conversion(run: Run, step: Step) -> bool:
+    """Whether its graph may be older than the variable's dtype or device."""
+    converts = (each.crosses_dtypes or each.crosses_devices for each in run.program.steps)
+    return step.argument == LATE and any(converts)
 
 
 def refusal_is_harmless(run: Run, prepared: Prepared) -> Breaches:

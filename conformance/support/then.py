@@ -118,6 +118,11 @@ def metadata_fits(fw: Recorder, v: Ref) -> None:
         fw.check(label, equal(fw.device(v), fw.array_device(fw.storage(v))))
 
 
+def is_still_valueless(fw: Recorder, v: Ref) -> bool:
+    """Whether it says that it is lazy, and gives no value either."""
+    return fw.has("is_lazy") and fw.sees(equal(fw.is_lazy(v), True)) and value(fw, v) is None
+
+
 def is_filled(fw: Recorder, label: str, v: Ref, values: Values) -> None:
     """A variable that had no value now has this one, and no longer refuses to be read."""
     with fw.expecting(label, refusal=True):

@@ -75,6 +75,11 @@ def early_write_is_not_remembered(real, *arguments):
     return real(*arguments)._replace(awaits_initialize=False)
 
 
+@fault("lazy.write-arrives", _state.written)
+def early_write_is_dropped(real, state, source, device):
+    return real(state, source, device) if is_full(state) else state
+
+
 @fault("lazy.materializes", _state._home)
 def declared_device_is_ignored(real, state):
     return CPU

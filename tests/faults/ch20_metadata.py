@@ -3,7 +3,7 @@
 from varref import Module, Parameter, Variable, _naming, _variants
 from varref._modes import setting
 
-from .patching import fault, variant
+from .patching import fault, patch, variant
 
 
 @fault("metadata.entries", (Variable, "__setattr__"))
@@ -136,3 +136,24 @@ def shallow_copy_shares_the_entries(real, self, record):
 def printing_drops_the_entries(real, self):
     vars(self).clear()
     return real(self)
+
+
+@patch(Variable.shape.fget)
+def shape_can_be_an_entry(real, self):
+    return vars(self).get("_shape") or real(self)
+
+
+@fault("metadata.passed-through", _variants.replace, on=[shape_can_be_an_entry])
+def variant_reports_a_flat_shape(real, v, value, **attributes):
+    return real(v, value, _shape=(value.size,), **attributes)
+
+
+@fault("metadata.retrieved", Module.named_parameters)
+def names_are_sorted_without_their_parameters(real, self):
+    named = dict(real(self))
+    return zip(sorted(named), named.values(), strict=True)
+
+
+@fault("metadata.classified", Variable.is_initialized.fget)
+def live_parameter_counts_as_uninitialized(real, self):
+    return real(self) and not self.requires_grad

@@ -27,7 +27,6 @@ EXPECTED = {
     # `v.data = ...` moves a variable, and leaves its gradient behind.
     ("write.gradient-fits", "the gradient fits the value: array_device"),
     ("sequence.gradient-fits", "the gradient fits the value, other device: array_device"),
-    ("sequence.gradient-fits", "the gradient fits the value, of an earlier result: array_device"),
     # `Module.to` moves the parameters, and leaves the optimizer's state behind.
     ("optimizer.follows-conversion", "it goes on as it would have: apply_gradients is refused"),
     # An uninitialized tensor is pickled without its device.

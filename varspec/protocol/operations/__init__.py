@@ -14,6 +14,7 @@ from varspec.protocol.operations import (
     modules,
     optimizers,
     updates,
+    utilities,
     values,
     variables,
 )
@@ -55,4 +56,5 @@ GROUPS: tuple[type, ...] = (
     *checkpoints.GROUPS,
     *layout.GROUPS,
     *metadata.GROUPS,
+    *utilities.GROUPS,
 )
