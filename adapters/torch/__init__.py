@@ -11,6 +11,7 @@ from .modules import Modules
 from .optimizers import Optimizers
 from .steps import Steps
 from .updates import Updates
+from .utilities import Utilities
 from .values import AsValues
 from .wrappers import Wrappers
 
@@ -26,5 +27,6 @@ class Torch(
     Checkpoints,
     Layout,
     Metadata,
+    Utilities,
 ):
     pass

@@ -17,6 +17,7 @@ _ONLY_FOR_PLAIN_TENSORS = (
     "configured",
     "subclassed",
     "guarded",
+    "Utilities",
 )
 """These make tensors of their own, so they would judge PyTorch in the name of another class."""
 _ONLY_FOR_KERNELS = ("lay_out.channels_last", "lay_out_module.channels_last", "lay_out.convolution")

@@ -11,9 +11,8 @@ from torch.optim import swa_utils
 from varspec.protocol.adapter import only, since
 from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 
-from .variables import Variables, as_numpy
+from .variables import HOST, Variables, as_numpy
 
-DEVICES = ("cpu",)
 _FILLS = (
     *(nn.init.trunc_normal_, nn.init.orthogonal_, nn.init.eye_, nn.init.ones_),
     *(nn.init.kaiming_normal_, nn.init.xavier_normal_, nn.init.xavier_uniform_),
@@ -93,17 +92,17 @@ class Layers(Variables):
         layer.train()
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__fused(self, dtype: str) -> Module:
         return nn.Sequential(dense(dtype), _drawn(nn.BatchNorm1d(2, **typed(dtype))))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__fused(self, layer: Module) -> Module:
         return nn.utils.fuse_linear_bn_eval(*layer)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__fused_convolution(self, dtype: str) -> Module:
         return _on_planes(
             nn.Conv2d(3, 2, 1, bias=False, **typed(dtype)),
@@ -111,12 +110,12 @@ class Layers(Variables):
         )
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__fused_convolution(self, layer: Module) -> Module:
         return _on_planes(nn.utils.fuse_conv_bn_eval(*layer[1:]))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__fused_transposed(self, dtype: str) -> Module:
         return _on_planes(
             nn.ConvTranspose2d(3, 2, 1, **typed(dtype)),
@@ -124,66 +123,66 @@ class Layers(Variables):
         )
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__fused_transposed(self, layer: Module) -> Module:
         return _on_planes(nn.utils.fuse_conv_bn_eval(*layer[1:], transpose=True))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__synchronized(self, dtype: str) -> Module:
         return nn.Sequential(_drawn(nn.BatchNorm1d(3, eps=0.5, momentum=0.5, **typed(dtype))))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__synchronized(self, layer: Module) -> Module:
         return nn.SyncBatchNorm.convert_sync_batchnorm(layer)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def reset_layer__synchronized(self, layer: Module) -> None:
         swa_utils.update_bn([torch.eye(3), [torch.eye(3) * 2]], layer)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__batch_norm(self, dtype: str) -> Module:
         return nn.BatchNorm1d(3, affine=False, **typed(dtype))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def reset_layer__batch_norm(self, layer: Module) -> None:
         layer.reset_parameters()
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__untracked_norm(self, dtype: str) -> Module:
         return nn.BatchNorm1d(3, track_running_stats=False, **typed(dtype))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__stopped_norm(self, dtype: str) -> Module:
         layer = nn.BatchNorm1d(3, **typed(dtype))
         layer.track_running_stats = False  # It keeps its statistics, and no longer moves them.
         return layer
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__stopped_norm(self, layer: Module) -> Module:
         """A copy of a layer that was compiled in place does not call the original."""
         (compiled := copy.deepcopy(layer)).compile(backend="eager")
         return copy.deepcopy(compiled)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__instance_norm(self, dtype: str) -> Module:
         return nn.InstanceNorm1d(2, affine=True, track_running_stats=True, **typed(dtype))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def reset_layer__instance_norm(self, layer: Module) -> None:
         layer.reset_running_stats()
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__other_norms(self, dtype: str) -> Module:
         return nn.Sequential(
             nn.LayerNorm(3, **typed(dtype)),
@@ -192,19 +191,19 @@ class Layers(Variables):
         )
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__lazy_norm(self, dtype: str) -> Module:
         return nn.Sequential(
             nn.LazyBatchNorm1d(**typed(dtype)), nn.LazyBatchNorm1d(affine=False, **typed(dtype))
         )
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__lazy_dense(self, dtype: str) -> Module:
         return copy.deepcopy(nn.LazyLinear(2, **typed(dtype)))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__lazy_convolution(self, dtype: str) -> Module:
         return _on_planes(
             nn.LazyConv2d(4, 1, **typed(dtype)),
@@ -212,61 +211,61 @@ class Layers(Variables):
         )
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__embedding(self, dtype: str) -> Module:
         return Feeding(nn.Embedding(3, 2, padding_idx=-3, **typed(dtype)), _ranks)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__pretrained(self, dtype: str) -> Module:
         return Feeding(nn.Embedding.from_pretrained(_table(dtype)), _ranks, dense(dtype, 2))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__pretrained_live(self, dtype: str) -> Module:
         return Feeding(nn.Embedding.from_pretrained(_table(dtype), False, padding_idx=1), _ranks)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__pretrained_bag(self, dtype: str) -> Module:
         return Feeding(
             nn.EmbeddingBag.from_pretrained(_table(dtype), padding_idx=1), _ranks, dense(dtype, 2)
         )
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__bag(self, dtype: str) -> Module:
         bag = nn.EmbeddingBag(3, 2, padding_idx=0, **typed(dtype))
         return Feeding(bag, _ranks, nn.RMSNorm(2, **typed(dtype)))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__bilinear(self, dtype: str) -> Module:
         return Feeding(nn.Bilinear(3, 3, 2, **typed(dtype)), _twice)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__recurrent(self, dtype: str) -> Module:
         return Feeding(nn.LSTM(3, 2, 2, bidirectional=True, proj_size=1, **typed(dtype)), once)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__cell(self, dtype: str) -> Module:
         return nn.GRUCell(3, 2, **typed(dtype))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__attention(self, dtype: str) -> Module:
         return Feeding(nn.MultiheadAttention(3, 1, add_bias_kv=True, **typed(dtype)), _thrice)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__encoder(self, dtype: str) -> Module:
         block = nn.TransformerEncoderLayer(3, 1, 2, dropout=0.0, **typed(dtype))
         return nn.TransformerEncoder(block, 2, enable_nested_tensor=False)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__initialized(self, dtype: str) -> Module:
         """Each weight is made without a value, and then filled."""
         layers = [nn.utils.skip_init(nn.Linear, 3, 3, bias=False, **typed(dtype)) for _ in _FILLS]
@@ -275,16 +274,16 @@ class Layers(Variables):
         return nn.Sequential(*layers)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__traced(self, dtype: str) -> Module:
         return nn.Sequential(dense(dtype), nn.BatchNorm1d(2, **typed(dtype)))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__traced(self, layer: Module) -> Module:
         return torch.fx.symbolic_trace(layer)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__lazy_instance_norm(self, dtype: str) -> Module:
         return nn.Sequential(nn.Unflatten(0, (1, 2)), nn.LazyInstanceNorm1d(**typed(dtype)))

@@ -6,7 +6,7 @@ from varspec import only
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Module, Variable
 
-from .variables import Variables, buffering, holding
+from .variables import Variables, owning
 
 
 class Layout(Variables):
@@ -64,4 +64,4 @@ class Layout(Variables):
 
 
 def enclosing(v: Variable) -> Module:
-    return torch.nn.Sequential(holding(v) if isinstance(v, torch.nn.Parameter) else buffering(v))
+    return torch.nn.Sequential(owning(v))

@@ -9,8 +9,8 @@ from torch.nn.utils import parametrizations, parametrize, prune
 from varspec.protocol.adapter import only, since
 from varspec.protocol.operations import Array, Module
 
-from .layers import DEVICES, Feeding, dense, once, typed
-from .variables import Variables
+from .layers import Feeding, dense, once, typed
+from .variables import HOST, Variables
 
 
 class Caching(nn.Sequential):  # type: ignore[misc]
@@ -29,18 +29,18 @@ def _slowly_converging(dtype: str) -> Module:
 
 class Reparametrized(Variables):
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__pruned(self, dtype: str) -> Module:
         layer = prune.l1_unstructured(dense(dtype), "weight", amount=1)
         return prune.ln_structured(layer, "weight", amount=1, n=2, dim=1)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__pruned(self, layer: Module) -> Module:
         return prune.remove(layer, "weight")
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__pruned_globally(self, dtype: str) -> Module:
         layer = dense(dtype)
         members = [(layer, "weight"), (layer, "bias")]
@@ -48,65 +48,65 @@ class Reparametrized(Variables):
         return layer
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__pruned_globally(self, layer: Module) -> Module:
         return prune.remove(layer, "bias")
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__weight_norm_hook(self, dtype: str) -> Module:
         return nn.utils.weight_norm(dense(dtype))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__weight_norm_hook(self, layer: Module) -> Module:
         return nn.utils.remove_weight_norm(layer)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__spectral_norm_hook(self, dtype: str) -> Module:
         return nn.utils.spectral_norm(_slowly_converging(dtype))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__spectral_norm_hook(self, layer: Module) -> Module:
         return nn.utils.remove_spectral_norm(layer)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__spectral_norm(self, dtype: str) -> Module:
         return parametrizations.spectral_norm(_slowly_converging(dtype))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__spectral_norm(self, layer: Module) -> Module:
         return parametrize.remove_parametrizations(layer, "weight")
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__orthogonal(self, dtype: str) -> Module:
         return parametrizations.orthogonal(dense(dtype))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__orthogonal(self, layer: Module) -> Module:
         """Only a layer that is plain again can be pickled."""
         return pickle.loads(pickle.dumps(parametrize.remove_parametrizations(layer, "weight")))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__cached(self, dtype: str) -> Module:
         layer = parametrizations.weight_norm(dense(dtype))
         return Caching(parametrize.register_parametrization(layer, "bias", nn.Tanh()))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__masked(self, dtype: str) -> Module:
         layer = prune.random_unstructured(dense(dtype), "bias", amount=1)
         return prune.random_structured(layer, "weight", amount=1, dim=1)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__masked(self, layer: Module) -> Module:
         """Pruning nothing more keeps what was pruned before."""
         prune.custom_from_mask(layer, "weight", torch.ones_like(layer.weight))
@@ -114,22 +114,22 @@ class Reparametrized(Variables):
         return prune.l1_unstructured(prune.identity(layer, "bias"), "weight", amount=0)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__to_prune(self, dtype: str) -> Module:
         return dense(dtype)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__to_prune(self, layer: Module) -> Module:
         return prune.identity(layer, "weight")
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__to_normalize(self, dtype: str) -> Module:
         return Feeding(nn.GRU(3, 2, **typed(dtype)), once)
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__to_normalize(self, layer: Module) -> Module:
         nn.utils.weight_norm(layer.layer, "weight_ih_l0", dim=1)
         nn.utils.weight_norm(layer.layer, "weight_hh_l0", dim=None)
@@ -139,12 +139,12 @@ class Reparametrized(Variables):
         return layer
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def stock_layer__old_checkpoint(self, dtype: str) -> Module:
         return nn.Sequential(nn.utils.weight_norm(dense(dtype)))
 
     @since("1.1")
-    @only(devices=DEVICES)
+    @only(devices=HOST)
     def convert_layer__old_checkpoint(self, layer: Module) -> Module:
         """The parametrization reads what the older hook saved."""
         successor = nn.Sequential(parametrizations.weight_norm(nn.Linear(3, 2))).eval()

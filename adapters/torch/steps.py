@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from torch import nn, optim
 from torch.nn.utils import clip_grad_norm_, clip_grad_value_
 
-from varspec.protocol.adapter import since
+from varspec.protocol.adapter import only, since
 from varspec.protocol.operations import Array, Module, Opaque
 
 from .optimizers import hand
 from .variables import Variables
 
 Batches = list[dict[str, Array]]
+_HUGE = 2.0**30
+"""An epsilon beside which the gradients vanish, so that an adaptive rule steps as SGD does."""
 
 
 def _turns(optimizer: Opaque, module: Module, batches: Batches) -> Iterator[None]:
@@ -23,13 +25,18 @@ def _turns(optimizer: Opaque, module: Module, batches: Batches) -> Iterator[None
 
 
 def _decayed(
-    module: Module, batches: Batches, decay: float, exempt: list[str], **options: Opaque
+    module: Module,
+    batches: Batches,
+    decay: float,
+    exempt: list[str],
+    rule: Opaque = optim.SGD,
+    **options: Opaque,
 ) -> None:
     groups = [
         {"params": [p], "weight_decay": 0.0} if key in exempt else {"params": [p]}
         for key, p in module.named_parameters()
     ]
-    list(_turns(optim.SGD(groups, weight_decay=decay, **options), module, batches))
+    list(_turns(rule(groups, weight_decay=decay, **options), module, batches))
 
 
 def _clip(module: Module, limit: float, over: str, foreach: bool | None) -> None:
@@ -52,6 +59,41 @@ class Steps(Variables):
         self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
     ) -> None:
         _decayed(module, self._plain_if_lossy(batches), decay, exempt, lr=rate, foreach=True)
+
+    @since("1.1")
+    @only(devices=("cpu",))
+    def train_decayed__adam(
+        self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
+    ) -> None:
+        batches = self._plain_if_lossy(batches)
+        _decayed(
+            module, batches, decay, exempt, optim.Adam, lr=rate * _HUGE, eps=_HUGE, betas=(0.0, 0.0)
+        )
+
+    @since("1.1")
+    @only(devices=("cpu",))
+    def train_decayed__adamw(
+        self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
+    ) -> None:
+        batches = self._plain_if_lossy(batches)
+        _decayed(
+            module,
+            batches,
+            decay / _HUGE,
+            exempt,
+            optim.AdamW,
+            lr=rate * _HUGE,
+            eps=_HUGE,
+            betas=(0.0, 0.0),
+        )
+
+    @since("1.1")
+    @only(devices=("cpu",))
+    def train_decayed__rmsprop(
+        self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
+    ) -> None:
+        batches = self._plain_if_lossy(batches)
+        _decayed(module, batches, decay, exempt, optim.RMSprop, lr=rate * _HUGE, eps=_HUGE)
 
     @since("1.1")
     def train_clipped(

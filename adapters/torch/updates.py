@@ -11,14 +11,13 @@ from varspec.protocol.operations import (
     Array,
     Context,
     Function,
-    Module,
     Opaque,
     Procedure,
     Variable,
 )
 from varspec.protocol.operations.updates import Index
 
-from .variables import CAN_SWAP, Variables, buffering, future, holding
+from .variables import CAN_SWAP, Variables, future, owning
 
 
 class OneWay(torch.nn.Module):  # type: ignore[misc]
@@ -31,10 +30,6 @@ class Invertible(OneWay):
     def __init__(self, function: Function, inverse: Function) -> None:
         super().__init__(function)
         self.right_inverse = inverse
-
-
-def owning(v: Variable) -> Module:
-    return holding(v) if isinstance(v, torch.nn.Parameter) else buffering(v)
 
 
 class Updates(Variables):

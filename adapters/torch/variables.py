@@ -25,6 +25,7 @@ from varspec.protocol.operations import (
 
 from .hooks import Hooks
 
+HOST = ("cpu",)
 CASTS = {"float16": "half", "float32": "float", "float64": "double"}
 CAN_SWAP = hasattr(torch.__future__, "set_swap_module_params_on_conversion")  # since 2.3
 _ASSIGNS_BUFFERS = hasattr(torch.nn, "Buffer")  # since 2.5
@@ -40,6 +41,10 @@ def buffering(w: Variable) -> Module:
     module = torch.nn.Module()
     module.register_buffer("w", w)
     return module
+
+
+def owning(v: Variable) -> Module:
+    return holding(v) if isinstance(v, torch.nn.Parameter) else buffering(v)
 
 
 def nesting(w: Variable) -> Module:
@@ -359,8 +364,7 @@ class Variables(Hooks):
         return decorator(decorator(torch.clone))(v)
 
     def detach__state_dict(self, v: Variable) -> Variable:
-        holder = holding(v) if isinstance(v, torch.nn.Parameter) else buffering(v)
-        return holder.state_dict()["w"]
+        return owning(v).state_dict()["w"]
 
     @since("1.1")
     def detach__generator(self, v: Variable) -> Variable:

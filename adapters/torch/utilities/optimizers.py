@@ -1,0 +1,248 @@
+"""An optimizer's groups, hooks and slots."""
+
+import copy
+
+import torch
+from torch import nn, optim
+from torch.optim.optimizer import register_optimizer_step_post_hook
+
+from varspec.protocol.adapter import only, since
+from varspec.protocol.operations import Opaque, Variable
+
+from ..variables import HOST, Variables, holding
+
+
+def _stepped(optimizer: Opaque) -> Opaque:
+    for p in optimizer.param_groups[0]["params"]:
+        p.grad = torch.ones_like(p)
+    optimizer.step()
+    return optimizer
+
+
+def _reloaded(optimizer: Opaque) -> Opaque:
+    successor = type(optimizer)(optimizer.param_groups[0]["params"])
+    successor.load_state_dict(optimizer.state_dict())
+    return successor
+
+
+def _first(optimizer: Opaque) -> Variable:
+    return optimizer.param_groups[0]["params"][0]
+
+
+class OfOptimizers(Variables):
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__optimized(self, v: Variable) -> Variable:
+        return _first(optim.Adam([v]))
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__stepped(self, v: Variable) -> Variable:
+        return _first(_stepped(optim.SGD([v], momentum=0.5)))
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__stepped_by_adam(self, v: Variable) -> Variable:
+        return _first(_stepped(optim.Adam([v], 0.5, amsgrad=True)))
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__stepped_at_once(self, v: Variable) -> Variable:
+        return _first(_stepped(optim.Adam([v], 0.5, foreach=True)))
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__stepped_differentiably(self, v: Variable) -> Variable:
+        return _first(_stepped(optim.SGD([v * 1], differentiable=True)))
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__after_a_step(self, v: Variable) -> Variable:
+        with torch.no_grad():
+            _stepped(optim.SGD([nn.Parameter(torch.ones(1))]))
+            return v * 1
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__copied_with_its_optimizer(self, v: Variable) -> Variable:
+        return _first(copy.deepcopy(optim.SGD([v])))
+
+    @since("1.1")
+    @only(kind="variable", devices=HOST)
+    def pass_through__velocity(self, v: Variable) -> Variable:
+        (p := nn.Parameter(torch.zeros_like(v))).grad = v
+        (optimizer := optim.SGD([p], momentum=0.5, foreach=True)).step()
+        return optimizer.state[p]["momentum_buffer"]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__second_moment(self, v: Variable) -> Variable:
+        return _stepped(optim.Adam([v])).state[v]["exp_avg_sq"]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__loaded_moment(self, v: Variable) -> Variable:
+        return _reloaded(_stepped(optim.Adam([v]))).state[v]["exp_avg"]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__step_count(self, v: Variable) -> Variable:
+        return _stepped(optim.Adam([v])).state[v]["step"]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__loaded_step_count(self, v: Variable) -> Variable:
+        return _reloaded(_stepped(optim.Adam([v], fused=True))).state[v]["step"]
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__by_name(self, a: Variable, b: Variable) -> Variable:
+        group = optim.SGD([("z", b), ("y", a)]).param_groups[0]
+        return group["params"][group["param_names"].index("y")]
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__by_name_after_a_load(self, a: Variable, b: Variable) -> Variable:
+        (optimizer := optim.SGD([("z", b), ("y", a)])).load_state_dict(
+            optim.SGD([b, a]).state_dict()
+        )
+        group = optimizer.param_groups[0]
+        return group["params"][group["param_names"].index("y")]
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__by_saved_name(self, a: Variable, b: Variable) -> Variable:
+        (optimizer := optim.SGD([("y", b), ("z", a)])).load_state_dict(
+            optim.SGD([("z", b), ("y", a)]).state_dict()
+        )
+        group = optimizer.param_groups[0]
+        return group["params"][group["param_names"].index("y")]
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__own_option(self, a: Variable, b: Variable) -> Variable:
+        return _reloaded(optim.SGD([{"params": [b], "own": a.detach()}])).param_groups[0]["own"]
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__own_state(self, a: Variable, b: Variable) -> Variable:
+        (optimizer := optim.SGD([b])).state["own"] = a.detach()
+        return _reloaded(optimizer).state["own"]
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__nested_slot(self, a: Variable, b: Variable) -> Variable:
+        (optimizer := optim.SGD([b])).state[b]["own"] = {"history": [b.double(), a.double()]}
+        return _reloaded(optimizer).state[b]["own"]["history"][1] @ torch.eye(3)
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__slot_by_number(self, a: Variable, b: Variable) -> Variable:
+        (optimizer := optim.SGD([b, a])).state[a]["own"] = a.detach()
+        return optimizer.state_dict()["state"][1]["own"]
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__default_of_a_copy(self, a: Variable, b: Variable) -> Variable:
+        (optimizer := copy.deepcopy(optim.SGD([b], lr=0.5))).add_param_group({"params": a})
+        return a * 2 * optimizer.param_groups[1]["lr"]
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__first_sum(self, a: Variable, b: Variable) -> Variable:
+        return a * optim.Adagrad([b], initial_accumulator_value=1).state[b]["sum"]
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__steps_counted(self, a: Variable, b: Variable) -> Variable:
+        return a * _stepped(_stepped(optim.Adam([b]))).state[b]["step"] / 2
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__hook_before_a_save(self, a: Variable, b: Variable) -> Variable:
+        optimizer = optim.SGD([b])
+        optimizer.register_state_dict_pre_hook(lambda each: each.state.update(own=a))
+        optimizer.register_state_dict_pre_hook(lambda each: each.state.update(own=b), prepend=True)
+        return optimizer.state_dict()["state"]["own"]
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__hook_after_a_load(self, a: Variable, b: Variable) -> Variable:
+        optimizer = optim.SGD([b])
+        optimizer.register_load_state_dict_post_hook(lambda each: each.state.update(own=a))
+        optimizer.register_load_state_dict_post_hook(lambda each: each.state.update(own=b), True)
+        optimizer.load_state_dict(optimizer.state_dict())
+        return optimizer.state["own"]
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__state_beside_a_hook(self, a: Variable, b: Variable) -> Variable:
+        state = (optimizer := optim.SGD([b])).state_dict() | {"own": a}
+        optimizer.register_load_state_dict_pre_hook(lambda _, state: state.update(own=b))
+        optimizer.load_state_dict(state)
+        return state["own"]
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__hook_that_outlasts_a_load(self, a: Variable, b: Variable) -> Variable:
+        optimizer, seen = optim.SGD([b]), []
+        optimizer.register_step_post_hook(lambda *_: seen.append(a))
+        optimizer.load_state_dict(optimizer.state_dict())
+        optimizer.step()
+        (found,) = seen
+        return found
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__global_hook_after_a_step(self, a: Variable, b: Variable) -> Variable:
+        optimizer, seen = optim.SGD([b]), []
+        optimizer.register_step_post_hook(lambda *_: seen.append(b))
+        with register_optimizer_step_post_hook(lambda *_: seen.append(a)):
+            optimizer.step()
+        return seen[-1]
+
+    @since("1.1")
+    @only(devices=HOST)
+    def retrieve__loss_of_adam(self, a: Variable, b: Variable) -> Variable:
+        return optim.Adam([b]).step(lambda: a)
+
+    @since("1.1")
+    @only(devices=HOST)
+    def guarded__module_as_parameter(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        optim.SGD([holding(a) if is_mistaken else a], differentiable=True)
+
+    @since("1.1")
+    @only(devices=HOST)
+    def guarded__retained_result(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        result = a * 2
+        if not is_mistaken:
+            result.retain_grad()
+        optim.SGD([result])
+
+    @since("1.1")
+    @only(devices=HOST)
+    def guarded__twice_in_one_group(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        optim.SGD([a, a if is_mistaken else b])
+
+    @since("1.1")
+    @only(devices=HOST)
+    def guarded__negative_momentum(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        optim.SGD([a], momentum=-0.5 if is_mistaken else 0.5)
+
+    @since("1.1")
+    @only(devices=HOST)
+    def guarded__negative_decay(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        optim.Adam([a], weight_decay=-0.5 if is_mistaken else 0.5)
+
+    @since("1.1")
+    @only(devices=HOST)
+    def guarded__beta_of_one(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        optim.Adam([a], betas=(0.5, 1.0 if is_mistaken else 0.5))
+
+    @since("1.1")
+    @only(devices=HOST)
+    def guarded__sparse_gradient_for_adam(
+        self, a: Variable, b: Variable, is_mistaken: bool
+    ) -> None:
+        (p := nn.Parameter(torch.ones(1))).grad = torch.ones(1).to_sparse()
+        (optim.Adam if is_mistaken else optim.SparseAdam)([p]).step()
