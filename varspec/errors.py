@@ -12,6 +12,11 @@ class SetupError(VarspecError):
 class AdapterError(VarspecError):
     """An adapter broke the protocol during a run. The case gets the verdict `error`."""
 
+    def __init__(self, message: str, route: str = "") -> None:
+        super().__init__(message)
+        self.route = route
+        """The route whose own line raised, if that is the cause."""
+
 
 def cause_of(error: BaseException) -> str:
     """What the error was first raised from, to follow its own text. Empty if that adds nothing."""

@@ -163,6 +163,8 @@ class Result(Struct, frozen=True, kw_only=True):
     """The classes of which no example was judged: blocked, fatal, or not among the `shapes`."""
     has_broken_route: bool = False
     """Whether it called a route that raises even on a plainly valid call."""
+    erring_route: str = ""
+    """For an `error`, the route whose own line raised, as it does once its API has gone."""
     since: Version = FIRST
     """The version of the specification that added the case."""
     earlier: tuple[Earlier, ...] = ()
@@ -252,6 +254,8 @@ class AdapterInfo(Struct, frozen=True, kw_only=True):
     """An adapter and the framework behind it, as a worker saw them."""
 
     name: str
+    ancestors: tuple[str, ...] | None = None
+    """The adapters that it derives from, the nearest first. Null where they are not known."""
     framework_version: str = ""
     backend: str = ""
     """What the framework itself runs on, where that can vary, as Keras's `jax`."""
@@ -331,6 +335,8 @@ class Run(Struct, frozen=True, kw_only=True):
     clauses: tuple[str, ...] = ()
     """The patterns given with `--clause`; none means every clause."""
     shard: tuple[int, int] | None = None
+    cut_short: str = ""
+    """How crashes or hangs made it save time, if they did. No baseline records such a run."""
 
 
 class Option(Struct, frozen=True, kw_only=True):

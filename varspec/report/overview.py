@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from varspec.causes import Cause
 from varspec.report.scores import Outcome, Status, by_chapter, score
 from varspec.report.text import count
@@ -119,8 +121,14 @@ def chapter_rows(outcomes: Sequence[Outcome]) -> list[tuple[str, ...]]:
 
 
 def errors(report: Report) -> dict[str, list[Result]]:
-    """The cases that ended in `error`, by their reason, the commonest first."""
-    return _by_reason(result for result in report.results if result.verdict is Verdict.ERROR)
+    """The cases that ended in `error`, by their reason, the commonest first. A route has one."""
+    erring = [result for result in report.results if result.verdict is Verdict.ERROR]
+    reasons = {
+        route: f"The route {route} does not work: {result.reason}"
+        for result in erring
+        if (route := result.erring_route)
+    }
+    return _by_reason(replace(r, reason=reasons.get(r.erring_route, r.reason)) for r in erring)
 
 
 def blockages(report: Report) -> dict[str, list[Result]]:

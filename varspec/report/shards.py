@@ -114,6 +114,7 @@ def _merge(shards: Sequence[_Shard]) -> Report:
     run = replace(
         reports[0].run,
         shard=None,
+        cut_short=max(report.run.cut_short for report in reports),
         started=min(report.run.started for report in reports),
         seconds=round(sum(report.run.seconds for report in reports), 3),
     )

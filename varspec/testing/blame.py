@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dis
+import inspect
 import re
 import sys
 from types import ModuleType, TracebackType
@@ -13,6 +14,7 @@ from varspec.protocol.routes import Route
 
 _READ_ONLY = re.compile(r"has no setter|can't set attribute|not writable|read-?only")
 _KEYWORD = re.compile(r"unexpected keyword argument '(\w+)'")
+_ATTRIBUTE_HOOKS = ("__getattr__", "__setattr__")
 _RAISE = dis.opmap["RAISE_VARARGS"]
 
 
@@ -66,6 +68,12 @@ def is_adapter_mistake(error: BaseException, route: Route, *, call_was_valid: bo
     return call_was_valid and isinstance(error, AttributeError | TypeError | KeyError)
 
 
+def ends_in(error: BaseException, route: Route) -> bool:
+    """Whether it would be the mistake of this very route, had the call been valid."""
+    is_own = _origin(error).tb_frame.f_code is inspect.unwrap(route.method).__code__
+    return is_own and is_adapter_mistake(error, route, call_was_valid=True)
+
+
 def adapter_line(error: BaseException) -> str:
     last = _origin(error)
     return f"{last.tb_frame.f_code.co_filename}:{last.tb_lineno}"
@@ -93,7 +101,7 @@ def _origin(error: BaseException) -> TracebackType:
         frames.append(frames[-1].tb_next)
     inside_out = [frame for frame in reversed(frames) if frame is not None]
     if isinstance(error, AttributeError):
-        return next(f for f in inside_out if f.tb_frame.f_code.co_name != "__getattr__")
+        return next(f for f in inside_out if f.tb_frame.f_code.co_name not in _ATTRIBUTE_HOOKS)
     if isinstance(error, TypeError) and (keyword := _KEYWORD.search(str(error))):
         return next((f for f in inside_out if _spells(f, keyword[1])), inside_out[0])
     return inside_out[0]

@@ -20,6 +20,8 @@ from varspec.trace import Event
 class ControlFailure:
     message: str
     is_adapter_mistake: bool
+    route: str = ""
+    """The route whose own line raised, if that is the mistake."""
 
 
 def run_control(
@@ -48,12 +50,13 @@ def attempt_control(route: Route, fw: Recorder) -> ControlFailure | None:
         if (result := fw.attempt.via(route, *arguments)) is not None:
             return _misnaming(route, result.value, fw) if fw.raised else None
     except AdapterError as mistake:
-        return ControlFailure(str(mistake), is_adapter_mistake=True)
+        return ControlFailure(str(mistake), is_adapter_mistake=True, route=mistake.route)
     error = fw.last_error
     assert error is not None
     # `array_beside` passes on what the variable reports, and that may be what is invalid.
     if blame.is_adapter_mistake(error, route, call_was_valid=operation.name != "array_beside"):
-        return ControlFailure(f"{blame.adapter_line(error)}: {blame.describe(error)}", True)
+        message = f"{blame.adapter_line(error)}: {blame.describe(error)}"
+        return ControlFailure(message, is_adapter_mistake=True, route=route.id)
     return ControlFailure(f"a plainly valid {route.id} raised {blame.describe(error)}", False)
 
 

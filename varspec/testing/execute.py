@@ -139,7 +139,7 @@ class Executor:
             with silenced():  # For Hypothesis's sake. It is lifted for each example.
                 tally = run_examples(job)
         except AdapterError as mistake:
-            return job.result(Verdict.ERROR, reason=str(mistake))
+            return job.result(Verdict.ERROR, reason=str(mistake), erring_route=mistake.route)
         except Exception:
             return job.result(Verdict.ERROR, reason=log_internal_error(traceback.format_exc()))
         return job.result(
@@ -251,7 +251,7 @@ class Executor:
                 _reset(fw.case)
             failure = self._controls[key]
             if failure is not None and failure.is_adapter_mistake:
-                raise AdapterError(failure.message)
+                raise AdapterError(failure.message, failure.route)
             tally.has_broken_route |= failure is not None
             if failure is not None and mode is Mode.ATTEMPT:
                 return f"the control failed: {failure.message}"

@@ -320,10 +320,12 @@ class Recorder(Caller):
             if route is not None:
                 suspects = (route, *self._settle)
                 if any(blame.is_adapter_mistake(error, r, call_was_valid=False) for r in suspects):
-                    raise AdapterError(
-                        f"{blame.adapter_line(error)}: {blame.describe(error)}"
-                    ) from error
+                    message = f"{blame.adapter_line(error)}: {blame.describe(error)}"
+                    raise AdapterError(message, route.id) from error
                 self.raised.append((route, call.mode))
+            # A route that a compiler or a transformation called has to pass its control too.
+            inner = (r for r in self.case.called if r is not route and blame.ends_in(error, r))
+            self.raised += ((each, Mode.REQUIRED) for each in inner)
             self._on_error(call.name, error, call.mode)
             return None
         return value
