@@ -51,6 +51,10 @@ def find(name: str) -> Entry | None:
     return next((entry for entry in _registered() if entry.name == name), None)
 
 
+def is_bundled(name: str) -> bool:
+    return name in _bundled_names()
+
+
 def class_of(name: str) -> str:
     """The name of a bundled adapter's class, which is the last that its module defines."""
     if name not in _bundled_names():
