@@ -136,7 +136,7 @@ def test_scores_and_cells_need_no_script(browser):
     good, toy, cut = page.locator(".board tbody tr").all_inner_texts()
     assert "Conforms to specification 1.0" in good
     assert all(part in toy for part in ("1.2 31424cda71", "0 of 2", "Does not conform", "cpu"))
-    assert all(part in cut for part in ("no score", "not shown to conform", "interrupted"))
+    assert all(part in cut for part in ("no score", "Not shown to conform", "interrupted"))
     cells = page.locator(".clause:visible td").all_text_contents()
     assert cells[:3] == ["pass", "fail in 2/3, known", "not run"]
     page.close()
@@ -288,7 +288,7 @@ def test_one_run_opens_at_what_is_new_against_its_baseline(visit):
     page = visit(runs=[report(*TOY.results[:3], new, gate=gate(*news(new), lost))])
     expect_view(page, "Findings")
     expect(page.locator(".profile")).to_contain_text("Gate failed")
-    expect(page.locator(".changes")).to_contain_text(lost.message)
+    expect(page.locator(".framework .notice")).to_contain_text(lost.message)
     expect(page.locator(".cause[open]")).to_contain_text("move=b")
     expect(page.locator(".news .cause, .bugs .cause")).to_have_count(2)
 
@@ -328,7 +328,7 @@ def test_a_partial_run_shows_what_did_not_run(visit):
     part = report(result(musts[0]), name="part", clauses=(musts[0],), run=run)
     page = visit(runs=[GOOD, part], size=PHONE)
     row = page.locator("tr[data-run=part]")
-    for words in (f"{len(musts) - 1} not run", f"partial: it has only {musts[0].id}", "not shown"):
+    for words in (f"{len(musts) - 1} not run", f"only the clauses “{musts[0].id}”", "Not shown"):
         expect(row).to_contain_text(words)
     held, unrun = (box.bounding_box()["width"] for box in row.locator(".must i").all())
     assert held < unrun / 10

@@ -1,4 +1,4 @@
-"""Rebuilds the matrix, its screenshot and the table of scores from the runs of `tox -m matrix`."""
+"""Rebuilds the page, its screenshot and the table of scores from the runs of `tox -m matrix`."""
 
 import os
 import re
@@ -65,7 +65,7 @@ def screenshot(page, image):
         flags = [
             *("--headless", "--disable-gpu", "--hide-scrollbars", "--no-first-run"),
             *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-            *("--window-size=1500,1500", "--virtual-time-budget=5000"),
+            *("--window-size=1280,1000", "--virtual-time-budget=5000"),
             *["--no-sandbox"] * as_root,
         ]
         command = [browser, *flags, f"--user-data-dir={profile}", f"--screenshot={image}"]

@@ -16,13 +16,13 @@ def flag(report: Report) -> str:
 
 
 def caveat(report: Report) -> str:
-    """As `partial: it has only write.*`. Empty for a whole run."""
+    """As `partial: it leaves out cuda:0`. Empty for a whole run."""
     if not report.complete:
         return f"incomplete: {report.incomplete_reason or 'it did not finish'}"
     run, adapter = report.run, report.adapter
     absent = [device for device in adapter.found_devices if device not in adapter.devices]
     limits = [
-        run.clauses and f"has only {', '.join(run.clauses)}",
+        run.clauses and f"has only the clauses “{' '.join(run.clauses)}”",
         run.shard and f"has only the cases of shard {run.shard[0]}/{run.shard[1]}",
         absent and f"leaves out {', '.join(absent)}",
     ]

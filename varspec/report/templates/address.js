@@ -12,6 +12,7 @@ const HOME = document.body.dataset.home;
 const stateOf = (fields) => ({ view: HOME, subjects: [], query: new URLSearchParams(), ...fields });
 
 let state = stateOf();
+let shown; // the state on the screen, which lags while evidence is unpacked
 
 /** The state at an address, or null if this page has none there. */
 function parse(address) {
@@ -69,7 +70,7 @@ const withTheme = (next) => withQuery({ theme: state.query.get("theme") }, next)
 
 /** Where a link leads from here. A cell opens over the present view, and a clause keeps the filters. */
 function destination(link) {
-  const next = parse((link.dataset.to ??= link.hash));
+  const next = parse((link.dataset.to ??= link.hash)) ?? stateOf();
   if (next.cell) return withCell(next.cell);
   if (next.clause && state.view === "matrix") return { ...withCell(undefined), clause: next.clause };
   return withTheme(next);
@@ -104,7 +105,7 @@ function setUpAddress() {
   });
   addEventListener("toggle", ({ target }) => {
     const { key, start } = target.dataset;
-    if (!key || target.open === isOpen(target)) return;
+    if (!key || state !== shown || target.open === isOpen(target)) return;
     const now = target.open ? "open" : "shut";
     go(withQuery({ [key]: now === start ? "" : now }));
   }, true);

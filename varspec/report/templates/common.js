@@ -49,11 +49,14 @@ const cellLink = (clause, run, properties, ...children) =>
 
 const BREACHED = ["fail", "differs", "raw"];
 const kindOf = (clause, run) => clause.marks[run.index].classList[1];
+const wordOf = (clause, run) => clause.marks[run.index].firstChild.textContent.trim();
 const textOf = (clause) => contents($(".text", clause.row));
 
-function markOf(clause, run) {
-  const mark = clause.marks[run.index];
-  return element("span", { className: mark.className }, contents(mark));
+/** Equal where two runs agree, and empty where this one gave no answer. */
+function answerOf(clause, run) {
+  const kind = kindOf(clause, run);
+  if (kind === "choice") return wordOf(clause, run);
+  return kind === "pass" || BREACHED.includes(kind) ? kind : "";
 }
 
 /** What packing.py packed for a run. It is unpacked when it is first needed. */

@@ -23,16 +23,17 @@ function closeDetail({ clause, run }) {
 
 function fillDetail({ clause, run }, evidence) {
   const details = evidence.clauses.get(clause.id);
-  const { step } = clause.marks[run.index].dataset;
+  const cell = clause.marks[run.index];
+  const mark = element("span", { className: cell.className }, contents(cell));
   $("h2", dialog).replaceChildren(code(clause.id), " ", $(".level", clause.row).cloneNode(true));
   const body = element(
     "div",
     { className: "body" },
     element("blockquote", {}, textOf(clause)),
     element("div", { className: "about" }, contents($(".more", clause.row))),
-    element("h3", {}, element("a", { href: `#framework/${run.slug}` }, run.title), " ", markOf(clause, run)),
+    element("h3", {}, element("a", { href: `#framework/${run.slug}` }, run.title), " ", mark),
     caveatOf(run),
-    step && notice(step),
+    cell.dataset.step && notice(cell.dataset.step),
     details?.cases.length ? detailsView(clause, details) : notice("This run has no result for the clause."),
     runs.length > 1 && otherRuns(clause, run),
   );
@@ -64,20 +65,20 @@ function symptomView(symptom, index) {
   const { findings } = symptom;
   const options = findings.map((one) => element("option", {}, `${one.case} [${one.kind}]`));
   const picker = element("select", { name: `cell.finding${index + 1}` }, options);
-  const shown = element("div", {});
+  const slot = element("div", {});
   let picked;
   picker.pick = (place) => {
     picker.selectedIndex = place in findings ? place : 0;
     if (picked === findings[picker.selectedIndex]) return;
     picked = findings[picker.selectedIndex];
-    shown.replaceChildren(findingView(picked, ["level", picked.level], ["baseline", baselineNote(picked)]));
+    slot.replaceChildren(findingView(picked, ["level", picked.level], ["baseline", baselineNote(picked)]));
   };
   picker.onchange = () => go(withQuery({ [picker.name]: picker.selectedIndex && picker.selectedIndex + 1 }));
   return fold(
     { key: `cell.symptom${index + 1}`, open: index === 0, className: "card" },
     [element("b", {}, sentence(symptom.name)), " ", small(extent(symptom))],
     element("label", { hidden: findings.length === 1 }, count(findings.length, "finding"), picker),
-    shown,
+    slot,
   );
 }
 
@@ -109,7 +110,7 @@ function caseRow([name, verdict, choice, reason]) {
     "tr",
     {},
     element("td", {}, element("span", { className }, observed || verdict)),
-    element("td", {}, code(name), reason && small(reason)),
+    element("td", {}, caseName(name), reason && small(reason)),
   );
 }
 

@@ -1,5 +1,8 @@
 // A finding with its reproducer, and an answer to a CHOICE, as every view shows them.
 
+/** A long one wraps after a comma. */
+const caseName = (name) => element("code", {}, name.split(/(?<=,)/).map((part) => [part, element("wbr", {})]));
+
 function extent({ count: cases, of, where }) {
   if (cases === of) return of === 1 ? "in the one case" : `in all ${of} cases`;
   return [`in ${cases} of ${of} cases`, where && [", with ", code(where)]];
@@ -14,7 +17,7 @@ function answerList(clause, choices) {
       return option ? contents($("span", option)) : name;
     });
     const where = choices.length > 1 && [" ", extent(choice)];
-    return element("li", {}, joined(meanings, " For other values: "), small(element("b", {}, names.join(", ")), where));
+    return element("li", {}, joined(meanings, " For other examples: "), small(code(names.join(", ")), where));
   });
   return element("ul", { className: "answers" }, items);
 }
@@ -26,7 +29,7 @@ function findingView(finding, ...more) {
   const facts = [
     ...finding.facts.map(([label, text]) => [label, code(text)]),
     ["example", code(finding.example)],
-    ["case", finding.case !== "default" && code(finding.case)],
+    ["case", finding.case !== "default" && caseName(finding.case)],
     ...more,
   ].filter(([, value]) => value);
   const list = facts.map(([label, value]) => [element("dt", {}, label), element("dd", {}, value)]);

@@ -17,13 +17,18 @@ function showFramework([run], [evidence]) {
   ]);
 }
 
+/** A change of the whole adapter, such as a lost route, comes first: it may explain the rest. */
 function changeList(run, changes) {
-  const items = changes.map((change) => {
-    const clause = clauseCalled(change.clause);
-    return element("li", {}, clause && [cellLink(clause, run, {}, code(clause.id)), ": "], changeText(change));
+  const general = changes.filter((change) => !clauseCalled(change.clause));
+  const items = changes.filter((change) => !general.includes(change)).map((change) => {
+    const link = cellLink(clauseCalled(change.clause), run, {}, code(change.clause));
+    return element("li", {}, link, ": ", changeText(change));
   });
-  const head = { key: "changes", title: "Changes against the baseline", number: items.length };
-  return items.length > 0 && group(head, element("ul", {}, items));
+  const head = { key: "changes", title: "Changes against the baseline", number: items.length, open: items.length <= 10 };
+  return [
+    general.map((change) => notice(`Against the baseline: ${changeText(change)}`)),
+    items.length > 0 && group(head, element("ul", {}, items)),
+  ];
 }
 
 function causeLists(run, evidence) {

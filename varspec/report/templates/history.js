@@ -7,6 +7,7 @@ function showHistory([run]) {
   const releases = $$("[data-run]", table).map((row) => runCalled(row.dataset.run));
   const { all } = $(".history .filters:not(.pickers)").elements;
   showPickers("history", [releases[0].slug]);
+  $(".history h2").textContent = `${table.dataset.name}, from release to release`;
   for (const other of $$(".releases")) other.hidden = other !== table;
   $(".history").style.setProperty("--runs", releases.length);
   fill($(".history .scroller"), releases, () => [historyGrid(releases)]);

@@ -18,6 +18,7 @@ async function show(asked) {
   // Without a wait where none is needed, what was just typed is never overwritten.
   const evidence = needed.length ? await Promise.all(needed.map(evidenceOf)) : [];
   if (next !== state) return;
+  shown = next;
   showTheme();
   showTabs(subjects);
   $(".stale").hidden = asked !== null;
@@ -29,9 +30,11 @@ async function show(asked) {
   if (next.clause && !next.cell && next.clause !== before.clause) reveal($(".id", next.clause.row));
 }
 
-/** The runs that a view is about: those of the address, and the first ones for the rest. */
+/** The runs that a view is about: those of the address, and for the rest the first that have something to show. */
 function subjectsOf({ view, subjects }) {
-  const candidates = view === "history" ? runs.filter(historyOf) : runs;
+  const hasFindings = (run) => clauses.some((clause) => BREACHED.includes(kindOf(clause, run)));
+  const worthShowing = { history: historyOf, framework: hasFindings }[view];
+  const candidates = worthShowing ? [runs.find(worthShowing) ?? runs[0]] : runs;
   const all = [...subjects, ...candidates.filter((run) => !subjects.includes(run))];
   return all.slice(0, SUBJECTS[view]);
 }

@@ -13,49 +13,42 @@ function showMatrix() {
   differences.checked = query.has("differences") && runs.length > 1;
   const hidden = (query.get("hide") ?? "").split(" ");
   for (const toggle of toggles) toggle.checked = !hidden.includes(toggle.value);
-  const shown = runs.filter((run) => toggles[run.index]?.checked ?? true);
-  showColumns(shown);
-  showRows(shown);
+  const columns = runs.filter((run) => toggles[run.index]?.checked ?? true);
+  showColumns(columns);
+  showRows(columns);
 }
 
-function showColumns(shown) {
-  for (const run of runs.filter((run) => run.head.hidden === shown.includes(run))) {
+function showColumns(columns) {
+  for (const run of runs.filter((run) => run.head.hidden === columns.includes(run))) {
     run.head.hidden = !run.head.hidden;
     for (const clause of clauses) clause.marks[run.index].parentNode.hidden = run.head.hidden;
   }
-  $(".matrix").style.setProperty("--runs", shown.length);
-  for (const chapter of $$("#grid .chapter th")) chapter.colSpan = shown.length + 1;
-  $(".columns summary span")?.replaceChildren(`${shown.length} of ${runs.length}`);
+  $(".matrix").style.setProperty("--runs", columns.length);
+  for (const chapter of $$("#grid .chapter th")) chapter.colSpan = columns.length + 1;
+  $(".columns summary span")?.replaceChildren(`${columns.length} of ${runs.length}`);
 }
 
-function showRows(shown) {
+function showRows(columns) {
   for (const clause of clauses) {
     const isLinked = clause === state.clause;
     clause.row.classList.toggle("linked", isLinked);
-    clause.row.hidden = !isLinked && !matches(clause, shown);
+    clause.row.hidden = !isLinked && !matches(clause, columns);
   }
   const number = tidyGrid($("#grid"));
   $("output", filters).value = `${number} of ${count(clauses.length, "clause")}`;
   $(".matrix .nothing").hidden = number > 0;
 }
 
-function matches(clause, shown) {
+function matches(clause, columns) {
   const { q, level, failures, differences } = filters.elements;
-  const kinds = shown.map((run) => kindOf(clause, run));
+  const kinds = columns.map((run) => kindOf(clause, run));
   clause.words ??= `${clause.chapter} ${clause.row.cells[0].textContent}`.toLowerCase();
   return (
     q.value.toLowerCase().split(/\s+/).every((word) => clause.words.includes(word)) &&
     (!level.value || level.value === clause.level) &&
     (!failures.checked || kinds.some((kind) => [...BREACHED, "error"].includes(kind))) &&
-    (!differences.checked || new Set(shown.map((run) => answerOf(clause, run)).filter(Boolean)).size > 1)
+    (!differences.checked || new Set(columns.map((run) => answerOf(clause, run)).filter(Boolean)).size > 1)
   );
-}
-
-/** Equal where two runs agree, and empty where this one gave no answer. */
-function answerOf(clause, run) {
-  const kind = kindOf(clause, run);
-  if (kind === "choice") return clause.marks[run.index].firstChild.textContent.trim();
-  return kind === "pass" || BREACHED.includes(kind) ? kind : "";
 }
 
 function withFilters() {

@@ -69,14 +69,14 @@ function comparison({ clause, sides }) {
 function sideView(clause, { run, kind, choices, symptoms }) {
   const [first, ...others] = symptoms;
   const ariaLabel = `Evidence for ${clause.id} in ${run.name}`;
-  const breach = first && (first.findings[0].known?.[1] ?? first.name);
+  const mark = element("span", { className: `mark ${kind}` }, wordOf(clause, run));
   const more = others.length > 0 && `, and fails in ${count(others.length, "other way")}`;
+  const breach = first && [sentence(first.findings[0].known?.[1] ?? first.name), small(extent(first), more)];
   return element(
     "div",
     { className: "side" },
     element("h4", {}, `In ${run.name}`, cellLink(clause, run, { ariaLabel }, "Evidence")),
-    kind !== "choice" && element("p", {}, kind === "pass" ? "This holds." : markOf(clause, run)),
-    breach && element("p", {}, sentence(breach), small(extent(first), more)),
+    kind !== "choice" && element("p", {}, mark, " ", kind === "pass" && "This holds.", breach),
     choices.length > 0 && answerList(clause, choices),
   );
 }
