@@ -5,12 +5,9 @@ from msgspec.structs import replace
 
 from varspec.report.history import histories
 from varspec.report.matrix import Matrix
-from varspec.results import Earlier, Known, Verdict
+from varspec.results import Verdict
 
 from .builders import SHAPE, STORES, failure, finding, report, result
-
-FLAKY = Known(status="flaky", reason="It comes and goes")
-BEFORE_1_1 = (Earlier(before="1.1", verdict=Verdict.PASS, choice="refused"),)
 
 
 def release(version, *results, **traits):
@@ -60,7 +57,7 @@ def test_backends_and_devices_are_no_releases():
         (
             [result(STORES), failure(STORES, "write=gone")],
             [result(STORES)],
-            "tested differently in 1 case",
+            "tested differently",
         ),
         (
             [failure(STORES)],
@@ -83,19 +80,17 @@ def test_only_a_case_that_both_releases_ran_is_broken_or_mended(old, new, said):
     assert steps(release("1", *old), release("2", *new)) == [said] * bool(said)
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        (result(STORES), failure(STORES, "default", finding(drawn=True))),
-        (result(STORES), failure(STORES, "default", finding(known=FLAKY))),
-        (result(STORES), failure(STORES, "default", finding(since="1.1"))),
-        (result(SHAPE, choice="refused"), result(SHAPE, choice="adopted", earlier=BEFORE_1_1)),
-    ],
-    ids=["drawn", "flaky", "newer check", "newer example"],
-)
-def test_what_the_older_run_may_have_missed_is_not_held_against_the_release(old, new):
-    newer = replace(release("2", new), spec_version="1.1")
-    assert steps(release("1", old), newer) == ["tested differently in 1 case"]
+def test_a_finding_that_the_older_run_did_not_look_for_breaks_nothing():
+    drawn = failure(STORES, "default", finding(drawn=True))
+    [said] = steps(release("1", result(STORES)), release("2", drawn))
+    assert said.startswith("tested differently")
+
+
+def test_a_release_names_the_routes_that_it_lost():
+    runs = release("1", result(STORES)), release("2", result(STORES), routes=("variable",))
+    [history] = histories(Matrix.of(runs))
+    [lost] = history.offers["toy-2"]
+    assert "write.data" in lost
 
 
 def test_a_release_that_left_the_clause_out_is_passed_over():

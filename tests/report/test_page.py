@@ -351,7 +351,7 @@ def test_releases_open_at_their_history(visit):
     expect_no_sideways_scroll(page)
     page.get_by_label("Show unchanged clauses").press("Space")
     expect_rows(page, STORES, FITS, SHAPE)
-    press(page, "Tab", "ArrowRight", "ArrowRight", "Enter")
+    press(page, "Tab", "Tab", "ArrowRight", "ArrowRight", "Enter")
     expect(page.get_by_role("dialog")).to_contain_text("Since 0.9: broken in 1 case.")
     assert address(page) == "#history?all=on&cell=write.stores/toy-0.10"
 

@@ -1,22 +1,23 @@
-"""Follows each clause through several releases of one framework."""
+"""Follows each clause through several releases of one framework, as `varspec diff` judges them."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 from itertools import pairwise
 
-from varspec.report.matrix import Cell, Column, Matrix
+from varspec.gate import compare
+from varspec.report.matrix import Column, Matrix
 from varspec.report.scores import Status
 from varspec.report.text import count
-from varspec.results import Report, Result
-from varspec.versions import is_newer, oldest
+from varspec.results import Change, ChangeKind, Report
 
 
 class Turn(Enum):
-    """How a clause can change from one release to the next. The gravest comes first."""
+    """How a clause can change from one release to the next. The most telling comes first."""
 
     BROKEN = "broken"
     MENDED = "mended"
@@ -25,20 +26,31 @@ class Turn(Enum):
     COVERAGE = "tested differently"
 
 
+_TURNS = {
+    ChangeKind.NEW_FINDING: Turn.BROKEN,
+    ChangeKind.FIXED: Turn.MENDED,
+    ChangeKind.CHANGED: Turn.CHANGED,
+    ChangeKind.CHOICE: Turn.CHOSEN,
+}
+
+
 @dataclass(frozen=True)
 class Step:
     """How one clause differs from what an earlier release made of it."""
 
     since: Column
-    cases: Counter[Turn]
+    cases: dict[Turn, set[str]]
 
     @property
     def turns(self) -> list[Turn]:
-        return [turn for turn in Turn if turn in self.cases]
+        """Cells that differ where no case has changed were judged by other cases."""
+        return [turn for turn in Turn if turn in self.cases] or [Turn.COVERAGE]
 
     def __str__(self) -> str:
-        turns = (f"{turn.value} in {count(self.cases[turn], 'case')}" for turn in self.turns)
-        return ", ".join(turns)
+        return ", ".join(
+            turn.value + (f" in {count(len(self.cases[turn]), 'case')}" if self.cases else "")
+            for turn in self.turns
+        )
 
 
 @dataclass(frozen=True)
@@ -50,6 +62,8 @@ class History:
     """The oldest comes first."""
     steps: dict[tuple[str, str], Step]
     """By the clause's id and the release's slug."""
+    offers: dict[str, list[str]]
+    """By the release's slug, the routes, devices and dtypes that it lost or gained."""
 
     def tally(self, release: Column) -> dict[Turn, int]:
         """How many clauses took each turn in this release."""
@@ -59,16 +73,43 @@ class History:
 
 
 def histories(matrix: Matrix) -> list[History]:
-    found = []
-    for name, places in _series([column.report for column in matrix.columns]).items():
-        releases = [matrix.columns[place] for place in places]
-        steps = {
-            (row.clause.id, release.slug): step
-            for row in matrix.rows
-            for release, step in _steps(releases, [row.cells[place] for place in places])
-        }
-        found.append(History(name, releases, steps))
-    return found
+    series = _series([column.report for column in matrix.columns])
+    return [_history(name, matrix, places) for name, places in series.items()]
+
+
+def _history(name: str, matrix: Matrix, places: Sequence[int]) -> History:
+    columns = matrix.columns
+
+    @cache
+    def changes(old: int, new: int) -> dict[str, list[Change]]:
+        by_clause = defaultdict(list)
+        for change in compare(columns[old].report, columns[new].report):
+            by_clause[change.clause].append(change)
+        return by_clause
+
+    steps = {}
+    for row in matrix.rows:
+        # A release that left the clause out, or erred on it, is no evidence and is passed over.
+        silent = (Status.NOT_RUN, Status.ERROR)
+        judged = [place for place in places if row.cells[place].outcome.status not in silent]
+        for old, new in pairwise(judged):
+            cases = _cases_by_turn(changes(old, new)[row.clause.id])
+            if cases or row.cells[old].answer != row.cells[new].answer:
+                steps[row.clause.id, columns[new].slug] = Step(columns[old], cases)
+    offers = {
+        columns[new].slug: [change.message for change in changes(old, new)[""]]
+        for old, new in pairwise(places)
+    }
+    return History(name, [columns[place] for place in places], steps, offers)
+
+
+def _cases_by_turn(changes: Iterable[Change]) -> dict[Turn, set[str]]:
+    cases = defaultdict(set)
+    for change in changes:
+        is_excused = change.kind is ChangeKind.NEW_FINDING and not change.red
+        turn = Turn.COVERAGE if is_excused else _TURNS.get(change.kind, Turn.COVERAGE)
+        cases[turn].add(change.case)
+    return dict(cases)
 
 
 def _series(reports: Sequence[Report]) -> dict[str, list[int]]:
@@ -95,46 +136,3 @@ def _release(report: Report) -> tuple[str, str]:
 def _setting(report: Report) -> str:
     devices = "+".join(report.adapter.devices)
     return f"{devices}, {report.environment.platform}, {report.run.profile}"
-
-
-def _steps(releases: Sequence[Column], cells: Sequence[Cell]) -> Iterator[tuple[Column, Step]]:
-    """A release that left the clause out, or erred on it, is no evidence and is passed over."""
-    judged = [
-        (release, cell)
-        for release, cell in zip(releases, cells, strict=True)
-        if cell.outcome.status not in (Status.NOT_RUN, Status.ERROR)
-    ]
-    for (earlier, old), (later, new) in pairwise(judged):
-        version = oldest(release.report.spec_version for release in (earlier, later))
-        before, after = ({r.case: r for r in cell.outcome.ran} for cell in (old, new))
-        turns = (_turn(before[case], after[case], version) for case in before.keys() & after.keys())
-        cases = Counter(filter(None, turns))
-        if not cases and old.answer != new.answer:
-            cases[Turn.COVERAGE] = len(before.keys() ^ after.keys()) or len(after)
-        if cases:
-            yield later, Step(earlier, cases)
-
-
-def _turn(old: Result, new: Result, version: str) -> Turn | None:
-    before, after = _comparable(old, new, version), _comparable(new, old, version)
-    if after and not before:
-        return Turn.BROKEN
-    if before and not new.breaches:
-        return Turn.MENDED
-    if before != after:
-        return Turn.CHANGED
-    same_examples = not any(is_newer(e.before, version) for e in old.earlier + new.earlier)
-    if old.choice and new.choice and old.choice != new.choice and same_examples:
-        return Turn.CHOSEN
-    return None
-
-
-def _comparable(result: Result, other: Result, version: str) -> set[str]:
-    """The signatures of those findings that the other run looked for too."""
-    return {
-        finding.signature
-        for finding in result.breaches
-        if not (finding.drawn or is_newer(finding.since, version))
-        and not (finding.known and finding.known.status == "flaky")
-        and finding.example_class not in other.left_out + other.blocked
-    }

@@ -8,7 +8,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from varspec.causes import Cause, causes, sentence, sightings
+from varspec.causes import Cause, causes, sightings
 from varspec.report import axes
 from varspec.report.breaches import Symptom, facts, origin, symptoms
 from varspec.report.inline import plain, web_link
@@ -22,6 +22,8 @@ Data = dict[str, object]
 Key = tuple[str, str, str]
 """A finding's clause, case and signature."""
 
+_OF_A_FINDING = (ChangeKind.NEW_FINDING, ChangeKind.CHANGED, ChangeKind.REVEALED)
+
 
 def pack(column: Column, rows: Sequence[Row]) -> str:
     """JSON, gzipped, in base64.
@@ -31,9 +33,10 @@ def pack(column: Column, rows: Sequence[Row]) -> str:
     """
     wording = {row.clause.id: row.clause.text for row in rows}
     changes = column.report.gate.changes if column.report.gate else ()
-    new = {(c.clause, c.case, c.signature) for c in changes if c.kind is ChangeKind.NEW_FINDING}
     others = [change for change in changes if change.kind is not ChangeKind.NEW_FINDING]
     found = sightings(result for outcome in column.outcomes for result in outcome.breaches)
+    reported = {(c.clause, c.case, c.signature) for c in changes if c.kind in _OF_A_FINDING}
+    new = reported.intersection(_key(result, f) for result, f in found if not f.known)
     news = [sighting for sighting in found if _key(*sighting) in new]
     rest = [sighting for sighting in found if _key(*sighting) not in new]
     data = {
@@ -89,7 +92,7 @@ def _extent(cases: Collection[str], among: Collection[str]) -> Data:
 def _symptom(symptom: Symptom, ran: Collection[str], new: set[Key]) -> Data:
     members = sorted(symptom.sightings, key=lambda sighting: _key(*sighting) not in new)
     return {
-        "name": one_line(sentence(symptom.finding)),
+        "name": one_line(symptom.finding.summary),
         **_extent(symptom.cases, ran),
         "findings": [_finding(r, f, _key(r, f) in new) for r, f in members],
     }

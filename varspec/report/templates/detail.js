@@ -83,7 +83,7 @@ function symptomView(symptom, index) {
 }
 
 function baselineNote(finding) {
-  if (finding.new) return element("b", {}, "new finding");
+  if (finding.new) return element("b", {}, "not recorded");
   const [status, reason, href] = finding.known ?? [];
   return status && [element("b", {}, status), ": ", sentence(reason), ". ", webLink(href)];
 }

@@ -1,7 +1,7 @@
 // One run for its maintainer: what is wrong, by cause, and then what it chose.
 
 const SORTS = {
-  news: ["New against the baseline", "The baseline does not know these findings."],
+  news: ["Not in the baseline", "The gate reports these findings, because the baseline does not record them."],
   bugs: ["Bugs", "Each breaches a MUST, fits no option of a CHOICE, or is recorded as a bug in the baseline."],
   departures: ["Departures from a recommendation", "Each breaches a SHOULD, where a framework may knowingly differ."],
   designs: ["By design", "The baseline records these as intended."],
