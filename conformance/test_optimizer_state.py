@@ -154,6 +154,22 @@ def test_copy(fw: Recorder) -> None:
     copy.check_state("the copy ends with the original's state", original)
 
 
+@law(
+    "optimizer.copy-frozen",
+    **trains("clone_optimizer", "set_requires_grad"),
+    clone_optimizer=EACH,
+    **USUAL_STEP,
+)
+def test_copy_frozen(fw: Recorder) -> None:
+    original, model = Training.of(fw).after(0), Model().steps(0, 1)
+    with fw.setup():
+        fw.set_requires_grad(original.member("a"), False)
+    if (copies := fw.attempt.clone_optimizer(original.optimizer, original.module)) is not None:
+        copy = original.copied(copies)
+        if copy.accepts(gradients(1, keys="b")):
+            copy.check("the other member goes on with its slots", {"b": model.values["b"]})
+
+
 def _namesakes(fw: Recorder, values: Mapping[str, Any]) -> Training:
     """One whose members have the same name in different scopes, as the weights of layers do."""
     members = {}

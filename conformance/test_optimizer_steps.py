@@ -369,10 +369,15 @@ def test_counts(fw: Recorder) -> None:
 def test_new_rate(fw: Recorder) -> None:
     # Without momentum, since a velocity may or may not include the rates of earlier steps.
     training, model = Training.of(fw, momentum=0.0).after(0), Model(momentum=0).steps(0)
+    kept = []
     for turn, rate in enumerate([2 * RATE, 0.0], start=1):
         fw.set_rate(training.optimizer, rate)
         model = model.step(gradients(turn), rate)
         training.step(turn).check("the step uses the new rate", model.values)
+        if fw.has("optimizer_arrays"):
+            kept.append(fw.observe(len, fw.optimizer_arrays(training.optimizer)))
+    if kept:
+        fw.check("a new rate adds no array", holds("{1} <= {0}", *kept, difference="surplus"))
 
 
 def _with_added_group(fw: Recorder, members: dict[str, Ref], *turns: int) -> Training:

@@ -78,8 +78,9 @@ def test_conversion_aliasing(fw: Recorder, convert: Route) -> None:
     v = _frozen(fw, fine := fitted(fw.case, FINE))
     with fw.setup():
         result = _converted(fw, convert, v)
-    fw.attempt.call(_overwrite, result)
-    fw.choose(then.sharing(fw, v, fine))
+    is_refused = fw.attempt.call(_overwrite, result) is None
+    sharing = then.sharing(fw, v, fine)
+    fw.choose("read-only" if is_refused and sharing == "copies" else sharing)
 
 
 def _overwrite_a_copy(v: Any) -> None:

@@ -29,6 +29,10 @@ class AsValues(Variables):
         return v.array
 
     @since("1.1")
+    def convert__broadcast(self, v: Variable) -> Opaque:
+        return np.broadcast_to(v.numpy(), v.numpy().shape)
+
+    @since("1.1")
     def read_through(self, array: Array, function: Function) -> Variable:
         class Computed(varref.Parameter):
             def _value(self) -> Opaque:

@@ -48,6 +48,10 @@ def _extend(net: Any, first: Any, second: Any) -> None:
     net.held.extend([first, second])
 
 
+def _extend_by_iterator(net: Any, first: Any, second: Any) -> None:
+    net.held.extend(iter([first, second]))
+
+
 def _add_in_place(net: Any, first: Any, second: Any) -> None:
     net.held += [first, second]
 
@@ -78,6 +82,12 @@ def _pop_first(net: Any) -> None:
 
 def _pop_last(net: Any) -> None:
     net.held.pop(-1)
+
+
+def _put_first_back(net: Any) -> None:
+    item = net.held[0]
+    net.held.pop(0)
+    net.held.append(item)
 
 
 def _remove_first(net: Any) -> None:
@@ -129,6 +139,12 @@ def _pop_key(net: Any) -> None:
     net.held.pop("b")
 
 
+def _rename_key(net: Any) -> None:
+    item = net.held["b"]
+    net.held.pop("b")
+    net.held["i"] = item
+
+
 def _pop_if_there(net: Any) -> None:
     net.held.pop("absent", None)
     net.held.pop("b", None)
@@ -175,11 +191,11 @@ _CONTAINER_EDITS = {
         *(_append, _insert, _insert_from_end, _extend, _add_in_place, _repeat_first, _replace),
         *(_replace_last, _pop_first, _pop_last, _remove_first, _delete, _delete_slice),
         *(_insert_first, _keep_slice, _clear, _insert_past_the_end, _insert_before_the_start),
-        *(_replace_slice, _replace_slice_by_fewer),
+        *(_replace_slice, _replace_slice_by_fewer, _put_first_back, _extend_by_iterator),
     ),
     "dict": _named(
         *(_put, _put_default, _update, _update_by_pairs, _repeat_key, _replace_key, _pop_key),
-        *(_pop_if_there, _delete_key, _pop_each_item, _clear),
+        *(_pop_if_there, _delete_key, _pop_each_item, _clear, _rename_key),
     ),
     "set": _named(_add, _add_several, _remove_each, _discard_each, _pop_each, _clear),
 }

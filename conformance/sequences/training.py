@@ -96,10 +96,14 @@ class _Run:
 
     def copy(self) -> None:
         old = self.training
+        if self.is_frozen:  # A copy beside a frozen member is for `optimizer.copy-frozen`.
+            _require(self.fw.attempt.set_requires_grad(old.member("a"), True))
         copies = self.fw.attempt.clone_optimizer(old.optimizer, old.module)
         _require(copies)
         self.originals.append((old, self.model.values))
         self.training = old.copied(copies)
+        if self.is_frozen:
+            self.freeze()
 
     def cast(self) -> None:
         training, other = self.training, other_dtype(self.fw.case)

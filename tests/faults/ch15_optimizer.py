@@ -165,6 +165,14 @@ def rate_of_zero_counts_as_none(real, self, rate):
     real(self, rate or self._entries[0].rate)
 
 
+@fault("optimizer.copy-frozen", SGD.__getstate__)
+def copy_beside_a_frozen_parameter_starts_afresh(real, self):
+    record = real(self)
+    if all(parameter.requires_grad for parameter, _, _ in record["_entries"]):
+        return record
+    return record | {"_entries": [(p, rate, Variable()) for p, rate, _ in record["_entries"]]}
+
+
 @fault("optimizer.added-group", SGD.add)
 def added_group_takes_the_first_rate(real, self, parameters, rate):
     real(self, parameters, self._entries[0].rate if self._entries else rate)
