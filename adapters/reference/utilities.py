@@ -1,7 +1,7 @@
 """The library's small utilities."""
 
 import varref
-from varspec.protocol.adapter import since
+from varspec.protocol.adapter import only, since
 from varspec.protocol.operations import Variable
 
 from .variables import Variables, holding
@@ -17,6 +17,7 @@ class Utilities(Variables):
         return varref.Variable(v.numpy())
 
     @since("1.1")
+    @only(kind="parameter")
     def retrieve(self, a: Variable, b: Variable) -> Variable:
         return dict(holding({"b": b, "a": a}).named_parameters())["a"]
 

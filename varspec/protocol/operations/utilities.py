@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Protocol
 
 from varspec.protocol import arguments as plain
-from varspec.protocol.declaration import Declaration
+from varspec.protocol.declaration import Declaration, Gives
 from varspec.protocol.operations.types import Variable
 
 
 class Utilities(Protocol):
     """Functions, methods and options that no other operation names. A route costs few cases."""
 
-    @Declaration(result_name="result")
+    @Declaration(gives=Gives.NO_VALUE, result_name="result")
     def pass_through(self, v: Variable, /) -> Variable:
         """What stands for the variable after a utility has had it.
 
