@@ -76,32 +76,32 @@ class OfFiles(Variables):
         return pickle.loads(pickle.dumps(v.detach().to("meta").requires_grad_(v.requires_grad)))
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__saved_view(self, a: Variable, b: Variable) -> Variable:
         return _sharing(a, b, lambda content: torch.load(saved(content)))
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__legacy_view(self, a: Variable, b: Variable) -> Variable:
         return _sharing(a, b, _in_the_legacy_format)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__mapped_view(self, a: Variable, b: Variable) -> Variable:
         return _sharing(a, b, lambda content: _through_a_file(content, "v.pt", mmap=True))
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__mapped_second(self, a: Variable, b: Variable) -> Variable:
         return _through_a_file([b, b * 2, a], "v.pt", mmap=True)[2]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__foreign_name(self, a: Variable, b: Variable) -> Variable:
         return _through_a_file([b, a], "gewicht-ä.pt")[1]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__second_in_one_file(self, a: Variable, b: Variable) -> Variable:
         file = io.BytesIO()
         for p in (b, a):
@@ -111,33 +111,33 @@ class OfFiles(Variables):
         return torch.load(file)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__saved_conjugate(self, a: Variable, b: Variable) -> Variable:
         return torch.load(saved(torch.complex(b, -a).detach().conj())).imag
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__saved_sparse(self, a: Variable, b: Variable) -> Variable:
         return torch.load(saved(a.detach().to_sparse())).to_dense()
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__saved_compressed(self, a: Variable, b: Variable) -> Variable:
         return torch.load(saved(a.detach().to_sparse_csc())).to_dense()
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__saved_unsigned(self, a: Variable, b: Variable) -> Variable:
         return torch.load(saved(torch.stack([b, a]).to(torch.uint16)[1])).float()
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__saved_entry(self, a: Variable, b: Variable) -> Variable:
         b.partner = a
         return torch.load(saved(b)).partner
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__class_that_was_safe_before(
         self, a: Variable, b: Variable, is_mistaken: bool
     ) -> None:
@@ -147,7 +147,7 @@ class OfFiles(Variables):
         torch.load(saved(range(1) if is_mistaken else 1))
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__views_of_two_dtypes(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         data = torch.ones(1)
         saved([data, data.view(torch.int32 if is_mistaken else torch.float32)])

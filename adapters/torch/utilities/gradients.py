@@ -141,73 +141,73 @@ class OfGradients(Variables):
         return p.grad
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__gradient_of_one_input(self, a: Variable, b: Variable) -> Variable:
         (a * b).sum().backward(inputs=b)
         return _stored(a, b)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__gradient_of_listed_inputs(self, a: Variable, b: Variable) -> Variable:
         autograd.backward((a * b).sum(), inputs=[b])
         return _stored(a, b)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__gradients_of_two_results(self, a: Variable, b: Variable) -> Variable:
         autograd.backward([b * 1, b * 1], [a * 3, a * -2])
         return b.grad
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__weighted_gradient(self, a: Variable, b: Variable) -> Variable:
         return autograd.grad(b * 1, b, grad_outputs=a)[0]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__batched_gradient(self, a: Variable, b: Variable) -> Variable:
         return autograd.grad(b * 1, b, torch.stack([b, a]), is_grads_batched=True)[0][1]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__gradient_beside_an_unused(self, a: Variable, b: Variable) -> Variable:
         return autograd.grad((a * b).sum(), [nn.Parameter(), b], allow_unused=True)[1]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__retained_gradient(self, a: Variable, b: Variable) -> Variable:
         (result := b * 1).retain_grad()
         result.backward(a)
         return result.grad
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__total_norm(self, a: Variable, b: Variable) -> Variable:
         return a * nn.utils.clip_grad_norm_(_owner(b * 2), 1.0) / (b * 2).norm()
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__largest_element(self, a: Variable, b: Variable) -> Variable:
         parameters = [_owner(a * 2), _owner(a * 1)]
         nn.utils.clip_grad_norm_(parameters, a.abs().max().item(), norm_type="inf")
         return parameters[0].grad
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__sum_of_magnitudes(self, a: Variable, b: Variable) -> Variable:
         parameters = [_owner(a * 2), _owner(a * -2)]
         nn.utils.clip_grad_norm_(parameters, a.abs().sum().item() * 2, norm_type=1, foreach=False)
         return parameters[0].grad
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__second_backward(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         loss = copy.deepcopy(a).exp().sum()
         loss.backward(retain_graph=None if is_mistaken else True)
         loss.backward()
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__second_backward_with_a_graph(
         self, a: Variable, b: Variable, is_mistaken: bool
     ) -> None:
@@ -216,13 +216,13 @@ class OfGradients(Variables):
         loss.backward()
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__second_gradient(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         autograd.grad(loss := a.exp().sum(), a, retain_graph=None if is_mistaken else True)
         autograd.grad(loss, a)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__second_gradient_with_a_graph(
         self, a: Variable, b: Variable, is_mistaken: bool
     ) -> None:
@@ -230,46 +230,46 @@ class OfGradients(Variables):
         autograd.grad(loss, a)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__gradient_of_an_unused(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         autograd.grad(a.sum(), b if is_mistaken else a)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__gradient_of_a_matrix(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         autograd.grad(a * 2 if is_mistaken else a.sum(), a)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__gradient_of_a_complex_loss(
         self, a: Variable, b: Variable, is_mistaken: bool
     ) -> None:
         autograd.grad(a.sum() * (1j if is_mistaken else 1), a)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__weights_of_another_shape(
         self, a: Variable, b: Variable, is_mistaken: bool
     ) -> None:
         autograd.grad(a[0] * 2, a, b if is_mistaken else b[0])
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__no_inputs(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         copy.deepcopy(a).sum().backward(inputs=[] if is_mistaken else None)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__late_hook_on_a_result(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         (a * 2 if is_mistaken else a).register_post_accumulate_grad_hook(id).remove()
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__late_hook_on_a_frozen(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         (a.detach() if is_mistaken else a).register_post_accumulate_grad_hook(id).remove()
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__undefined_norm(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         gradient = b.detach() * (torch.nan if is_mistaken else 1)
         nn.utils.clip_grad_norm_(_owner(gradient), 1.0, error_if_nonfinite=True)

@@ -167,38 +167,38 @@ class OfLayers(Variables):
         return swa_utils.AveragedModel(holding(v), torch.device("meta")).module.w
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__moving_mean(self, a: Variable, b: Variable) -> Variable:
         return _normalized(nn.BatchNorm1d(6, momentum=0.25), _twice(a * 4)).view_as(a)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__cumulative_mean(self, a: Variable, b: Variable) -> Variable:
         return _normalized(nn.BatchNorm1d(6, momentum=None), _twice(a + b), _twice(a - b)).view_as(
             a
         )
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__mean_after_a_reset(self, a: Variable, b: Variable) -> Variable:
         _normalized(layer := nn.BatchNorm1d(6, momentum=None), _twice(b))
         layer.reset_running_stats()
         return _normalized(layer, _twice(a)).view_as(a)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__mean_of_instances(self, a: Variable, b: Variable) -> Variable:
         layer = nn.InstanceNorm1d(6, momentum=0.5, track_running_stats=True)
         return _normalized(layer, _twice(a * 2).T[None]).view_as(a)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__estimated_mean(self, a: Variable, b: Variable) -> Variable:
         swa_utils.update_bn([_twice(a + b), _twice(a - b)], layer := nn.BatchNorm1d(6).eval())
         return layer.running_mean.view_as(a)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__counter_beside_an_old_checkpoint(self, a: Variable, b: Variable) -> Variable:
         """One from before there was a counter leaves the layer's own."""
         net = nn.Sequential(nn.BatchNorm1d(1))
@@ -208,27 +208,27 @@ class OfLayers(Variables):
         return net[0].num_batches_tracked
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__renormalized_table(self, a: Variable, b: Variable) -> Variable:
         table = nn.Embedding.from_pretrained(a.detach()[:1] * 2, max_norm=a[0].norm().item())
         table(torch.tensor([0]))
         return torch.cat([table.weight, a[1:]])
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__gradient_beside_a_padding_row(self, a: Variable, b: Variable) -> Variable:
         table = nn.Embedding.from_pretrained(b.detach(), freeze=False, padding_idx=1)
         table(torch.tensor([0, 1])).backward(a)
         return table.weight.grad + torch.stack([a[0] * 0, a[1]])
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__lazy_by_keyword(self, a: Variable, b: Variable) -> Variable:
         (layer := nn.LazyLinear(2))(input=b)
         return torch.cat([a, b], dim=1)[:, : layer.in_features]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__lazy_after_a_reset(self, a: Variable, b: Variable) -> Variable:
         (layer := nn.LazyLinear(2, bias=False)).reset_parameters()
         layer.load_state_dict({"weight": a})
@@ -236,7 +236,7 @@ class OfLayers(Variables):
         return layer.weight
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__unsafe_parametrization(self, a: Variable, b: Variable) -> Variable:
         module = holding(nn.Parameter(torch.stack([b, a])))
         parametrize.register_parametrization(module, "w", OneWay(lambda w: w[1:]), unsafe=True)
@@ -245,7 +245,7 @@ class OfLayers(Variables):
         ).w
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__transferred_by_name(self, a: Variable, b: Variable) -> Variable:
         (source := _parametrized(b)).other = copy.deepcopy(b)
         parametrize.register_parametrization(source, "other", nn.Identity())
@@ -254,14 +254,14 @@ class OfLayers(Variables):
         return target.w
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__parametrized_later(self, a: Variable, b: Variable) -> Variable:
         """Only the name that was parametrized counts as that."""
         (module := _parametrized(b)).other = a
         return parametrize.register_parametrization(module, "other", nn.Identity()).other
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__still_lazy_after_a_call(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         layer = nn.LazyLinear(1)
         if is_mistaken:
@@ -269,33 +269,33 @@ class OfLayers(Variables):
         layer.has_uninitialized_params()
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__parametrized_absent(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         parametrize.register_parametrization(
             nn.Linear(1, 1), "other" if is_mistaken else "bias", nn.Tanh()
         )
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__weight_of_another_dtype(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         _parametrized(nn.Parameter(torch.ones(1))).w = torch.ones(
             1, dtype=torch.float64 if is_mistaken else None
         )
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__reverted_factors(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         layer = parametrizations.weight_norm(nn.Linear(1, 1))
         parametrize.remove_parametrizations(layer, "weight", leave_parametrized=not is_mistaken)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__weight_norm_twice(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         layer = nn.utils.weight_norm(nn.Linear(1, 1))
         nn.utils.weight_norm(layer, "weight" if is_mistaken else "bias")
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__statistics_for_an_instance_norm(
         self, a: Variable, b: Variable, is_mistaken: bool
     ) -> None:
@@ -303,7 +303,7 @@ class OfLayers(Variables):
         nn.InstanceNorm1d(1).load_state_dict(dict(entries), strict=False)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__missing_nested_counter(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         entries = nn.Sequential(nn.Sequential(nn.BatchNorm1d(1))).state_dict()
         if is_mistaken:
@@ -311,7 +311,7 @@ class OfLayers(Variables):
         nn.Sequential(nn.Sequential(nn.BatchNorm1d(1))).load_state_dict(entries)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__bias_for_a_norm_without(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         entries = nn.BatchNorm1d(1, affine=is_mistaken).state_dict()
         nn.BatchNorm1d(1, affine=False).load_state_dict(entries)

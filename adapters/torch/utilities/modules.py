@@ -226,7 +226,7 @@ class OfModules(Variables):
         return v
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__emptied_parameter(self, a: Variable, b: Variable) -> Variable:
         """A member that is set to None keeps its place."""
         net = nn.Module()
@@ -236,7 +236,7 @@ class OfModules(Variables):
         return next(net.parameters())
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__emptied_buffer(self, a: Variable, b: Variable) -> Variable:
         net = buffering(b.detach())
         net.register_buffer("second", b.detach())
@@ -245,7 +245,7 @@ class OfModules(Variables):
         return next(net.buffers())
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__emptied_module(self, a: Variable, b: Variable) -> Variable:
         net = nn.Module()
         net.first, net.second = holding(b), holding(b)
@@ -254,7 +254,7 @@ class OfModules(Variables):
         return next(net.parameters())
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__replaced_in_its_place(self, a: Variable, b: Variable) -> Variable:
         net = nn.Module()
         net.first, net.second = holding(b), holding(b)
@@ -262,46 +262,46 @@ class OfModules(Variables):
         return next(net.parameters())
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__after_a_tied_buffer(self, a: Variable, b: Variable) -> Variable:
         return list(nn.Sequential(buffering(b), buffering(b), buffering(a)).buffers())[1]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__after_both_names_of_a_buffer(self, a: Variable, b: Variable) -> Variable:
         net = nn.Sequential(buffering(b), buffering(b), buffering(a))
         return list(net.named_buffers(remove_duplicate=False))[2][1]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__after_a_shared_child(self, a: Variable, b: Variable) -> Variable:
         return list(nn.Sequential(*[holding(b)] * 2, holding(a)).children())[1].w
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__after_a_shared_module(self, a: Variable, b: Variable) -> Variable:
         return list(nn.Sequential(*[holding(b)] * 2, holding(a)).modules())[2].w
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__outside_a_memo(self, a: Variable, b: Variable) -> Variable:
         net = nn.Sequential(holding(b), holding(a))
         return list(net.named_modules(memo={net[0]}))[1][1].w
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__own_buffer(self, a: Variable, b: Variable) -> Variable:
         (net := buffering(a)).inner = buffering(b)
         return list(net.buffers(recurse=False))[-1]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__own_parameter(self, a: Variable, b: Variable) -> Variable:
         (net := holding(a)).inner = holding(b)
         return list(net.parameters(recurse=False))[-1]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__applied_to_children_first(self, a: Variable, b: Variable) -> Variable:
         (net := holding(b)).inner = holding(a)
         seen: list[Module] = []
@@ -309,39 +309,39 @@ class OfModules(Variables):
         return seen[0].w
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__deep_submodule(self, a: Variable, b: Variable) -> Variable:
         net = holding(holding(holding(holding(b))))
         net.set_submodule("w.w.w", holding(a), strict=True)
         return net.get_submodule("").get_submodule("w.w").w.w
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__own_submodule(self, a: Variable, b: Variable) -> Variable:
         (net := holding(holding(b))).set_submodule("w", holding(a))
         return net.w.w
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__first_entry(self, a: Variable, b: Variable) -> Variable:
         (net := buffering(b)).inner = holding(b)
         net.own = a
         return next(iter(net.state_dict().values()))
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__state_by_position(self, a: Variable, b: Variable) -> Variable:
         return holding(a).state_dict({"model.w": b}, "model.", True)["model.w"]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__prefix_of_a_hook(self, a: Variable, b: Variable) -> Variable:
         net, seen = nn.Sequential(holding(b), holding(a)), []
         net[1].register_state_dict_pre_hook(lambda _, prefix, keep_vars: seen.append(prefix))
         return net.state_dict()[f"{seen[0]}w"]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__last_hook_of_a_state(self, a: Variable, b: Variable) -> Variable:
         net = holding(b)
         net.register_state_dict_post_hook(lambda _, state, *__: state.update(w=b))
@@ -350,7 +350,7 @@ class OfModules(Variables):
         return net.state_dict()["w"]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__hook_after_a_load(self, a: Variable, b: Variable) -> Variable:
         net, seen = nn.Sequential(nn.Sequential(holding(b))), []
         net[0].register_load_state_dict_post_hook(lambda inner, _: seen.append(inner[0].w * 1))
@@ -358,7 +358,7 @@ class OfModules(Variables):
         return seen[0]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__hook_before_a_load(self, a: Variable, b: Variable) -> Variable:
         net = nn.Sequential(holding(b))
         net[0].register_load_state_dict_pre_hook(
@@ -368,7 +368,7 @@ class OfModules(Variables):
         return net[0].w
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__mapping_beside_a_hook(self, a: Variable, b: Variable) -> Variable:
         net, state = holding(b), {"w": a}
         net.register_load_state_dict_pre_hook(lambda _, state, *__: state.update(w=b))
@@ -376,7 +376,7 @@ class OfModules(Variables):
         return state["w"]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__after_a_misfit(self, a: Variable, b: Variable) -> Variable:
         """A load goes on after an entry that it refuses."""
         net = nn.Sequential(holding(nn.Parameter()), holding(b))
@@ -385,7 +385,7 @@ class OfModules(Variables):
         return net[1].w
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__registered_by_a_hook(self, a: Variable, b: Variable) -> Variable:
         net = buffering(b)
         with registry.register_module_buffer_registration_hook(lambda *_: a):
@@ -394,26 +394,26 @@ class OfModules(Variables):
             return nn.Sequential(holding(b))[0].w
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__lent_as_an_attribute(self, a: Variable, b: Variable) -> Variable:
         (net := Giving()).w = b.detach()
         return functional_call(net, {"w": a.detach()})
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__attribute_after_a_call(self, a: Variable, b: Variable) -> Variable:
         (net := Giving()).w = a.detach()
         functional_call(net, {"w": b.detach()})
         return net.w
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__lent_to_a_gap(self, a: Variable, b: Variable) -> Variable:
         (net := Giving()).register_parameter("w", None)
         return functional_call(net, {"w": a})
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__after_a_refused_loan(self, a: Variable, b: Variable) -> Variable:
         (net := Giving()).w = a
         with contextlib.suppress(TypeError):
@@ -421,38 +421,38 @@ class OfModules(Variables):
         return net.w
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__lone_argument(self, a: Variable, b: Variable) -> Variable:
         return functional_call(nn.Identity(), {}, a)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__buffer_hides_a_method(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         holding(a).register_buffer("train" if is_mistaken else "b", b.detach())
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__module_hides_a_method(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         holding(a).add_module("train" if is_mistaken else "b", holding(b))
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__nameless_module(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         holding(a).add_module("" if is_mistaken else "b", holding(b))
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__buffer_over_parameter(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         holding(a).register_buffer("w" if is_mistaken else "b", b.detach())
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__computed_member(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         p = nn.Parameter(a.detach().clone(), requires_grad=False)
         holding(p.add_(b) if is_mistaken else p)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__tensor_over_emptied_parameter(
         self, a: Variable, b: Variable, is_mistaken: bool
     ) -> None:
@@ -460,41 +460,41 @@ class OfModules(Variables):
         module.w = b.detach() if is_mistaken else b
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__tensor_as_submodule(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         holding(holding(a)).set_submodule("b", b if is_mistaken else holding(b))
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__attribute_is_no_buffer(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         (module := buffering(a.detach())).b = b.detach()
         module.get_buffer("b" if is_mistaken else "w")
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__state_is_no_mapping(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         pairs = [("w", b)]
         holding(copy.deepcopy(a)).load_state_dict(pairs if is_mistaken else dict(pairs))
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__key_below_a_parameter(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         holding(copy.deepcopy(a)).load_state_dict({"w": b} | ({"w.w": b} if is_mistaken else {}))
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__key_of_a_submodule(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         net = holding(holding(copy.deepcopy(a)))
         net.load_state_dict({"w.w": b} | ({"w": b} if is_mistaken else {}))
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__hook_returns_a_state(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         (net := holding(a)).register_state_dict_post_hook(lambda *_: {} if is_mistaken else None)
         net.state_dict()
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__stray_name_in_a_strict_call(
         self, a: Variable, b: Variable, is_mistaken: bool
     ) -> None:
@@ -502,7 +502,7 @@ class OfModules(Variables):
         functional_call(net, {"w": b} | ({"b": b} if is_mistaken else {}), strict=True)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__attribute_outlives_its_call(
         self, a: Variable, b: Variable, is_mistaken: bool
     ) -> None:
@@ -510,7 +510,7 @@ class OfModules(Variables):
         getattr(net, "w" if is_mistaken else "training")
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__stack_of_two_classes(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         (second := Giving() if is_mistaken else nn.Module()).w = b
         torch.func.stack_module_state([holding(a), second])

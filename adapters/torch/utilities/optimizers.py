@@ -95,13 +95,13 @@ class OfOptimizers(Variables):
         return _reloaded(_stepped(optim.Adam([v], fused=True))).state[v]["step"]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__by_name(self, a: Variable, b: Variable) -> Variable:
         group = optim.SGD([("z", b), ("y", a)]).param_groups[0]
         return group["params"][group["param_names"].index("y")]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__by_name_after_a_load(self, a: Variable, b: Variable) -> Variable:
         (optimizer := optim.SGD([("z", b), ("y", a)])).load_state_dict(
             optim.SGD([b, a]).state_dict()
@@ -110,7 +110,7 @@ class OfOptimizers(Variables):
         return group["params"][group["param_names"].index("y")]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__by_saved_name(self, a: Variable, b: Variable) -> Variable:
         (optimizer := optim.SGD([("y", b), ("z", a)])).load_state_dict(
             optim.SGD([("z", b), ("y", a)]).state_dict()
@@ -119,46 +119,46 @@ class OfOptimizers(Variables):
         return group["params"][group["param_names"].index("y")]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__own_option(self, a: Variable, b: Variable) -> Variable:
         return _reloaded(optim.SGD([{"params": [b], "own": a.detach()}])).param_groups[0]["own"]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__own_state(self, a: Variable, b: Variable) -> Variable:
         (optimizer := optim.SGD([b])).state["own"] = a.detach()
         return _reloaded(optimizer).state["own"]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__nested_slot(self, a: Variable, b: Variable) -> Variable:
         (optimizer := optim.SGD([b])).state[b]["own"] = {"history": [b.double(), a.double()]}
         return _reloaded(optimizer).state[b]["own"]["history"][1] @ torch.eye(3)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__slot_by_number(self, a: Variable, b: Variable) -> Variable:
         (optimizer := optim.SGD([b, a])).state[a]["own"] = a.detach()
         return optimizer.state_dict()["state"][1]["own"]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__default_of_a_copy(self, a: Variable, b: Variable) -> Variable:
         (optimizer := copy.deepcopy(optim.SGD([b], lr=0.5))).add_param_group({"params": a})
         return a * 2 * optimizer.param_groups[1]["lr"]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__first_sum(self, a: Variable, b: Variable) -> Variable:
         return a * optim.Adagrad([b], initial_accumulator_value=1).state[b]["sum"]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__steps_counted(self, a: Variable, b: Variable) -> Variable:
         return a * _stepped(_stepped(optim.Adam([b]))).state[b]["step"] / 2
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__hook_before_a_save(self, a: Variable, b: Variable) -> Variable:
         optimizer = optim.SGD([b])
         optimizer.register_state_dict_pre_hook(lambda each: each.state.update(own=a))
@@ -166,7 +166,7 @@ class OfOptimizers(Variables):
         return optimizer.state_dict()["state"]["own"]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__hook_after_a_load(self, a: Variable, b: Variable) -> Variable:
         optimizer = optim.SGD([b])
         optimizer.register_load_state_dict_post_hook(lambda each: each.state.update(own=a))
@@ -175,7 +175,7 @@ class OfOptimizers(Variables):
         return optimizer.state["own"]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__state_beside_a_hook(self, a: Variable, b: Variable) -> Variable:
         state = (optimizer := optim.SGD([b])).state_dict() | {"own": a}
         optimizer.register_load_state_dict_pre_hook(lambda _, state: state.update(own=b))
@@ -183,7 +183,7 @@ class OfOptimizers(Variables):
         return state["own"]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__hook_that_outlasts_a_load(self, a: Variable, b: Variable) -> Variable:
         optimizer, seen = optim.SGD([b]), []
         optimizer.register_step_post_hook(lambda *_: seen.append(a))
@@ -193,7 +193,7 @@ class OfOptimizers(Variables):
         return found
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__global_hook_after_a_step(self, a: Variable, b: Variable) -> Variable:
         optimizer, seen = optim.SGD([b]), []
         optimizer.register_step_post_hook(lambda *_: seen.append(b))
@@ -202,17 +202,17 @@ class OfOptimizers(Variables):
         return seen[-1]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__loss_of_adam(self, a: Variable, b: Variable) -> Variable:
         return optim.Adam([b]).step(lambda: a)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__module_as_parameter(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         optim.SGD([holding(a) if is_mistaken else a], differentiable=True)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__retained_result(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         result = a * 2
         if not is_mistaken:
@@ -220,27 +220,27 @@ class OfOptimizers(Variables):
         optim.SGD([result])
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__twice_in_one_group(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         optim.SGD([a, a if is_mistaken else b])
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__negative_momentum(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         optim.SGD([a], momentum=-0.5 if is_mistaken else 0.5)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__negative_decay(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         optim.Adam([a], weight_decay=-0.5 if is_mistaken else 0.5)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__beta_of_one(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         optim.Adam([a], betas=(0.5, 1.0 if is_mistaken else 0.5))
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__sparse_gradient_for_adam(
         self, a: Variable, b: Variable, is_mistaken: bool
     ) -> None:

@@ -142,7 +142,7 @@ class OfTensors(Variables):
         return nn.init.constant_(v, 0.5)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__copy_of_a_tie(self, a: Variable, b: Variable) -> Variable:
         lazy = nn.UninitializedParameter()
         first, second = copy.deepcopy([lazy, lazy])
@@ -151,17 +151,17 @@ class OfTensors(Variables):
         return second
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__copy_of_a_negated_view(self, a: Variable, b: Variable) -> Variable:
         return copy.deepcopy(torch.complex(b, -a).detach().conj().imag)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__copy_of_a_sparse_tensor(self, a: Variable, b: Variable) -> Variable:
         return copy.deepcopy(a.detach().to_sparse()).to_dense()
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__copy_of_a_view(self, a: Variable, b: Variable) -> Variable:
         whole = torch.stack([b, b]).detach()
         whole, part = copy.deepcopy([whole, whole[1]])
@@ -169,144 +169,144 @@ class OfTensors(Variables):
         return part
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__split_by_columns(self, a: Variable, b: Variable) -> Variable:
         return torch.cat([b, a], dim=1).split([3, 3], dim=1)[1]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__reversed(self, a: Variable, b: Variable) -> Variable:
         return reversed(torch.stack([b, a]))[0]
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__numpy_function(self, a: Variable, b: Variable) -> Variable:
         return np.negative(-a.detach())
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__formatted(self, a: Variable, b: Variable) -> Variable:
         return torch.tensor([[float(f"{x:.1f}") for x in row] for row in a])
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def retrieve__after_a_default_device(self, a: Variable, b: Variable) -> Variable:
         torch.set_default_device("meta")
         torch.set_default_device(None)
         return torch.tensor(a.tolist())
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def is_ordinary__parameter(self, v: Variable) -> bool:
         return isinstance(v, nn.Parameter)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def is_ordinary__no_subclass(self, v: Variable) -> bool:
         return not isinstance(v, Adapted)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def is_ordinary__no_lazy_parameter(self, v: Variable) -> bool:
         return not isinstance(v, nn.UninitializedParameter)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def is_ordinary__no_buffer(self, v: Variable) -> bool:
         return not isinstance(v, nn.Buffer)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def is_ordinary__no_subclass_of_buffer(self, v: Variable) -> bool:
         return not isinstance(v, Marked)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def is_ordinary__no_lazy_buffer(self, v: Variable) -> bool:
         return not isinstance(v, nn.UninitializedBuffer)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def is_ordinary__full(self, v: Variable) -> bool:
         return not nn.parameter.is_lazy(v)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def is_ordinary__shaped(self, v: Variable) -> bool:
         return len(v.shape) == 2
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def is_ordinary__sized(self, v: Variable) -> bool:
         return len(v.size()) == 2
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def is_ordinary__floating(self, v: Variable) -> bool:
         return v.is_floating_point() and not v.is_complex()
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def is_ordinary__private(self, v: Variable) -> bool:
         return not v.is_shared()
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def is_ordinary__gives_plain_results(self, v: Variable) -> bool:
         return type(v * 2) is torch.Tensor
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def is_ordinary__registered(self, v: Variable) -> bool:
         return len(list(holding(v).parameters())) == 1
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def is_ordinary__saved(self, v: Variable) -> bool:
         return "w" in holding(v).state_dict()
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def is_ordinary__optimized(self, v: Variable) -> bool:
         return len(torch.optim.SGD([v]).param_groups) == 1
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__live_to_numpy(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         np.asarray(copy.deepcopy(a).cpu().requires_grad_(is_mistaken))
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__live_to_typed_numpy(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         np.asarray(copy.deepcopy(a).cpu().requires_grad_(is_mistaken), "float64")
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__live_to_dlpack(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         torch.from_dlpack(copy.deepcopy(a).cpu().requires_grad_(is_mistaken))
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__conjugate_to_dlpack(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         z = torch.ones(1, dtype=torch.complex64)
         torch.from_dlpack(z.conj() if is_mistaken else z)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__length_of_a_scalar(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         len(a[0, 0] if is_mistaken else a[0])
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__iteration_of_a_scalar(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         iter(a[0, 0] if is_mistaken else a[0])
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__text_as_an_element(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         operator.contains(a, "1" if is_mistaken else 1)
 
     @since("1.1")
-    @only(devices=HOST)
+    @only(kind="parameter", devices=HOST)
     def guarded__lazy_in_shared_memory(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         (nn.LazyLinear(1) if is_mistaken else nn.Linear(1, 1)).share_memory()
