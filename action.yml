@@ -101,6 +101,9 @@ runs:
         fi
         if [[ -f $results/report.md ]]; then
           cat "$results/report.md"
+          if ((status == 1)) && [[ -n $BASELINE ]]; then
+            printf '\n%s\n' "To accept this very run, download its \`report.json\` and give it to \`varspec accept\`."
+          fi
         else
           echo "varspec wrote no report (exit status $status). The step's log gives the cause."
         fi >>"$GITHUB_STEP_SUMMARY"

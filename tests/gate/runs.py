@@ -57,6 +57,8 @@ def chose(id, option):
 
 def run(
     *results,
+    name="toy",
+    ancestors=None,
     devices=("cpu",),
     found=None,
     chosen=False,
@@ -67,6 +69,7 @@ def run(
     shapes=(),
     backend="",
     platform="linux",
+    python="3.12.1",
     framework_version="1.0",
     spec="1.1",
     day="2030-06-15",
@@ -75,7 +78,8 @@ def run(
 ):
     found = found or devices
     adapter = AdapterInfo(
-        name="toy",
+        name=name,
+        ancestors=ancestors,
         framework_version=framework_version,
         backend=backend,
         devices=devices,
@@ -93,7 +97,7 @@ def run(
         spec_version=spec,
         complete=complete,
         adapter=adapter,
-        environment=Environment(python="3.12", platform=platform, machine="x86_64"),
+        environment=Environment(python=python, platform=platform, machine="x86_64"),
         run=Run(started=f"{day}T12:00:00Z", **asked),
         clauses=tuple(SPEC.values()),
         results=results,

@@ -91,6 +91,8 @@ def test_the_action_is_green_and_then_red_on_a_regression(project):
     assert (done.returncode, outputs["exit-status"]) == (1, "1")
     assert re.search(r"^::error .*write\.stores", done.stdout, re.M)
     assert "write.stores" in summary
+    assert "`varspec accept`" in summary
+    assert re.search(r"varspec accept \S+report\.json'? --baseline ", done.stdout)
     assert list(Path(outputs["results"], "reproducers").glob("*.py"))
     assert {file.name for file in project.iterdir()} == {"toy.py", name}
 

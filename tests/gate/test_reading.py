@@ -38,7 +38,9 @@ def test_version_1_is_read_and_an_update_only_adds_to_it(path):
     assert report.results[1].findings[0].known.link == "https://example.org/1"
     update_baseline(path, ITS_RUN)
     assert judged(ITS_RUN, path).gate.changes == ()
-    text = path.read_text("utf-8").replace('shapes = "any"\n', "")
+    text = (
+        path.read_text("utf-8").replace('shapes = "any"\n', "").replace('python = ["3.12"]\n', "")
+    )
     assert text.replace("format = 2", "format = 1") == VERSION_1.read_text("utf-8")
 
 

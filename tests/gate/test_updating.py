@@ -40,18 +40,11 @@ def test_findings_fold_by_axis(path):
         for w, d, t in axes
     ]
     update_baseline(path, run(*results, chose(A, "cast"), devices=("cpu", "lazy:0")))
+    assert '[choices]\n"write.dtype" = "cast"\n' in path.read_text()
     assert path.read_text().endswith(
-        '[choices]\n"write.dtype" = "cast"\n\n'
-        '[[known]]\nstatus = "bug"\nreason = "it is stored: values: oh"\n'
         'findings = [{ clause = "write.stores", cases = "write=a|b", '
         'symptom = "it is stored: values", examples = "0-d|ordinary" }]\n'
     )
-
-
-def test_clauses_that_fail_with_one_message_share_an_entry(path):
-    update_baseline(path, run(case(A, SHAPE), TIDY, case(A, VALUES, clause="move.keeps")))
-    clauses = [[claim.clause for claim in entry.claims] for entry in load_baseline(path).entries]
-    assert clauses == [["write.stores", "write.tidy"], ["move.keeps"]]
 
 
 def test_what_backends_share_is_written_once(path):
@@ -104,7 +97,7 @@ def test_a_design_does_not_excuse_a_spread(path):
     update_baseline(path, run(case(A, VALUES), case(B)))
     edit(path, '"bug"', '"by-design"')
     report = run(case(A, VALUES), case(B, VALUES))
-    assert "1 new entry" in update_baseline(path, report)
+    assert "reason of 1 entry" in update_baseline(path, report)
     statuses = [result.findings[0].known.status for result in judged(report, path).results]
     assert statuses == ["by-design", "bug"]
 

@@ -14,7 +14,7 @@ from varspec.cli._streams import say, tolerant_streams
 from varspec.errors import SetupError
 from varspec.files import log_internal_error
 
-_COMMANDS = ("run", "report", "diff", "explain", "adapters", "init", "doctor")
+_COMMANDS = ("run", "accept", "report", "diff", "explain", "adapters", "init", "doctor")
 
 
 class _Commands(click.Group):

@@ -9,7 +9,7 @@ import click
 from msgspec import structs
 
 from varspec.clauses import select
-from varspec.cli import _search_notes
+from varspec.cli import _advice, _search_notes
 from varspec.cli._options import Options
 from varspec.cli._outputs import Outputs
 from varspec.cli._progress import Bar, Lines, progress
@@ -35,14 +35,17 @@ def execute(options: Options, outputs: Outputs) -> int:
     outputs.check()
     # With --extends, the file may still name a parent that has moved.
     baseline = None if options.extends else _load_baseline(options)
-    _check_parent(options)
+    parent = _load_parent(options)
     gateways = options.gateways(clauses)
     with progress(plan.adapter, in_process=not gateways) as display:
-        state = RunState(_Observer(display, baseline, options.arguments, options.update_baseline))
+        observer = _Observer(display, baseline, options.arguments, options.update_baseline, parent)
+        state = RunState(observer)
         run = clean(session.run(plan, state, gateways), options.arguments)
     report = _judged(run, state, baseline, options)
     if options.against:
         report = _against(run, state, options, gateways or [LOCAL])
+    cut_short = _cut_short(report, state, options)
+    report = structs.replace(report, run=structs.replace(report.run, cut_short=cut_short))
     notes = _search_notes.notes(state, report, options)
     for id, line in list(state.stderr_lines.items())[: plan.max_crashes]:
         notes.append(f"The last line of stderr before the crash in {id}: {Redactor()(line)}")
@@ -60,6 +63,8 @@ def execute(options: Options, outputs: Outputs) -> int:
 
                 notes.append(update_baseline(options.baseline, run, options.extends))
                 report = _judged(run, state, _load_baseline(options), options)
+        notes += _advice.accepting(report, options, outputs.paths.get("json"))
+        notes += _advice.mending(report, plan.adapter)
     finally:  # a baseline that cannot be written does not cost the run's results
         # Cleaned again, for what the baseline has added: its path and its reasons.
         _publish(clean(report, options.arguments), options, outputs, notes)
@@ -72,9 +77,15 @@ class _Observer:
     baseline: Baseline | None
     arguments: tuple[str, ...]
     updates_baseline: bool
+    parent: Baseline | None = None
+    """The baseline that --extends names."""
 
     def begin(self, loaded: Loaded, cases: int, seeds: range) -> None:
         info = Cleaner(loaded.adapter, self.arguments)(loaded.adapter)
+        if self.parent is not None:
+            from varspec.gate import check_parent
+
+            check_parent(self.parent, info)
         if self.baseline is not None:
             from varspec.gate import check_adapter, check_devices
 
@@ -125,18 +136,20 @@ def _judged(run: Report, state: RunState, baseline: Baseline | None, options: Op
     return structs.replace(judged, gate=structs.replace(judged.gate, accept=accept))
 
 
-def _check_parent(options: Options) -> None:
-    """Raise now what would otherwise come after the run."""
+def _load_parent(options: Options) -> Baseline | None:
+    """The baseline to extend. It raises now what would otherwise come after the run."""
     if options.against:
         from varspec.protocol.loading import require_findable
 
         require_findable(options.against)
-    if options.extends:
-        from varspec.gate import load_baseline
+    if options.extends is None:
+        return None
+    from varspec.gate import load_baseline
 
-        load_baseline(options.extends, may_extend=False)
-        if options.baseline and options.baseline.resolve() == options.extends.resolve():
-            raise SetupError(f"{options.baseline} cannot extend itself: name the parent's baseline")
+    parent = load_baseline(options.extends, may_extend=False)
+    if options.baseline and options.baseline.resolve() == options.extends.resolve():
+        raise SetupError(f"{options.baseline} cannot extend itself: name the parent's baseline")
+    return parent
 
 
 def _against(run: Report, state: RunState, options: Options, gateways: list[str]) -> Report:
@@ -177,6 +190,22 @@ def _run_parent(
     if (own.name, own.backend) == (other.name, other.backend):
         raise SetupError(f"{own.name} would be judged against itself: give the adapter a `name`")
     return parents_run
+
+
+def _cut_short(judged: Report, state: RunState, options: Options) -> str:
+    """A run that is red already spends less time on crashes and hangs than an update does."""
+    if state.quarantined:
+        return "a quarantine hid cases: raise --max-crashes until none does"
+    if options.update_baseline:
+        return ""
+    new = [
+        [f for f in result.findings if f.is_fatal and not f.known and not f.drawn]
+        for result in judged.results
+    ]
+    hangs = sum(finding.symptom.endswith(" hangs") for fatal in new for finding in fatal)
+    if hangs > 1 or any(len(fatal) >= options.plan.max_crashes for fatal in new):
+        return "it did not wait for every new crash or hang: run with --update-baseline"
+    return ""
 
 
 def _obstacle_to_update(run: Report, state: RunState) -> str:

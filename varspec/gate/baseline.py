@@ -20,6 +20,7 @@ from varspec.results import (
     BY,
     INTERMITTENT,
     AdapterInfo,
+    Environment,
     Finding,
     Known,
     Result,
@@ -36,6 +37,7 @@ DRAWN = "drawn"
 """Stands for the class of a drawn example, which changes with the seed."""
 ANY = ""
 """Stands for any class of example."""
+PYTHON = re.compile(r"[0-9]{1,3}\.[0-9]{1,3}")
 _ENDING = re.compile(r" (raises \w+|is refused|crashes|hangs)$|^the case ends: ")
 
 
@@ -146,6 +148,8 @@ class Entry:
     claims: tuple[Claim, ...]
     expires: date | None = None
     """The last day on which a flaky entry holds. No other entry has one."""
+    generated: str = ""
+    """The checksum of a reason that varspec wrote: see `reasons`."""
 
     def has_expired(self, today: date) -> bool:
         return self.expires is not None and self.expires < today
@@ -168,6 +172,8 @@ class Runner:
     backend: str
     device_kind: str
     """Of the run's first device, on which a case runs unless its id names another."""
+    python: str
+    """As `3.12`. Empty in a record that does not say, which stands for any."""
     spec: str
     devices: Mapping[str, Device]
     """In the adapter's order, as the routes are: many cases take the first."""
@@ -177,7 +183,7 @@ class Runner:
     storage: Storage
 
     @classmethod
-    def of(cls, info: AdapterInfo, platform: str, spec: str) -> Runner:
+    def of(cls, info: AdapterInfo, environment: Environment, spec: str) -> Runner:
         """What the adapter offers to this version of the suite."""
         kinds = {name: info.device_kinds.get(name, name) for name in info.devices}
         devices = {
@@ -191,7 +197,19 @@ class Runner:
             if not is_newer(route.since, spec)
         }
         kind = next((device.kind for device in devices.values()), "cpu")
-        return cls(platform, info.backend, kind, spec, devices, routes, info.shapes, info.storage)
+        python = found[0] if (found := PYTHON.match(environment.python)) else ""
+        where = (environment.platform, info.backend, kind, python)
+        return cls(*where, spec, devices, routes, info.shapes, info.storage)
+
+    @property
+    def machine(self) -> tuple[str, str, str]:
+        """What it shares with the runners that differ from it only in their Python."""
+        return self.platform, self.backend, self.device_kind
+
+    @property
+    def offer(self) -> tuple[object, ...]:
+        """For a comparison in which the order of devices and routes counts."""
+        return list(self.devices.values()), list(self.routes.items()), self.shapes, self.storage
 
     @property
     def first_device(self) -> str:
@@ -199,7 +217,7 @@ class Runner:
 
     @cached_property
     def selectors(self) -> Point:
-        values = (self.platform, self.backend or "none", self.device_kind)
+        values = (self.platform, self.backend or "none", self.device_kind, self.python or "any")
         return dict(zip(SELECTORS, map(word, values), strict=True))
 
 

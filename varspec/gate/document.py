@@ -14,7 +14,8 @@ from typing import Any
 
 import tomlkit
 
-_WIDTH = 100
+from varspec.gate.layout import LONGEST, WIDTH, laid_out
+
 # A string that is never closed takes the rest: to search again from each quote would be quadratic.
 _TOKEN = re.compile(
     r'"""(?:\\.?|[^\\])*?(?:"{3,5}|\Z)'
@@ -24,16 +25,6 @@ _TOKEN = re.compile(
     r"|#[^\n]*|[ \t]+|[^\s\"'#\[\]{},=]+|.",
     re.S,
 )
-
-
-def toml(value: Any) -> str:
-    """The value as TOML on one line."""
-    if isinstance(value, dict):
-        pairs = ", ".join(f"{tomlkit.key(k).as_string()} = {toml(v)}" for k, v in value.items())
-        return f"{{ {pairs} }}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(toml, value))}]"
-    return str(tomlkit.item(value).as_string())
 
 
 @dataclass(eq=False)
@@ -120,11 +111,16 @@ class Table:
         """The pair with this key, which is added at the end if there is none."""
         return self.pairs.setdefault(key, Pair(f"{tomlkit.key(key).as_string()} = ", "[]"))
 
-    def set(self, key: str, value: Any) -> None:
+    def set(self, key: str, value: Any, *, after: str = "") -> None:
+        """A new pair comes `after` that key, or else at the end."""
+        if after and key not in self.pairs:
+            keys = list(self.pairs)
+            keys.insert(keys.index(after) + 1, key)
+            self.pairs = {each: self.pair(each) for each in keys}
         pair = self.pair(key)
         if pair.value != value:
             pair.before += _comments(pair.text)
-            pair.text = toml(value)
+            pair.text = laid_out(value, len(pair.head))
 
     def remove(self, key: str) -> None:
         """Remove the pair, if there is one, but not the comments around it."""
@@ -190,10 +186,10 @@ class Document:
     def named(self, name: str) -> list[Table]:
         return [table for table in self.tables if table.name == name]
 
-    def add(self, name: str, *, after: Sequence[str]) -> Table:
+    def add(self, name: str, *, after: Sequence[str], comment: str = "") -> Table:
         """A new table below the last one that has this name or one of those."""
         last = max(n for n, table in enumerate(self.tables) if table.name in ("", name, *after))
-        self.tables.insert(last + 1, Table(name, f"{name}\n", "\n"))
+        self.tables.insert(last + 1, Table(name, f"{name}\n", f"\n{comment}"))
         return self.tables[last + 1]
 
     def remove(self, table: Table) -> None:
@@ -242,14 +238,15 @@ def _array(items: list[Item], indent: int) -> str:
     texts = [item.text for item in items if item.text]
     flat = f"[{', '.join(texts)}]"
     has_comments = any(item.above or item.beside for item in items)
-    if not has_comments and (len(texts) <= 1 or indent + len(flat) <= _WIDTH):
+    room = (WIDTH if texts[1:] else LONGEST) - indent
+    if not has_comments and "\n" not in flat and len(flat) <= room:
         return flat
     lines: list[str] = []
     has_room = False
     for item in items:
         lines += item.above
         is_word = bool(item.text) and " " not in item.text and not item.beside
-        if is_word and has_room and not item.above and len(lines[-1] + item.text) + 4 <= _WIDTH:
+        if is_word and has_room and not item.above and len(lines[-1] + item.text) + 4 <= WIDTH:
             lines[-1] += f" {item.text},"
         elif item.text or item.beside:
             lines.append(f"{item.text and item.text + ','}  {item.beside}".strip())

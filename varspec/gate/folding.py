@@ -9,7 +9,16 @@ from functools import reduce
 from typing import TypeAlias
 
 from varspec.gate.baseline import Runner
-from varspec.gate.patterns import DEFAULT, DEVICE_AXES, ID, SELECTORS, Pattern, Point, point
+from varspec.gate.patterns import (
+    DEFAULT,
+    DEVICE_AXES,
+    ID,
+    PYTHON_AXIS,
+    SELECTORS,
+    Pattern,
+    Point,
+    point,
+)
 
 _Box: TypeAlias = dict[str, frozenset[str]]
 """A pattern while it grows."""
@@ -170,7 +179,17 @@ class Ran:
 
     def _plain(self, pattern: Pattern) -> Pattern:
         """Leave out an axis that lists every recorded runner or device."""
+        pattern = self._with_own_pythons(pattern)
         return pattern.whatever(*(a for a, v in pattern.terms if v == self._recorded.get(a)))
+
+    def _with_own_pythons(self, pattern: Pattern) -> Pattern:
+        """Name a Python only to tell runners apart, so that the next release of it matches too."""
+        anywhere = pattern.whatever(PYTHON_AXIS)
+        own = {r.selectors[PYTHON_AXIS] for r in self._runners if anywhere.selects(r.selectors)}
+        if pattern == anywhere or not own:
+            return pattern
+        named = pattern.axes[PYTHON_AXIS] - (self._recorded[PYTHON_AXIS] - own)
+        return anywhere if named == own else pattern.where(PYTHON_AXIS, named) if named else pattern
 
 
 def as_set(members: Iterable[bool]) -> int:

@@ -9,7 +9,8 @@ from typing import TypeAlias
 
 ID = "#"
 """The axis whose value is a case's whole id."""
-SELECTORS = ("@platform", "@backend", "@device-kind")
+PYTHON_AXIS = "@python"
+SELECTORS = ("@platform", "@backend", "@device-kind", PYTHON_AXIS)
 """The axes that say which runner a case ran on. The `@` keeps them apart from a law's axes."""
 DEVICE_AXES = ("device", "other")
 DEFAULT = "default"
@@ -58,7 +59,9 @@ class Pattern:
             axes = {} if cases == "*" else _axes(cases)
         for name, values in _axes(found["when"]).items() if found["when"] else ():
             if f"@{name}" not in SELECTORS:
-                raise ValueError(f"{name!r} is no selector: use platform, backend or device-kind")
+                raise ValueError(
+                    f"{name!r} is no selector: use platform, backend, device-kind or python"
+                )
             axes[f"@{name}"] = values
         return cls(frozenset(axes.items()), _ids(found["except"] or ""))
 

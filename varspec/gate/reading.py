@@ -6,6 +6,7 @@ import difflib
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from varspec.gate.baseline import (
     ANY,
     FORMAT,
     GAPS,
+    PYTHON,
     Baseline,
     Claim,
     Device,
@@ -25,7 +27,8 @@ from varspec.gate.baseline import (
     Hole,
     Runner,
 )
-from varspec.gate.document import Document, Item, Pair, Table, toml
+from varspec.gate.document import Document, Item, Pair, Table
+from varspec.gate.layout import toml
 from varspec.gate.patterns import EVERY, Pattern, alternatives
 from varspec.gate.source import Source
 from varspec.results import Known, RouteInfo, Storage
@@ -97,6 +100,24 @@ def read_device(value: Any) -> Device:
     return Device(_text(value["name"]), _text(value["kind"]), dtypes, like)
 
 
+def read_runners(table: Table, spec: str) -> list[Runner]:
+    """One for each Python that the table names."""
+    required = ("platform", "device-kind", "devices", "routes")
+    _check_table(table, required, ("backend", "python", "spec", "shapes", "storage"))
+    runner = Runner(
+        platform=_get(table, "platform", _text),
+        backend=_get(table, "backend", _text) or "",
+        device_kind=_get(table, "device-kind", _text),
+        python="",
+        spec=newest([spec, _get(table, "spec", _spec) or spec]),
+        devices={device.name: device for device in _each(table, "devices", read_device)},
+        routes=dict(_each(table, "routes", read_route)),
+        shapes=_get(table, "shapes", _shapes),
+        storage=_get(table, "storage", _storage) or Storage(),
+    )
+    return [replace(runner, python=python) for python in _get(table, "python", _pythons) or [""]]
+
+
 class _Mistake(Exception):
     """Its arguments are a line and a message."""
 
@@ -146,21 +167,12 @@ def _parent(path: Path, may_extend: bool) -> Baseline:
 def _runners(tables: list[Table], spec: str) -> tuple[Runner, ...]:
     runners: list[Runner] = []
     for table in tables:
-        required = ("platform", "device-kind", "devices", "routes")
-        _check_table(table, required, ("backend", "spec", "shapes", "storage"))
-        runner = Runner(
-            platform=_get(table, "platform", _text),
-            backend=_get(table, "backend", _text) or "",
-            device_kind=_get(table, "device-kind", _text),
-            spec=newest([spec, _get(table, "spec", _spec) or spec]),
-            devices={device.name: device for device in _each(table, "devices", read_device)},
-            routes=dict(_each(table, "routes", read_route)),
-            shapes=_get(table, "shapes", _shapes),
-            storage=_get(table, "storage", _storage) or Storage(),
-        )
-        if any(other.selectors == runner.selectors for other in runners):
-            raise _Mistake(table.line, "this runner is recorded twice: remove one of its tables")
-        runners.append(runner)
+        for runner in read_runners(table, spec):
+            if any(other.selectors == runner.selectors for other in runners):
+                raise _Mistake(
+                    table.line, "this runner is recorded twice: remove one of its tables"
+                )
+            runners.append(runner)
     return tuple(runners)
 
 
@@ -188,7 +200,7 @@ def _gaps(table: Table) -> dict[str, dict[Hole, frozenset[Pattern]]]:
 
 
 def _entry(table: Table) -> Entry:
-    _check_table(table, ("status", "reason", "findings"), ("link", "expires"))
+    _check_table(table, ("status", "reason", "findings"), ("link", "expires", "generated"))
     status = _get(table, "status", lambda v: _one_of(v, ("bug", "by-design", "flaky"), "a status"))
     expires = _get(table, "expires", _date)
     if status == "flaky" and expires is None:
@@ -197,7 +209,8 @@ def _entry(table: Table) -> Entry:
         raise _Mistake(table.pairs["expires"].line, "only a flaky entry expires: remove the line")
     reason, link = _get(table, "reason", _text), _get(table, "link", _text) or ""
     known = Known(status=status, reason=reason, link=link)
-    return Entry(known, tuple(_each(table, "findings", read_claim)), expires)
+    claims = tuple(_each(table, "findings", read_claim))
+    return Entry(known, claims, expires, _get(table, "generated", _text) or "")
 
 
 def _get(table: Table, key: str, convert: Any) -> Any:
@@ -260,6 +273,13 @@ def _texts(value: Any) -> list[str]:
 
 def _patterns(value: Any) -> frozenset[Pattern]:
     return frozenset(map(Pattern.parse, _texts(value)))
+
+
+def _pythons(value: Any) -> list[str]:
+    versions = value if isinstance(value, list) else [value]
+    if not versions or not all(isinstance(v, str) and PYTHON.fullmatch(v) for v in versions):
+        raise ValueError('write `python` as versions in quotes: ["3.10", "3.12"]')
+    return versions
 
 
 def _shapes(value: Any) -> tuple[tuple[int, ...], ...]:

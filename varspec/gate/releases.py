@@ -16,6 +16,7 @@ from varspec.gate.fates import revealed
 from varspec.gate.judging import judge
 from varspec.gate.patterns import EVERY, ID, Pattern, word
 from varspec.gate.pinning import as_of, was_corrected
+from varspec.protocol.lineage import stands_for
 from varspec.results import (
     Change,
     ChangeKind,
@@ -36,7 +37,8 @@ _OF_A_FINDING = (ChangeKind.NEW_FINDING, ChangeKind.CHANGED, ChangeKind.REVEALED
 
 def compare(old: Report, new: Report) -> list[Change]:
     """The red changes are regressions: unlike a gate, nobody has to accept a fix or a choice."""
-    if old.adapter.name != new.adapter.name:
+    pairs = (old.adapter, new.adapter), (new.adapter, old.adapter)
+    if not any(one.name in stands_for(other) for one, other in pairs):
         raise SetupError(
             f"the reports are of different adapters, {old.adapter.name} and "
             f"{new.adapter.name}; `varspec report A.json B.json --html FILE` compares frameworks"
@@ -79,7 +81,7 @@ def as_baseline(report: Report, results: Iterable[Result], pin: str) -> Baseline
         adapter=report.adapter.name,
         adapter_line=0,
         spec=pin,
-        runners=(Runner.of(report.adapter, report.environment.platform, pin),),
+        runners=(Runner.of(report.adapter, report.environment, pin),),
         choices=_by_case((r, r.choice) for r in results if r.choice),
         gaps=_by_case((r, hole) for r in results for hole in Hole.all_of(r)),
         entries=(Entry(Known(status="bug", reason=""), claims),),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from varspec.errors import SetupError
 from varspec.gate.baseline import Baseline, Device, Runner
 from varspec.gate.patterns import DEFAULT, DEVICE_AXES, ID, SELECTORS, Point
+from varspec.protocol.lineage import stands_for
 from varspec.results import (
     BY,
     AdapterInfo,
@@ -34,11 +35,25 @@ NOTHING_COMPARED = Change(
 
 
 def check_adapter(baseline: Baseline, info: AdapterInfo) -> None:
-    """Raises `SetupError` if the baseline is another adapter's."""
-    if baseline.adapter != info.name:
+    """Raises `SetupError` if the baseline is another adapter's, or extends a stranger's."""
+    if baseline.parent is not None:
+        check_parent(baseline.parent, info)
+    # A subclass that stores values in its own way mends nothing: it is another subject.
+    stores_alike = all(runner.storage == info.storage for runner in baseline.runners)
+    if baseline.adapter not in (stands_for(info) if stores_alike else [info.name]):
         raise SetupError(
             f"{baseline.path}:{baseline.adapter_line}: this baseline is for {baseline.adapter!r}, "
             f"and the run is of {info.name!r}: give each adapter a file of its own"
+        )
+
+
+def check_parent(parent: Baseline, info: AdapterInfo) -> None:
+    """Raises `SetupError` for a baseline whose findings would excuse those of a stranger."""
+    if info.ancestors is not None and parent.adapter not in (info.name, *info.ancestors):
+        fix = f"extend the baseline of {' or '.join(info.ancestors)}" if info.ancestors else ""
+        raise SetupError(
+            f"{parent.path} cannot be extended: it is for {parent.adapter!r}, from which "
+            f"{info.name!r} does not derive; {fix or 'do without it'}"
         )
 
 
@@ -58,6 +73,7 @@ class Support:
     """This run's capabilities beside the recorded ones."""
 
     info: AdapterInfo
+    environment: Environment
     now: Runner
     """Without the routes that are newer than the record."""
     recorded: Runner
@@ -67,20 +83,25 @@ class Support:
 
     @classmethod
     def of(cls, baseline: Baseline, info: AdapterInfo, environment: Environment) -> Support:
-        now = Runner.of(info, environment.platform, baseline.spec)
+        now = Runner.of(info, environment, baseline.spec)
 
-        def likeness(other: Runner) -> tuple[bool, ...]:
-            same_platform = other.platform == now.platform
-            return other.backend == now.backend, other.device_kind == now.device_kind, same_platform
+        def likeness(other: Runner) -> tuple[int, ...]:
+            return (
+                other.backend == now.backend,
+                other.device_kind == now.device_kind,
+                other.platform == now.platform,
+                -abs(_minor(other.python) - _minor(now.python)),
+            )
 
         recorded = max(baseline.runners, key=likeness, default=replace(now, shapes=None))
         siblings = tuple(
             other
             for other in baseline.runners
-            if other is not recorded
+            if other.machine != recorded.machine
             and (other.platform, other.backend) == (now.platform, now.backend)
         )
-        return cls(info, Runner.of(info, now.platform, recorded.spec), recorded, siblings)
+        pinned = Runner.of(info, environment, recorded.spec)
+        return cls(info, environment, pinned, recorded, siblings)
 
     @property
     def pin(self) -> str:
@@ -88,7 +109,8 @@ class Support:
 
     @property
     def is_recorded(self) -> bool:
-        return self.now.selectors == self.recorded.selectors
+        """On any Python, since most frameworks behave the same on all."""
+        return self.now.machine == self.recorded.machine
 
     @property
     def has_details(self) -> bool:
@@ -183,14 +205,14 @@ class Support:
         that has seen them all.
         """
         if not self.is_recorded:
-            return Runner.of(self.info, self.now.platform, spec if whole else self.pin)
+            return Runner.of(self.info, self.environment, spec if whole else self.pin)
         names = [n for n, d in self.recorded.devices.items() if d not in self.absent_devices]
         idle = set(names) - self.now.devices.keys()
         if whole and idle.isdisjoint(self.info.found_devices):
             names += [name for name in self.now.devices if name not in names]
         used = (device for name, device in self.now.devices.items() if name in names)
         devices = [self.recorded.devices[name] if name in idle else next(used) for name in names]
-        runner = Runner.of(self.info, self.now.platform, spec if whole and not idle else self.pin)
+        runner = Runner.of(self.info, self.environment, spec if whole and not idle else self.pin)
         return replace(runner, devices={device.name: device for device in devices})
 
     @cached_property
@@ -208,11 +230,7 @@ class Support:
 
     def _lacks(self, one: Runner, other: Runner) -> Losses | None:
         """What only the first covers. None if they are alike, or the record does not say."""
-        offers = [
-            (list(r.devices.values()), list(r.routes.items()), r.shapes, r.storage)
-            for r in (one, other)
-        ]
-        if offers[0] == offers[1] or not self.has_details:
+        if one.offer == other.offer or not self.has_details:
             return None
         from varspec.gate.coverage import losses  # with NumPy and every law
 
@@ -311,6 +329,10 @@ def _narrowings(was: RouteInfo, now: RouteInfo) -> Iterator[str]:
         yield f"is now only for {_listed(now.devices)}"
     if now.raw and not was.raw:
         yield "is now raw, so that less is demanded of it"
+
+
+def _minor(python: str) -> int:
+    return int(python.partition(".")[2] or 0)
 
 
 def _listed(items: Iterable[object]) -> str:

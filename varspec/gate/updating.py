@@ -3,52 +3,62 @@
 from __future__ import annotations
 
 import os
-import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
 
 import filelock
 
 from varspec import clauses
+from varspec.causes import Sighting, causes, rank, sightings
 from varspec.errors import SetupError
 from varspec.files import write_atomically
-from varspec.gate import writing
-from varspec.gate.baseline import DRAWN, GAPS, Baseline, Entry, Gap, Hole, Sign
+from varspec.gate import reasons, writing
+from varspec.gate.baseline import DRAWN, GAPS, Baseline, Entry, Gap, Hole, Runner, Sign
 from varspec.gate.document import Document
 from varspec.gate.folding import Ran, as_set
 from varspec.gate.inheritance import Parent
 from varspec.gate.judging import day_of, judge
-from varspec.gate.patterns import EVERY, SELECTORS, Pattern, any_matches, point
+from varspec.gate.patterns import EVERY, PYTHON_AXIS, SELECTORS, Pattern, any_matches, point
 from varspec.gate.pinning import as_of, symptom_as_of
 from varspec.gate.reading import read
 from varspec.gate.source import Source
 from varspec.gate.support import Support, check_adapter, check_devices
-from varspec.results import BY, INTERMITTENT, Finding, Known, Report, Result
-from varspec.versions import is_newer
+from varspec.results import BY, INTERMITTENT, Change, Finding, Known, Report, Result
+from varspec.versions import is_newer, key
 
-_REASON_WIDTH = 200
 _LOCK_SECONDS = 120
 _FLAKY_FOR = timedelta(days=30)
 
 
+def obstacle_to_recording(report: Report) -> str:
+    """Why no baseline may record the run, and what to do. Empty if one may."""
+    if not report.complete:
+        why = report.incomplete_reason or "not every case ran"
+        return f"the run is incomplete ({why}): mend that first"
+    if report.run.cut_short:
+        return f"the run was cut short ({report.run.cut_short})"
+    return ""
+
+
 def update_baseline(path: Path, report: Report, extends: Path | None = None) -> str:
-    """Record the run in the file, which need not exist yet, and say what that changed.
+    return record_runs(path, [report], extends)
+
+
+def record_runs(path: Path, reports: Sequence[Report], extends: Path | None = None) -> str:
+    """Record all the runs in the file or none, and say what that changed. It need not exist yet.
 
     With `extends`, the file from now on leaves out what that baseline holds.
     """
-    if not report.complete:
-        raise SetupError(
-            f"{path} was not updated, since the run is incomplete "
-            f"({report.incomplete_reason or 'not every case ran'}): mend that, then update"
-        )
+    for obstacle in filter(None, map(obstacle_to_recording, reports)):
+        raise SetupError(f"{path} was not updated, since {obstacle}")
     # A lock that is a file's mere existence holds on a shared disk too, and leaves nothing behind.
     lock = f"{os.path.realpath(path)}.lock"
     try:
         with filelock.SoftFileLock(lock, timeout=_LOCK_SECONDS):
-            return _update(path, report, extends)
+            return _update(path, reports, extends)
     except filelock.Timeout:
         raise SetupError(
             f"{path} was not updated, since it is locked: if no other update runs, remove {lock}"
@@ -57,17 +67,36 @@ def update_baseline(path: Path, report: Report, extends: Path | None = None) -> 
         raise SetupError(f"cannot lock {path}: {error.strerror}; name another place") from None
 
 
-def _update(path: Path, report: Report, extends: Path | None) -> str:
+def _update(path: Path, reports: Sequence[Report], extends: Path | None) -> str:
     is_new = not path.exists()
     source = Source(path, "") if is_new else Source.read(path)
-    document = writing.blank(report) if is_new else source.document()
+    document = writing.blank(reports[0]) if is_new else source.document()
     before = str(document)
     if extends is not None:
+        if os.path.realpath(extends) == os.path.realpath(path):
+            raise SetupError(f"{path} cannot extend itself: name the parent's baseline")
         document.tables[0].set("extends", Path(os.path.relpath(extends, path.parent)).as_posix())
-    old = read(source, document)
+    old = new = read(source, document)
+    for report in reports:
+        _record(source, document, new, report)
+        document = Document(str(document))
+        new = read(source, document)  # never write what cannot be read back
+    for report in reports[:-1]:
+        _require_green(new, report)
+    text, rest = str(document), "".join(dict.fromkeys(_left_out(new, r) for r in reports))
+    if text == before:
+        return f"{path} is up to date.{rest}"
+    write_atomically(path, source.encode(text))
+    if is_new:
+        return f"Created {path}.{_to_review(old, new)}{rest}"
+    accepted = _accepted(old, new, reports)
+    rest += _other_pythons(new, reports) if accepted else ""
+    return f"Updated {path}{accepted}.{_to_review(old, new)}{rest}"
+
+
+def _record(source: Source, document: Document, old: Baseline, report: Report) -> None:
     check_adapter(old, report.adapter)
     check_devices(old, report.adapter, report.environment)
-
     support = Support.of(old, report.adapter, report.environment)
     whole = not report.run.clauses and not _is_shard(report)
     runner = support.updated(spec=report.spec_version, whole=whole)
@@ -77,19 +106,22 @@ def _update(path: Path, report: Report, extends: Path | None) -> str:
             finding.since, runner.spec
         ):
             raise SetupError(
-                f"{path} was not updated, since specification {runner.spec} cannot record "
+                f"{old.path} was not updated, since specification {runner.spec} cannot record "
                 f"{finding.signature}: update from a run of every case, which adopts a newer one"
             )
     writing.set_runner(document, old, runner)
     _record_results(document, read(source, document), report, support.pin)
 
-    text = str(document)
-    new = read(source, Document(text))  # never write what cannot be read back
-    if text == before:
-        return f"{path} is up to date.{_left_out(new, report)}"
-    write_atomically(path, source.encode(text))
-    done = f"Created {path}" if is_new else f"Updated {path}{_accepted(old, new, report)}"
-    return f"{done}.{_to_review(old, new)}{_left_out(new, report)}"
+
+def _require_green(baseline: Baseline, report: Report) -> None:
+    """A later run must not undo what an earlier one has recorded."""
+    for change in _changes(report, baseline):
+        if change.red:
+            place = f" in {change.clause} [{change.case}]" * bool(change.case)
+            raise SetupError(
+                f"{baseline.path} was not updated, since the runs contradict each other{place} "
+                f"({change.kind}: {change.message}): give one run of each kind of machine"
+            )
 
 
 def _is_shard(report: Report) -> bool:
@@ -105,33 +137,39 @@ def _record_results(document: Document, baseline: Baseline, report: Report, old_
         if support.is_on_recorded_devices(at) and not support.may_need_idle_device(result):
             by_clause[result.clause].append((result, at))
     drafts = [_Draft.of(entry) for entry in baseline.entries]
-    parent = Parent(baseline.parent, report.adapter)
+    parent, numbers = Parent(baseline.parent, report.adapter), _causes(report, baseline)
     for clause in (id for id in clauses.all_clauses() if id in by_clause):
         results, points = zip(*by_clause[clause], strict=True)
         ran = Ran(points, baseline.runners, support.idle_devices, is_shard=_is_shard(report))
-        update = _ClauseUpdate(clause, results, ran, support, parent, old_pin)
+        update = _ClauseUpdate(clause, results, ran, support, parent, old_pin, numbers)
         update.record_gaps(document, baseline)
         update.record_choices(document, baseline)
         update.record_findings(drafts, day_of(report))
     count = len(baseline.entries)
-    drafts[count:] = [*_joined(drafts[count:]), *_flaky(baseline, support, report)]
-    writing.set_entries(document, [(draft.entry, draft.revised) for draft in drafts])
+    drafts[count:] = sorted(drafts[count:], key=lambda draft: draft.cause)
+    drafts += _flaky(baseline, support, report)
+    writing.set_entries(document, [(draft.finished(), draft.revised) for draft in drafts])
 
 
-def _joined(new: list[_Draft]) -> list[_Draft]:
-    """One message under several clauses most likely has one cause, so it gets one entry."""
-    by_reason: dict[Known, _Draft] = {}
-    for draft in new:
-        by_reason.setdefault(draft.entry.known, draft).revised.update(draft.revised)
-    return list(by_reason.values())
+def _causes(report: Report, baseline: Baseline) -> dict[tuple[str, str, Sign], int]:
+    """For each finding that the baseline does not know, its cause. The worst has the number 0."""
+    pin = Support.of(baseline, report.adapter, report.environment).pin
+    judged = judge(report, baseline, allow_fixed=False, accept="")
+    unknown = (sighting for sighting in sightings(judged.results) if not sighting[1].known)
+    return {
+        (result.clause, result.case, Sign.of(finding, pin)): number
+        for number, cause in enumerate(causes(unknown))
+        for result, finding in cause.members
+    }
 
 
 def _flaky(baseline: Baseline, support: Support, report: Report) -> Iterable[_Draft]:
     """An entry for each intermittent death that none claims. The next run may well not have it."""
     today, runner = day_of(report), support.now.selectors
     cases = EVERY
-    if len(baseline.runners) > 1:
+    if len({each.machine for each in baseline.runners}) > 1:
         cases = Pattern(frozenset((axis, frozenset([value])) for axis, value in runner.items()))
+        cases = cases.whatever(PYTHON_AXIS)
     drafts = {}
     for result in report.results:
         for finding in result.findings:
@@ -151,6 +189,10 @@ class _Draft:
     """By clause."""
     revised: dict[str, writing.Claimed] = field(default_factory=dict)
     """Only for the clauses in which something changed."""
+    seen: dict[reasons.Subject, Sighting] = field(default_factory=dict)
+    """For each finding that it claims and the run shows, the best example."""
+    cause: int = -1
+    """For a new entry, the number of the cause that it is for."""
 
     @classmethod
     def of(cls, entry: Entry) -> _Draft:
@@ -159,6 +201,11 @@ class _Draft:
             claimed = draft.claimed.setdefault(claim.clause, {})
             claimed |= {sign: claimed.get(sign, frozenset()) | claim.cases for sign in claim.signs}
         return draft
+
+    def finished(self) -> Entry:
+        claimed = self.claimed | self.revised
+        subjects = [(clause, sign) for clause, signs in claimed.items() for sign in signs]
+        return reasons.refreshed(self.entry, subjects, self.seen)
 
 
 @dataclass(frozen=True)
@@ -170,6 +217,7 @@ class _ClauseUpdate:
     parent: Parent
     old_pin: str
     """The version by which the entries name their symptoms, if this update adopts a newer one."""
+    causes: Mapping[tuple[str, str, Sign], int]
 
     def record_gaps(self, document: Document, baseline: Baseline) -> None:
         old = baseline.gaps.get(self.clause, {})
@@ -217,9 +265,7 @@ class _ClauseUpdate:
         for draft, claims in wanted.items():
             if draft.entry.expires is None or draft.entry.has_expired(today):
                 self._revise(draft, claims)
-            if not draft.entry.known.reason:
-                known = Known(status="bug", reason=self._simplest_message(claims))
-                draft.entry = replace(draft.entry, known=known)
+            self._note_sightings(draft, claims)
 
     def _still_true(self, draft: _Draft, seen: dict[Sign, int], today: date) -> dict[Sign, int]:
         """For each sign that the entry claims, the cases in which the run has not refuted it."""
@@ -244,6 +290,7 @@ class _ClauseUpdate:
         """The entry for a new finding: one that explains it already, or else a new one."""
         at = point(self.results[n].case, self.support.now.selectors)
         known = Known(status="bug", reason="")
+        cause = self.causes.get((self.clause, self.results[n].case, sign), -1)
         former = Sign(symptom_as_of(sign.symptom, self.old_pin), sign.example_class)
         plain = Sign(former.symptom, sign.example_class.partition(BY)[0])  # by the case's own route
         for draft in drafts:
@@ -257,24 +304,17 @@ class _ClauseUpdate:
             symptoms = {other.symptom for other in draft.claimed.get(self.clause, {})}
             # That a symptom has spread may well be the same bug, but was hardly the same design.
             has_spread = draft.entry.known.status == "bug" and sign.symptom in symptoms
-            if draft.entry.known == known or (has_spread and not known.reason):
+            is_its_cause = draft.entry.known == known and (known.reason or draft.cause == cause)
+            if is_its_cause or (has_spread and not known.reason):
                 return draft
-        drafts.append(_Draft(Entry(known, ())))
+        drafts.append(_Draft(Entry(known, ()), cause=cause))
         return drafts[-1]
 
-    def _simplest_message(self, claims: dict[Sign, int]) -> str:
-        *_, message = min(
-            (
-                finding.drawn,
-                -claims[sign].bit_count(),
-                finding.size,
-                n,
-                finding.message or str(sign),
-            )
-            for n, sign, finding in self._findings()
-            if claims.get(sign, 0) >> n & 1
-        )
-        return textwrap.shorten(message, _REASON_WIDTH, placeholder=" ...")
+    def _note_sightings(self, draft: _Draft, claims: dict[Sign, int]) -> None:
+        for n, sign, finding in self._findings() if claims else ():
+            if claims.get(sign, 0) >> n & 1:
+                subject, sighting = (self.clause, sign), (self.results[n], finding)
+                draft.seen[subject] = min(draft.seen.get(subject, sighting), sighting, key=rank)
 
     def _findings(self) -> Iterator[tuple[int, Sign, Finding]]:
         """Each with the number of its case, but for the parent's and those of no case."""
@@ -291,12 +331,15 @@ def _on_any_runner(patterns: Iterable[Pattern]) -> Iterator[Pattern]:
     return (pattern.whatever(*SELECTORS) for pattern in patterns)
 
 
-def _accepted(old: Baseline, new: Baseline, report: Report) -> str:
-    gate = judge(report, old, allow_fixed=False, accept="").gate
-    left = judge(report, new, allow_fixed=False, accept="").gate
+def _changes(report: Report, baseline: Baseline) -> tuple[Change, ...]:
+    gate = judge(report, baseline, allow_fixed=False, accept="").gate
     assert gate is not None
-    assert left is not None
-    kinds = Counter(str(change.kind) for change in set(gate.changes) - set(left.changes))
+    return gate.changes
+
+
+def _accepted(old: Baseline, new: Baseline, reports: Sequence[Report]) -> str:
+    had, left = ({c for report in reports for c in _changes(report, b)} for b in (old, new))
+    kinds = Counter(str(change.kind) for change in had - left)
     parts = [f"{count} {kind}" for kind, count in sorted(kinds.items())]
     if new.spec != old.spec:
         parts.append(f"specification {new.spec}")
@@ -304,9 +347,18 @@ def _accepted(old: Baseline, new: Baseline, report: Report) -> str:
 
 
 def _to_review(old: Baseline, new: Baseline) -> str:
-    count = len({entry.known for entry in new.entries} - {entry.known for entry in old.entries})
+    had = {entry.known for entry in old.entries}
+    count = sum(entry.known not in had for entry in new.entries)
     noun = "entry" if count == 1 else "entries"
-    return f" Review the status and reason of {count} new {noun}." if count else ""
+    return f" Review the status and reason of {count} {noun}." if count else ""
+
+
+def _other_pythons(new: Baseline, reports: Sequence[Report]) -> str:
+    ran = [Runner.of(report.adapter, report.environment, new.spec) for report in reports]
+    recorded = {r.python for r in new.runners if r.machine in {each.machine for each in ran}}
+    if others := ", ".join(sorted(recorded - {each.python for each in ran}, key=key)):
+        return f"\nNothing has changed for Python {others}: update there too, or accept its run."
+    return ""
 
 
 def _left_out(new: Baseline, report: Report) -> str:

@@ -8,8 +8,11 @@ from typing import Any, TypeAlias, TypeVar
 
 import msgspec
 
+from varspec import versions
+from varspec.gate import comments
 from varspec.gate.baseline import ANY, FORMAT, Baseline, Claim, Device, Entry, Gap, Runner, Sign
-from varspec.gate.document import Document, Table, toml
+from varspec.gate.document import Document, Table
+from varspec.gate.layout import OneOrMore, element, toml
 from varspec.gate.patterns import EVERY, Pattern
 from varspec.gate.reading import (
     CHOICES,
@@ -21,9 +24,9 @@ from varspec.gate.reading import (
     read_device,
     read_gap,
     read_route,
+    read_runners,
 )
 from varspec.results import Report, RouteInfo
-from varspec.versions import oldest
 
 Claimed: TypeAlias = dict[Sign, frozenset[Pattern]]
 """What one entry claims of one clause."""
@@ -32,29 +35,50 @@ _Fact = TypeVar("_Fact")
 _Member = TypeVar("_Member", bound=Hashable)
 _Key = TypeVar("_Key", bound=Hashable)
 
-_HEADING = """\
-# The results that varspec's gate accepts. `--update-baseline` keeps this file current, and keeps
-# your comments, reasons and links.
-"""
+# The blank line makes a comment the heading of all such tables, which stays when the first goes.
+_COMMENTS = {
+    RUNNER: f"{comments.RUNNER}\n",
+    CHOICES: comments.CHOICES,
+    NOT_RUN: comments.NOT_RUN,
+    KNOWN: f"{comments.KNOWN}\n",
+}
 
 
 def blank(report: Report) -> Document:
-    document = Document(f"{_HEADING}format = {FORMAT}\n")
+    document = Document(f"{comments.TOP}format = {FORMAT}\n")
     document.tables[0].set("adapter", report.adapter.name)
     document.tables[0].set("spec", report.spec_version)
     return document
 
 
 def set_runner(document: Document, baseline: Baseline, runner: Runner) -> None:
-    tables = document.named(RUNNER)
-    runners = dict(zip(tables, baseline.runners, strict=True))
-    table = next((t for t in tables if runners[t].selectors == runner.selectors), None)
-    if table is None:
-        table = _add(document, RUNNER)
-        table.set("platform", runner.platform)
+    """Runners that differ only in their Python share a table for as long as they offer the same."""
+    tables = {table: read_runners(table, baseline.spec) for table in document.named(RUNNER)}
+    own = [table for table, runners in tables.items() if runners[0].machine == runner.machine]
+    others = {t: [r for r in tables[t] if r.python not in ("", runner.python)] for t in own}
+    alike = (t for t in own if others[t] and _offer(others[t][0]) == _offer(runner))
+    home = next(alike, None) or next((t for t in own if not others[t]), None)
+    if home is None:
+        home = _add(document, RUNNER)
+        home.set("platform", runner.platform)
         if runner.backend:
-            table.set("backend", runner.backend)
-        table.set("device-kind", runner.device_kind)
+            home.set("backend", runner.backend)
+        home.set("device-kind", runner.device_kind)
+    for table, runners in (others | {home: [*others.get(home, ()), runner]}).items():
+        tables[table] = runners
+        if not runners:
+            document.remove(table)
+        elif pythons := sorted((r.python for r in runners if r.python), key=versions.key):
+            table.set("python", pythons, after="device-kind")
+    _set_offer(document, home, runner)
+    _set_pins(document, {table: runners[0] for table, runners in tables.items() if runners})
+
+
+def _offer(runner: Runner) -> tuple[object, ...]:
+    return runner.spec, *runner.offer
+
+
+def _set_offer(document: Document, table: Table, runner: Runner) -> None:
     _set_in_order(table, "devices", [_device(d) for d in runner.devices.values()], read_device)
     _set_in_order(table, "routes", [_route(*route) for route in runner.routes.items()], read_route)
     if runner.shapes is not None:
@@ -64,12 +88,11 @@ def set_runner(document: Document, baseline: Baseline, runner: Runner) -> None:
         table.set("storage", msgspec.json.decode(msgspec.json.encode(runner.storage)))
     else:
         table.remove("storage")
-    _set_pins(document, {**runners, table: runner})
 
 
 def _set_pins(document: Document, runners: Mapping[Table, Runner]) -> None:
     """The file pins the oldest version. A runner that has adopted a newer one says so."""
-    pin = oldest(runner.spec for runner in runners.values())
+    pin = versions.oldest(runner.spec for runner in runners.values())
     document.tables[0].set("spec", pin)
     for table, runner in runners.items():
         if runner.spec == pin:
@@ -101,7 +124,7 @@ def set_choice(document: Document, clause: str, options: Mapping[str, frozenset[
     elif list(options.values()) == [{EVERY}]:
         table.set(clause, next(iter(options)))
     else:
-        table.set(clause, {option: _one_or_list(cases) for option, cases in options.items()})
+        table.set(clause, {option: OneOrMore.of(cases) for option, cases in options.items()})
 
 
 def set_entries(document: Document, entries: Sequence[tuple[Entry, Mapping[str, Claimed]]]) -> None:
@@ -109,6 +132,9 @@ def set_entries(document: Document, entries: Sequence[tuple[Entry, Mapping[str, 
     tables = document.named(KNOWN)
     for n, (entry, revised) in enumerate(entries):
         table = tables[n] if n < len(tables) else _new_entry(document, entry)
+        if entry.generated:
+            table.set("reason", entry.known.reason)
+            table.set("generated", entry.generated, after="reason")
         left = [_set_claims(table, clause, claimed) for clause, claimed in revised.items()]
         if left and not left[-1]:
             document.remove(table)
@@ -167,7 +193,7 @@ def _set_list(
     pair = table.pair(key)
     old = [(read(item.value), item.text) for item in pair.items()]
     stated, wanted = [fact for fact, _ in old], [fact for fact, _ in facts]
-    added = [toml(value) for fact, value in facts if fact not in stated]
+    added = [element(value) for fact, value in facts if fact not in stated]
     concerned = [n for n, fact in enumerate(stated) if is_concerned(fact)]
     gone = [n for n in concerned if stated[n] not in wanted]
     if added or gone:
@@ -184,11 +210,13 @@ def _set_in_order(
     pair = table.pair(key)
     old = {read(item.value): item.text for item in pair.items()}
     if list(old) != list(map(read, values)):
-        pair.set_items([old.get(read(value)) or toml(value) for value in values])
+        pair.set_items([old.get(read(value)) or element(value) for value in values])
 
 
 def _add(document: Document, name: str) -> Table:
-    return document.add(name, after=TABLES[: TABLES.index(name)])
+    is_first = not document.named(name) and _COMMENTS[name].strip() not in str(document)
+    comment = _COMMENTS[name] if is_first else ""
+    return document.add(name, after=TABLES[: TABLES.index(name)], comment=comment)
 
 
 def _only(document: Document, name: str) -> Table:
@@ -211,12 +239,7 @@ def _route(id: str, route: RouteInfo) -> str:
 def _claim(claim: Claim) -> dict[str, Any]:
     return {
         "clause": claim.clause,
-        "cases": _one_or_list(claim.cases),
-        "symptom": _one_or_list(claim.symptoms),
-        "examples": "|".join(sorted(claim.examples)),
+        "cases": OneOrMore.of(claim.cases),
+        "symptom": OneOrMore.of(claim.symptoms),
+        "examples": OneOrMore(["|".join(sorted(claim.examples))]),
     }
-
-
-def _one_or_list(values: Iterable[object]) -> str | list[str]:
-    texts = sorted(map(str, values))
-    return texts[0] if len(texts) == 1 else texts

@@ -15,6 +15,7 @@ import msgspec
 from varspec import clauses
 from varspec.errors import SetupError
 from varspec.protocol.adapter import DTYPES, PROTOCOL_VERSION, Adapter
+from varspec.protocol.lineage import ancestors, stands_for
 from varspec.protocol.revision import revision
 from varspec.protocol.routes import Route, find_routes
 from varspec.protocol.signatures import OPERATIONS
@@ -37,6 +38,7 @@ class Backend:
     ) -> None:
         self.adapter = adapter
         self.name = adapter.name or type(adapter).__name__.lower()
+        self._ancestors = ancestors(adapter)
         if adapter.protocol_version > PROTOCOL_VERSION:
             raise SetupError(
                 f"{self.name} is written for protocol {adapter.protocol_version}, and this varspec "
@@ -134,6 +136,7 @@ class Backend:
         commit, is_dirty = revision(file)
         return AdapterInfo(
             name=self.name,
+            ancestors=self._ancestors,
             framework_version=str(self.adapter.framework_version),
             backend=str(self.adapter.backend),
             location=file and str(Path(file).parent),
@@ -216,7 +219,8 @@ class Backend:
 
     def _framework_file(self) -> str:
         """Where the package named like the adapter lies: a checkout, or a release by mistake?"""
-        module = sys.modules.get(self.name)
+        names = stands_for(AdapterInfo(name=self.name, ancestors=self._ancestors))
+        module = next((sys.modules[name] for name in names if name in sys.modules), None)
         file = getattr(module, "__file__", None) if inspect.ismodule(module) else None
         return str(file or "")
 
