@@ -35,6 +35,7 @@ CASES = {
 }
 RUNNERS = [
     {"backend": "jax"},
+    {"backend": "jax", "python": "3.10.0"},
     {"backend": "torch"},
     {"backend": "jax", "platform": "darwin"},
 ]

@@ -12,6 +12,7 @@ WIDTH = 100
 """To which lines are filled."""
 LONGEST = 150
 """A value stays on one line up to here, so that a finding is mostly one line of a diff."""
+_SHORT = 40
 _INDENT = "  "
 _PIECE = re.compile(r"[^ |,]*[ |,]*")
 
@@ -54,13 +55,20 @@ def element(value: Any) -> str:
 
 
 def _table(table: dict[str, Any], column: int, indent: str) -> str:
-    """TOML lets an inline table break only inside a value, so each leaves room for the next key."""
-    heads, text = list(map(_head, table)), "{ "
-    for head, value, following in zip(heads, table.values(), [*heads[1:], ""], strict=True):
-        text += head
+    """TOML lets an inline table break only inside a value, so each leaves room for what follows."""
+    rooms = [len(_head(key)) + _unbroken(value) for key, value in table.items()]
+    text = "{ "
+    for (key, value), room in zip(table.items(), [*rooms[1:], 0], strict=True):
+        text += _head(key)
         used = len(text.rpartition("\n")[2]) + column * ("\n" not in text)
-        text += laid_out(value, used + len(following), indent) + ", " * bool(following)
+        text += laid_out(value, used + room, indent) + ", " * bool(room)
     return f"{text} }}"
+
+
+def _unbroken(value: Any) -> int:
+    """The length of a value that is too short to be worth lines of its own, or else 0."""
+    length = len(toml(value))
+    return length if length <= _SHORT else 0
 
 
 def _text(text: str, indent: str) -> str:
