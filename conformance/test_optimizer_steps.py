@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from varspec.testing import (
     holds,
     law,
     same,
+    some,
 )
 
 from .support import given, then
@@ -469,6 +471,14 @@ def test_unfrozen_later(fw: Recorder) -> None:
     else:
         training.check("it stays as it was, or takes its first step", model.step(USES).values)
         fw.choose("trained")
+
+
+@law("optimizer.wider-gradient", **trains(), rule=first_route("sgd"), dtype=some("float16"))
+def test_wider_gradient(fw: Recorder) -> None:
+    training = Training.of(fw)
+    replace(training, dtype="float32").accepts(gradients(0))
+    for key in KEYS:
+        fw.check("the parameter keeps its dtype", equal(fw.dtype(training.member(key)), "float16"))
 
 
 @law("optimizer.overflow", **trains(), rule=SGD, apply_gradients=EACH)

@@ -89,6 +89,10 @@ class Layers(Variables):
         streams[name].reseed(seed)
 
     @since("1.1")
+    def examine(self, module: Module) -> None:
+        varref.split(module, [])
+
+    @since("1.1")
     def guarded__name_for_a_group(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         varref.split(holding({"a": a, "b": b}), "a" if is_mistaken else ["a"])
 

@@ -261,6 +261,11 @@ def _overflows(optimizer):
     )
 
 
+@fault("optimizer.wider-gradient", Variable.grad.fset)
+def parameter_takes_the_dtype_of_its_gradient(real, self, grad):
+    real(self if grad is None else self.cast(to_numpy(grad).dtype), grad)
+
+
 @fault("optimizer.overflow", SGD.step)
 def overflow_empties_the_slots(real, self):
     (_forget if _overflows(self) else real)(self)

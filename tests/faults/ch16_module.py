@@ -372,3 +372,11 @@ def refused_split_leaves_the_module_frozen(real, module, *groups):
     parts = real(module, *groups)
     module.set_trainable(True)
     return parts
+
+
+@fault("module.examined", _stateless.split)
+def split_leaves_zeros_behind(real, module, *groups):
+    parts = real(module, *groups)
+    for parameter in module.parameters():
+        parameter.assign(parameter.numpy() * 0)
+    return parts

@@ -138,6 +138,13 @@ class Trees(Protocol):
     def load_from(self, module: Module, source: Module, /) -> None:
         """Load in place the state of a module that was built alike, in memory or by a file."""
 
+    @Declaration(pairs_with="branch", valid=_alone)
+    def examine(self, module: Module, /) -> None:
+        """Pass the module to a function that promises to leave it alone, and drop the result.
+
+        Each route is one such function: a summary, a view, an export or a dry run.
+        """
+
     @Declaration(valid=lambda fw: [plain.variable(fw), plain.variable(fw), False])
     def guarded(self, a: Variable, b: Variable, is_mistaken: bool, /) -> None:
         """A call that leaves these parameters as they are, made rightly or with one mistake.
