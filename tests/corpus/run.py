@@ -5,56 +5,22 @@ does not hold, or an environment is missing.
 """
 
 import argparse
-import os
 import re
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import releases
 from entries import HERE, bugs
 
 from varspec.report.reading import read_report
-
-ROOT = HERE.parents[1]
 
 
 class ClaimError(Exception):
     """An entry says something that is not so."""
 
 
-class Release:
-    """A framework's environment, with some of its packages replaced by other releases."""
-
-    def __init__(self, framework, pins, envs, store):
-        self.name = " ".join(pins) or "the pinned release"
-        self._python = envs.resolve() / framework / "bin" / "python"
-        if not self._python.exists():
-            raise ClaimError(f"not run: there is no {self._python}; run `tox -e {framework}`")
-        # The checkout comes before whatever varspec the environment was made with.
-        search = [*([self._installed(pins, store)] if pins else []), ROOT, ROOT / "reference"]
-        self._environment = os.environ | {
-            "PYTHONPATH": os.pathsep.join(map(str, search)),
-            "KERAS_BACKEND": framework.removeprefix("keras-"),
-        }
-
-    def _installed(self, pins, store):
-        folder = store.resolve() / "+".join(pins)
-        if not folder.exists():
-            # An install that breaks off must not pass for a release in the next run.
-            partial = folder.with_name(f"{folder.name}.partial")
-            options = ["-q", "--upgrade", "--no-deps", "--no-build-isolation", "--target", partial]
-            if subprocess.run([self._python, "-m", "pip", "install", *options, *pins]).returncode:
-                raise ClaimError(f"not run: pip cannot install {self.name}")
-            partial.rename(folder)
-        return folder
-
-    def python(self, *arguments, folder):
-        command = [self._python, *arguments]
-        return subprocess.run(
-            command, env=self._environment, cwd=folder, capture_output=True, text=True
-        )
-
+class Release(releases.Release):
     def expect(self, what, code, *, fails):
         """Raises unless the script ends so. Returns what it wrote to stderr."""
         with tempfile.TemporaryDirectory() as folder:
@@ -100,8 +66,7 @@ def check(bug, envs, store):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="the bugs to check; by default all")
-    parser.add_argument("--envs", type=Path, default=ROOT / ".tox", help="tox's work folder")
-    parser.add_argument("--releases", type=Path, default=ROOT / "build" / "releases")
+    releases.add_options(parser)
     args = parser.parse_args()
     chosen = [bug for bug in bugs() if bug.name in args.names or not args.names]
     if unknown := set(args.names) - {bug.name for bug in chosen}:
@@ -113,7 +78,7 @@ def main():
             check(bug, args.envs, args.releases)
             said = f"found by {bug.found.clause}" if bug.found else f"missed: {bug.missed}"
             found += bug.found is not None
-        except ClaimError as error:
+        except (ClaimError, releases.UnavailableError) as error:
             said = f"WRONG: {error}"
             wrong += 1
         print(f"{bug.name}: {said}", flush=True)
