@@ -52,7 +52,7 @@ def test_backends_and_devices_are_no_releases():
         (
             [failure(STORES, "n=1"), result(STORES, "n=2")],
             [result(STORES, "n=1"), failure(STORES, "n=2")],
-            "broken in 1 case, mended in 1 case",
+            "broken in 1 case, partly mended in 1 case",
         ),
         (
             [result(STORES), failure(STORES, "write=gone")],

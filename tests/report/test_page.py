@@ -205,12 +205,19 @@ def test_links_and_tabs_keep_the_filters(visit):
 
 
 @pytest.mark.parametrize("size", [DESK, PHONE], ids=["page scrolls", "table scrolls"])
-def test_a_page_opens_at_the_linked_clause(visit, size):
+def test_a_page_opens_at_the_linked_clause_and_a_reload_keeps_its_place(visit, size):
     page = visit("#c8.law-100", [large(n, 130, 13) for n in range(3)], size)
     expect(page.locator(".linked .id")).to_be_in_viewport()
     head = page.locator("#grid thead th").first.bounding_box()
     assert page.locator(".linked").bounding_box()["y"] >= head["y"] + head["height"]
     expect_no_sideways_scroll(page)
+
+    follow(page, "#matrix")
+    far = page.locator("[id='c4.law-50'] td").last
+    far.scroll_into_view_if_needed()
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    page.reload()
+    expect(far).to_be_in_viewport()
 
 
 def test_the_addresses_of_the_first_release_still_open(visit):
@@ -277,7 +284,9 @@ def test_a_framework_has_its_bugs_by_cause_and_then_its_choices(visit):
     page.locator(".designs > summary").press("Enter")
     page.locator(".designs .cause summary").press("Enter")
     page.wait_for_url("**#framework/toy?designs=open&cause-*=open")
-    page.reload()
+    shared = page.url
+    page.goto("about:blank")
+    page.goto(shared)
     expect(page.locator(".designs pre")).to_be_in_viewport()
     expect_no_sideways_scroll(page)
 

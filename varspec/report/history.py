@@ -21,6 +21,7 @@ class Turn(Enum):
 
     BROKEN = "broken"
     MENDED = "mended"
+    PARTLY_MENDED = "partly mended"
     CHANGED = "fails differently"
     CHOSEN = "chosen differently"
     COVERAGE = "tested differently"
@@ -43,7 +44,7 @@ class Step:
 
     @property
     def turns(self) -> list[Turn]:
-        """Cells that differ where no case has changed were judged by other cases."""
+        """With no case that changed, the two cells differ because other cases ran."""
         return [turn for turn in Turn if turn in self.cases] or [Turn.COVERAGE]
 
     def __str__(self) -> str:
@@ -94,6 +95,8 @@ def _history(name: str, matrix: Matrix, places: Sequence[int]) -> History:
         judged = [place for place in places if row.cells[place].outcome.status not in silent]
         for old, new in pairwise(judged):
             cases = _cases_by_turn(changes(old, new)[row.clause.id])
+            if Turn.MENDED in cases and row.cells[new].outcome.breaches:
+                cases[Turn.PARTLY_MENDED] = cases.pop(Turn.MENDED)
             if cases or row.cells[old].answer != row.cells[new].answer:
                 steps[row.clause.id, columns[new].slug] = Step(columns[old], cases)
     offers = {

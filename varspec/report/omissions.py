@@ -22,7 +22,7 @@ def caveat(report: Report) -> str:
     run, adapter = report.run, report.adapter
     absent = [device for device in adapter.found_devices if device not in adapter.devices]
     limits = [
-        run.clauses and f"has only the clauses “{' '.join(run.clauses)}”",
+        run.clauses and f"has only the clauses “{', '.join(run.clauses)}”",
         run.shard and f"has only the cases of shard {run.shard[0]}/{run.shard[1]}",
         absent and f"leaves out {', '.join(absent)}",
     ]

@@ -17,12 +17,12 @@ function showFramework([run], [evidence]) {
   ]);
 }
 
-/** A change of the whole adapter, such as a lost route, comes first: it may explain the rest. */
+/** The first changes of the whole adapter, such as a lost route, stand out: they may explain the rest. */
 function changeList(run, changes) {
-  const general = changes.filter((change) => !clauseCalled(change.clause));
+  const general = changes.filter((change) => !change.clause).slice(0, 3);
   const items = changes.filter((change) => !general.includes(change)).map((change) => {
-    const link = cellLink(clauseCalled(change.clause), run, {}, code(change.clause));
-    return element("li", {}, link, ": ", changeText(change));
+    const clause = clauseCalled(change.clause);
+    return element("li", {}, clause && [cellLink(clause, run, {}, code(clause.id)), ": "], changeText(change));
   });
   const head = { key: "changes", title: "Changes against the baseline", number: items.length, open: items.length <= 10 };
   return [

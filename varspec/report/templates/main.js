@@ -74,6 +74,16 @@ function reveal(node) {
   node?.focus({ preventScroll: true });
 }
 
+/** A browser would restore the scroll position before the view is built, and a table's not at all. */
+function keepPlace() {
+  const boxes = [document.documentElement, ...$$(".scroller")];
+  const opened = $$("section:not([hidden]) [data-start=shut][open] > summary").at(-1);
+  if (history.state) history.state.forEach((place, index) => boxes[index]?.scrollTo(...place));
+  else opened?.scrollIntoView(); // a shared link opens at the fold that its sender opened
+  const note = () => history.replaceState(boxes.map((box) => [box.scrollLeft, box.scrollTop]), "");
+  addEventListener("scrollend", note, true);
+}
+
 document.documentElement.classList.add("js");
 setUpTheme();
 setUpMatrix();
@@ -81,6 +91,4 @@ setUpPickers();
 setUpDetail();
 setUpAddress();
 await show(parse(location.hash));
-// A shared link opens at the fold that its sender opened.
-const opened = $$("section:not([hidden]) [data-start=shut][open] > summary").at(-1);
-if (opened && !state.cell) opened.scrollIntoView({ block: "start" });
+keepPlace();
