@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from varspec.causes import Sighting
 from varspec.report.text import count
-from varspec.results import Change, ChangeKind, Finding, Report, Result, coarse, signature
+from varspec.results import Change, ChangeKind, Report, Result
 
 _Cases = dict[tuple[str, str], Result]
 
@@ -31,16 +30,6 @@ class Diff:
     def compared(self) -> int:
         """How many cases both runs have."""
         return len(self.old_cases.keys() & self.new_cases.keys())
-
-    def sightings_of(self, change: Change) -> list[Sighting]:
-        """The finding that a change is about: the old run's if it is fixed, else the new run's."""
-        cases = self.old_cases if change.kind is ChangeKind.FIXED else self.new_cases
-        return _named(cases.get((change.clause, change.case)), change.signature)
-
-    def sightings_before(self, change: Change) -> list[Sighting]:
-        """What the old run found in a case that has `changed`."""
-        result = self.old_cases.get((change.clause, change.case))
-        return [sighting for name in change.before for sighting in _named(result, name)]
 
     @property
     def doubt(self) -> str:
@@ -66,17 +55,3 @@ class Diff:
     @property
     def exit_status(self) -> int:
         return 1 if any(change.red for change in self.changes) else 3 if self.doubt else 0
-
-
-def _named(result: Result | None, name: str) -> list[Sighting]:
-    if result is None:
-        return []
-    exact = [finding for finding in result.breaches if finding.signature == name]
-    found = exact or [finding for finding in result.breaches if name in _as_recorded(finding)]
-    return [(result, finding) for finding in found]
-
-
-def _as_recorded(finding: Finding) -> list[str]:
-    """A baseline escapes a `|`, and in version 1.0 does not say in what way values are wrong."""
-    example_class = finding.example_class.strip().replace("|", "%7C")
-    return [signature(name, example_class) for name in (finding.symptom, coarse(finding.symptom))]

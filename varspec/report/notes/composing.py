@@ -21,6 +21,7 @@ from varspec.report.notes.model import (
     Remark,
     Side,
 )
+from varspec.report.notes.tracing import sightings_before, sightings_of
 from varspec.report.scores import outcomes
 from varspec.report.text import count
 from varspec.results import Change, ChangeKind, Clause, Report
@@ -33,7 +34,7 @@ def compose(diff: Diff) -> Notes:
     told: dict[ChangeKind, list[Change]] = defaultdict(list)
     rest: list[Change] = []
     for change in diff.changes:
-        has_finding = change.kind in _OF_A_FINDING and diff.sightings_of(change)
+        has_finding = change.kind in _OF_A_FINDING and sightings_of(diff, change)
         is_told = has_finding or change.kind is ChangeKind.CHOICE
         (told[change.kind] if is_told else rest).append(change)
     folded = fold(rest, ())
@@ -72,11 +73,11 @@ def _side(report: Report) -> Side:
 
 def _items(diff: Diff, changes: Iterable[Change], source: Report) -> Iterator[Item]:
     """`source` is the run that has the changes' findings."""
-    by_key = {_key(s): (s, change) for change in changes for s in diff.sightings_of(change)}
+    by_key = {_key(s): (s, change) for change in changes for s in sightings_of(diff, change)}
     for breach in breaches(outcomes(source), [sighting for sighting, _ in by_key.values()]):
         cause = breach.cause
         own = [by_key[_key(member)][1] for member in cause.members]
-        before = min(diff.sightings_before(own[0]), key=rank, default=None)
+        before = min(sightings_before(diff, own[0]), key=rank, default=None)
         yield Item(
             title=cause.title,
             level=cause.level,
