@@ -6,12 +6,13 @@ Install: pip install keras jax
 from .built_in import BuiltIn
 from .checkpoints import Checkpoints
 from .compiling import Compiling
+from .fitting import Fitting
 from .layout import Layout
 from .metadata import Metadata
 from .mistakes import Mistakes
 from .modules import Modules
 from .rules import Rules
-from .step_options import StepOptions
+from .statistics import Statistics
 from .stock_layers import StockLayers
 from .updates import Updates
 from .values import AsValues
@@ -20,12 +21,13 @@ from .values import AsValues
 class Keras(
     Updates,
     AsValues,
-    StepOptions,
+    Fitting,
     Rules,
     Modules,
     BuiltIn,
     Compiling,
     StockLayers,
+    Statistics,
     Checkpoints,
     Layout,
     Metadata,

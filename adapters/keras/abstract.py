@@ -1,9 +1,8 @@
 """Modules that are built without data."""
 
-import keras
+import contextlib
 
-# The list of the variables that wait for their initializers has no public name.
-from keras.src.backend.common import global_state
+import keras
 
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Module, Shape, Variable
@@ -25,7 +24,11 @@ def _weight_of(layer: Module, shape: Shape, fill: float) -> Variable:
 class Abstract(Variables):
     @since("1.1")
     def reset__deferred(self) -> None:
-        global_state.set_global_attribute("uninitialized_variables", [])
+        # The list of the variables that wait for their initializers has no public name.
+        with contextlib.suppress(ImportError):
+            from keras.src.backend.common.global_state import set_global_attribute
+
+            set_global_attribute("uninitialized_variables", [])
 
     @since("1.1")
     def abstract(self, shape: Shape, fill: float, dtype: str, requires_grad: bool) -> Variable:

@@ -111,3 +111,24 @@ class BuiltIn(Variables):
     def built_in__attention(self, fill: float, dtype: str) -> list[Opaque]:
         layer = layers.MultiHeadAttention(1, 2, dtype=dtype, **_asking(DENSE, fill))
         return _rebuilt(layer, [(2, 2, 2)] * 2, DENSE)
+
+    @since("1.1")
+    def built_in__grouped_attention(self, fill: float, dtype: str) -> list[Opaque]:
+        layer = layers.GroupQueryAttention(2, 1, 1, dtype=dtype, **_asking(DENSE, fill))
+        return _rebuilt(layer, [(2, 2, 2)] * 2, DENSE)
+
+    @since("1.1")
+    def built_in__time_distributed(self, fill: float, dtype: str) -> list[Opaque]:
+        dense = layers.Dense(3, dtype=dtype, **_asking(DENSE, fill))
+        return _rebuilt(layers.TimeDistributed(dense), [(2, 2, 2)], DENSE)
+
+    @since("1.1")
+    def built_in__spectral_norm(self, fill: float, dtype: str) -> list[Opaque]:
+        dense = layers.Dense(3, dtype=dtype, **_asking(DENSE, fill))
+        return _rebuilt(layers.SpectralNormalization(dense), [(2, 2)], DENSE)
+
+    @since("1.1")
+    def built_in__conv_lstm(self, fill: float, dtype: str) -> list[Opaque]:
+        options = _asking(RECURRENT, fill)
+        layer = layers.ConvLSTM1D(1, 1, unit_forget_bias=False, dtype=dtype, **options)
+        return _rebuilt(layer, [(2, 2, 2, 2)], RECURRENT)

@@ -43,6 +43,17 @@ class Layout(Variables):
 
         @since("1.1")
         @only(devices=("cpu",))
+        def lay_out__own_layout(self, v: Variable) -> Variable:
+            layout = distribution.TensorLayout(("rows", None), mesh())
+            layouts = distribution.LayoutMap(mesh())
+            layouts["kernel"] = (None, None)  # The variable's own comes first.
+            with distribution.ModelParallel(layout_map=layouts).scope():
+                return keras.Variable(
+                    v.numpy(), None, v.dtype, v.trainable, name="kernel", layout=layout
+                )
+
+        @since("1.1")
+        @only(devices=("cpu",))
         def lay_out__replicated(self, v: Variable) -> Variable:
             with distribution.DataParallel(mesh()).scope():
                 with distribution.DataParallel(mesh()).scope():

@@ -83,6 +83,13 @@ class Metadata(Variables):
         return v
 
     @since("1.1")
+    def configured__aggregation(self, array: Array, key: str, value: Opaque) -> Variable:
+        # Metrics, optimizers and layers each make variables, so the value passes through all three.
+        total = keras.Metric().add_variable((), "zeros", aggregation=value)
+        slot = keras.optimizers.SGD().add_variable((), aggregation=total.aggregation)
+        return self.configured(array, key, slot.aggregation)
+
+    @since("1.1")
     def configured__synchronization(self, array: Array, key: str, value: Opaque) -> Variable:
         v = keras.Variable("zeros", array.shape, synchronization=value)
         v.assign(array)

@@ -135,7 +135,125 @@ class Mistakes(Variables):
     def guarded__nested_name(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         keras.name_scope("outer/inner" if is_mistaken else "inner")
 
+    @since("1.1")
+    def guarded__unknown_size_in_scope(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        with keras.StatelessScope(initialize_variables=False):
+            keras.Variable("zeros", (None if is_mistaken else 2, 3))
+
+    @since("1.1")
+    def guarded__unbuilt_stateless_call(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        layer = Calling(holding(a=a), lambda _: None)
+        layer.built = not is_mistaken
+        layer.stateless_call([a], [], [])
+
+    @since("1.1")
+    def guarded__unbuilt_count(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        model = holding(a=a)
+        model.built = not is_mistaken
+        model.count_params()
+
+    @since("1.1")
+    def guarded__surplus_result_value(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        metric = keras.metrics.Sum()
+        metric.stateless_result([*metric.variables, *([a] if is_mistaken else [])])
+
+    @since("1.1")
+    def guarded__two_shapes(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        keras.Layer().add_weight(a.shape, "zeros", shape=a.shape if is_mistaken else None)
+
+    @since("1.1")
+    def guarded__number_for_a_flag(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        keras.Layer(trainable=1 if is_mistaken else True)
+
+    @since("1.1")
+    def guarded__lora_twice(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        _dense(lora_rank=2 if is_mistaken else None).enable_lora(2, a_initializer="zeros")
+
+    @since("1.1")
+    def guarded__constrained_table(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        constraint = keras.ops.absolute if is_mistaken else None
+        table = keras.layers.Embedding(2, 3, "zeros", embeddings_constraint=constraint)
+        table.build()
+        table.enable_lora(2, a_initializer="zeros")
+
+    @since("1.1")
+    def guarded__state_after_quantizing(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        layer = _dense()
+        layer.quantize("int8")
+        layer.further = a if is_mistaken else None
+
+    @since("1.1")
+    def guarded__quantized_twice(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        _dense(dtype="int8_from_float32" if is_mistaken else "float32").quantize("int8")
+
+    @since("1.1")
+    def guarded__late_weight(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        layer = _dense() if is_mistaken else keras.Layer()
+        layer.add_weight(a.shape, "zeros")
+
+    @since("1.1")
+    def guarded__late_sublayer(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        layer = _dense() if is_mistaken else keras.Layer()
+        layer.further = [keras.Layer()]
+
+    @since("1.1")
+    def guarded__one_name_twice(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        keras.Sequential([keras.Layer(name="a"), keras.Layer(name="a" if is_mistaken else "b")])
+
+    @since("1.1")
+    def guarded__single_batch_accumulated(
+        self, a: Variable, b: Variable, is_mistaken: bool
+    ) -> None:
+        optimizers.SGD(0.0, gradient_accumulation_steps=1 if is_mistaken else 2)
+
+    @since("1.1")
+    def guarded__growing_average(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        optimizers.SGD(0.0, use_ema=True, ema_momentum=1.5 if is_mistaken else 1.0)
+
+    @since("1.1")
+    def guarded__whole_rate(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        optimizers.SGD(0 if is_mistaken else 0.0)
+
+    @since("1.1")
+    def guarded__slot_of_another_shape(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        optimizer = prepared(optimizers.SGD(0.0, 0.5), holding(a=a))
+        *counts, slot = (v.numpy() for v in optimizer.variables)
+        optimizer.set_weights([*counts, slot.T if is_mistaken else slot])
+
+    @since("1.1")
+    def guarded__unknown_format(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        model = holding(a=a)
+        model.compile("sgd")
+        model.get_state_tree("list" if is_mistaken else "numpy_array")
+
+    @since("1.1")
+    def guarded__small_shard(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            size = (4 if is_mistaken else 64) / 2**30
+            holding(a=a).save_weights(f"{folder}/model.weights.json", max_shard_size=size)
+
     if keras.backend.backend() == "jax":
+
+        @since("1.1")
+        def guarded__surplus_slot_value(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            optimizer = _idle(a=a)
+            state = [*optimizer.variables, *([b] if is_mistaken else [])]
+            optimizer.stateless_apply(state, [b.value], [a])
+
+        @since("1.1")
+        def guarded__surplus_step_value(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            optimizer = _idle(a=a)
+            optimizer.stateless_apply(
+                optimizer.variables, [b.value], [a, b] if is_mistaken else [a]
+            )
+
+        @since("1.1")
+        def guarded__layout_without_mesh(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            layout = keras.distribution.TensorLayout(
+                ("rows", None), None if is_mistaken else mesh()
+            )
+            with keras.StatelessScope(initialize_variables=False):
+                keras.Variable("zeros", a.shape, layout=layout)
 
         @since("1.1")
         def guarded__two_layouts(self, a: Variable, b: Variable, is_mistaken: bool) -> None:

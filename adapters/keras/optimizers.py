@@ -3,8 +3,6 @@
 import contextlib
 import pickle
 import tempfile
-import warnings
-from collections.abc import Iterator
 
 import keras
 from keras import optimizers
@@ -42,14 +40,6 @@ class Portable(keras.Model):  # type: ignore[misc]
                 for key, shape, dtype, trainable, name in config["weights"]
             }
         )
-
-
-@contextlib.contextmanager
-def _rebuilding() -> Iterator[None]:
-    """Keras declines, with a warning, the state of an optimizer that was built for other flags."""
-    with keras.saving.custom_object_scope({"Portable": Portable}), warnings.catch_warnings():
-        warnings.filterwarnings("error", "Skipping variable loading for optimizer")
-        yield
 
 
 def _eagerly() -> Context:
@@ -341,15 +331,28 @@ class Optimizers(Variables):
         _compiled(module, optimizer).load_weights(saved)
 
     @since("1.1")
+    def save_optimizer__backup(self, optimizer: Opaque, module: Module, folder: str) -> Opaque:
+        backup = keras.callbacks.BackupAndRestore(folder)
+        backup.set_model(_compiled(module, optimizer))
+        backup.on_epoch_end(0)
+        return folder
+
+    @since("1.1")
+    def restore_optimizer__backup(self, optimizer: Opaque, module: Module, saved: Opaque) -> None:
+        backup = keras.callbacks.BackupAndRestore(saved)
+        backup.set_model(_compiled(module, optimizer))
+        backup.on_train_begin()
+
+    @since("1.1")
     def clone_optimizer__pickle(self, optimizer: Opaque, module: Module) -> list[Opaque]:
         pickled = pickle.dumps(_compiled(Portable(_members(module)), optimizer))
-        with _rebuilding():
+        with keras.saving.custom_object_scope({"Portable": Portable}):
             twin = pickle.loads(pickled)
         return [twin.optimizer, twin]
 
     @since("1.1")
     def clone_optimizer__load_model(self, optimizer: Opaque, module: Module) -> list[Opaque]:
-        with tempfile.TemporaryDirectory() as folder, _rebuilding():
+        with tempfile.TemporaryDirectory() as folder:
             _compiled(Portable(_members(module)), optimizer).save(f"{folder}/model.keras")
-            twin = keras.saving.load_model(f"{folder}/model.keras")
+            twin = keras.saving.load_model(f"{folder}/model.keras", {"Portable": Portable})
         return [twin.optimizer, twin]

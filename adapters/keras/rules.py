@@ -24,3 +24,27 @@ class Rules(Optimizers):
     @since("1.1")
     def optimizer__nadam(self, module: Module, rate: float) -> Opaque:
         return prepared(optimizers.Nadam(rate, 0.5, 0.75, epsilon=0.125), module)
+
+    @since("1.1")
+    def optimizer__adagrad(self, module: Module, rate: float) -> Opaque:
+        return prepared(optimizers.Adagrad(rate, 0.5, epsilon=0.125), module)
+
+    @since("1.1")
+    def optimizer__adadelta(self, module: Module, rate: float) -> Opaque:
+        return prepared(optimizers.Adadelta(rate, 0.5, epsilon=0.125), module)
+
+    @since("1.1")
+    def optimizer__adamax(self, module: Module, rate: float) -> Opaque:
+        return prepared(optimizers.Adamax(rate, 0.5, 0.75, epsilon=0.125), module)
+
+    @since("1.1")
+    def optimizer__lion(self, module: Module, rate: float) -> Opaque:
+        return prepared(optimizers.Lion(rate, 0.875, 0.5), module)
+
+    @since("1.1")
+    def optimizer__ftrl(self, module: Module, rate: float) -> Opaque:
+        return prepared(optimizers.Ftrl(rate, initial_accumulator_value=0.5, beta=0.25), module)
+
+    @since("1.1")
+    def optimizer__adafactor(self, module: Module, rate: float) -> Opaque:
+        return prepared(optimizers.Adafactor(rate, -0.5, relative_step=False), module)

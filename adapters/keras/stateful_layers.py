@@ -7,7 +7,7 @@ from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 
 from .compiling import Calling
-from .variables import Variables, holding
+from .variables import Variables
 
 
 class Totals(keras.Metric):  # type: ignore[misc]
@@ -36,6 +36,11 @@ class Measuring(layers.Layer):  # type: ignore[misc]
         return batch
 
 
+def _centering(params: Opaque, state: Opaque, inputs: Array, training: bool) -> Opaque:
+    mean = (state["mean"] + inputs.mean(0)) / 2 if training else state["mean"]
+    return (inputs - mean) * params["scale"], {"mean": mean}
+
+
 def _built(layer: Module) -> Module:
     layer.build((2, 3))
     return layer
@@ -50,20 +55,6 @@ def _compiled_normalization() -> Module:
     model = _built(keras.Sequential([layers.BatchNormalization(momentum=0.5)]))
     model.compile(keras.optimizers.SGD(0.0), "mse", run_eagerly=True)
     return model
-
-
-def _averaging(batches: list[Array]) -> Module:
-    """A model with a metric that has been fed these."""
-    model = holding(mean=keras.metrics.Mean(name="mean"))
-    model.compile("sgd")
-    _mean_after(model, batches)
-    return model
-
-
-def _mean_after(model: Module, batches: list[Array]) -> dict[str, Values]:
-    for batch in batches:
-        model.mean.update_state(batch)
-    return {"mean": keras.ops.convert_to_numpy(model.mean.result())}
 
 
 def _as_values(arrays: list[Array]) -> list[Values]:
@@ -89,6 +80,17 @@ class StatefulLayers(Variables):
         return _built(keras.Sequential([layers.Pipeline([Measuring()])]))
 
     @since("1.1")
+    def stock_layer__noise(self) -> Module:
+        noises = [layers.GaussianDropout(0.25, seed=1), layers.AlphaDropout(0.25, seed=2)]
+        return _built(keras.Sequential(noises))
+
+    @since("1.1")
+    def stock_layer__recurrent(self) -> Module:
+        options = {"kernel_initializer": "ones", "recurrent_initializer": "ones", "unroll": True}
+        recurrent = layers.SimpleRNN(3, None, dropout=0.25, seed=1, stateful=True, **options)
+        return _built(keras.Sequential([layers.Reshape((1, 3)), recurrent]))
+
+    @since("1.1")
     def layer_state(self, layer: Module) -> list[Values]:
         return [v.numpy() for v in layer.non_trainable_variables]
 
@@ -103,6 +105,10 @@ class StatefulLayers(Variables):
     @since("1.1")
     def train_layer__metric(self, layer: Module, batch: Variable) -> None:
         _totals(layer)(batch.value)
+
+    @since("1.1")
+    def train_layer__recurrent(self, layer: Module, batch: Variable) -> None:
+        layer(batch, training=True)
 
     @since("1.1")
     def evaluate_layer(self, layer: Module, batch: Variable) -> None:
@@ -122,6 +128,10 @@ class StatefulLayers(Variables):
         metric.stateless_result(metric.stateless_reset_state())
 
     @since("1.1")
+    def evaluate_layer__recurrent(self, layer: Module, batch: Variable) -> None:
+        layer.stateless_call(layer.trainable_variables, layer.non_trainable_variables, batch.value)
+
+    @since("1.1")
     def train_layer_stateless(self, layer: Module, batch: Variable) -> list[Values]:
         _, state = layer.stateless_call(
             layer.trainable_variables, layer.non_trainable_variables, batch.value, training=True
@@ -137,20 +147,6 @@ class StatefulLayers(Variables):
     @since("1.1")
     def reset_layer__metric(self, layer: Module) -> None:
         layer.reset_metrics()
-
-    @since("1.1")
-    def running_statistics__stateless(self, batches: list[Array]) -> dict[str, Values]:
-        metric = _averaging(batches[-1:]).mean
-        state = metric.stateless_reset_state()
-        for batch in batches:
-            state = metric.stateless_update_state(state, batch)
-        return {"mean": keras.ops.convert_to_numpy(metric.stateless_result(state))}
-
-    @since("1.1")
-    def running_statistics__state_tree(self, batches: list[Array]) -> dict[str, Values]:
-        first, resumed = _averaging(batches[:1]), _averaging(batches[-1:])
-        resumed.set_state_tree(first.get_state_tree())
-        return _mean_after(resumed, batches[1:])
 
     @since("1.1")
     def streams(self, seeds: dict[str, int]) -> Opaque:
@@ -176,3 +172,10 @@ class StatefulLayers(Variables):
             layer.test_on_batch(batch.value, batch.value)
             layer.evaluate(batch.numpy(), batch.numpy(), verbose=0)
             layer.predict(batch.numpy(), verbose=0)
+
+    if keras.backend.backend() == "jax":
+
+        @since("1.1")
+        def stock_layer__jax(self) -> Module:
+            params, state = {"scale": keras.ops.ones(3)}, {"mean": keras.ops.zeros(3)}
+            return layers.JaxLayer(_centering, params=params, state=state)

@@ -12,31 +12,13 @@ Batches = list[dict[str, Array]]
 _LIMITS = {"element": "clipvalue", "parameter": "clipnorm", "all": "global_clipnorm"}
 
 
-class Linear(keras.Model):  # type: ignore[misc]
-    """A model whose output has its inputs as the gradients of the module's members."""
-
-    def __init__(self, module: Module) -> None:
-        super().__init__()
-        self.module, self.built = module, True
-
-    def call(self, batch: dict[str, Array]) -> Array:
-        terms = (keras.ops.sum(x * getattr(self.module, key), (1, 2)) for key, x in batch.items())
-        return sum(terms)
-
-
-def _train_on_batches(model: Module, optimizer: Opaque, batches: Batches) -> None:
-    model.compile(optimizer, loss=lambda _, output: output, run_eagerly=True)
-    for batch in batches:
-        model.train_on_batch({key: x[None] for key, x in batch.items()}, keras.ops.zeros((1,)))
-
-
 def _scaling(optimizer: Opaque) -> Opaque:
     """Inside a loss scaler, and as `load_model` would rebuild the two from their settings."""
     wrapper = optimizers.LossScaleOptimizer(optimizer, 8.0, dynamic_growth_steps=2)
     return optimizers.deserialize(optimizers.serialize(wrapper))
 
 
-def _accumulating(rate: float, **options: Opaque) -> Opaque:
+def accumulating(rate: float, **options: Opaque) -> Opaque:
     return optimizers.SGD(rate, gradient_accumulation_steps=2, loss_scale_factor=4.0, **options)
 
 
@@ -44,7 +26,7 @@ def _twice(batches: Batches) -> Batches:
     return [batch for batch in batches for _ in range(2)]
 
 
-def _averaging(rate: float, weight: float, period: int) -> Opaque:
+def averaging(rate: float, weight: float, period: int) -> Opaque:
     return optimizers.SGD(rate, use_ema=True, ema_momentum=weight, ema_overwrite_frequency=period)
 
 
@@ -74,7 +56,7 @@ class StepOptions(Optimizers):
     def train_decayed__accumulating(
         self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
     ) -> None:
-        optimizer = _accumulating(rate, weight_decay=decay)
+        optimizer = accumulating(rate, weight_decay=decay)
         members = [getattr(module, key) for key in exempt]
         optimizer.exclude_from_weight_decay(members[:1], [v.name for v in members[1:]])
         train(optimizer, module, _twice(batches))
@@ -89,7 +71,7 @@ class StepOptions(Optimizers):
     def train_clipped__accumulating(
         self, module: Module, rate: float, batches: Batches, limit: float, over: str
     ) -> None:
-        train(_accumulating(rate, **{_LIMITS[over]: limit}), module, _twice(batches))
+        train(accumulating(rate, **{_LIMITS[over]: limit}), module, _twice(batches))
 
     @since("1.1")
     def train_clipped__scaled(
@@ -104,13 +86,13 @@ class StepOptions(Optimizers):
     def train_averaged(
         self, module: Module, rate: float, batches: Batches, weight: float, period: int
     ) -> None:
-        train(_scaling(_averaging(rate, weight, period)), module, batches)
+        train(_scaling(averaging(rate, weight, period)), module, batches)
 
     @since("1.1")
     def train_averaged__swap(
         self, module: Module, rate: float, batches: Batches, weight: float, period: int
     ) -> None:
-        module.compile(_averaging(rate, weight, period), jit_compile=False)
+        module.compile(averaging(rate, weight, period), jit_compile=False)
         swap = keras.callbacks.SwapEMAWeights()
         swap.set_model(module)
         for batch in batches:  # A validation after each step must leave no trace.
@@ -125,25 +107,9 @@ class StepOptions(Optimizers):
         def train_averaged__multi(
             self, module: Module, rate: float, batches: Batches, weight: float, period: int
         ) -> None:
-            one, other = (_averaging(rate, weight, period) for _ in range(2))
+            one, other = (averaging(rate, weight, period) for _ in range(2))
             rules = optimizers.OptimizerMap(one, {".*b": other})
             train(optimizers.MultiOptimizer(rules), module, batches)
-
-    if keras.backend.backend() in ("jax", "tensorflow", "torch"):
-
-        @since("1.1")
-        def accumulate__train_on_batch(self, module: Module, rate: float, batches: Batches) -> None:
-            _train_on_batches(Linear(module), _accumulating(rate), batches)
-
-        @since("1.1")
-        def train_averaged__fit(
-            self, module: Module, rate: float, batches: Batches, weight: float, period: int
-        ) -> None:
-            model = Linear(module)
-            model.compile(_averaging(rate, weight, period), loss=lambda _, output: output)
-            inputs = {key: keras.ops.stack([each[key] for each in batches]) for key in batches[0]}
-            targets = keras.ops.zeros((len(batches),))
-            model.fit(inputs, targets, batch_size=1, shuffle=False, verbose=0)
 
     @since("1.1")
     def train_overwritten(
@@ -164,4 +130,16 @@ class StepOptions(Optimizers):
         self, module: Module, rate: float, batches: Batches, keys: list[str]
     ) -> None:
         _mark_overwritten(module, keys)
-        train(_accumulating(rate), module, _twice(batches))
+        # Such a member takes the larger of its two gradients, which here is the first or the last.
+        halved = [[b | {key: b[key] / 2 for key in keys[n::2]} for n in range(2)] for b in batches]
+        train(accumulating(rate), module, [batch for pair in halved for batch in pair])
+
+    @since("1.1")
+    def train_overwritten__averaging(
+        self, module: Module, rate: float, batches: Batches, keys: list[str]
+    ) -> None:
+        _mark_overwritten(module, keys)
+        optimizer = optimizers.SGD(rate, use_ema=True, ema_momentum=0.0)
+        optimizer.build(variables := module.trainable_variables[::-1])  # Those without slots first.
+        take_steps(optimizer, module, batches)
+        optimizer.finalize_variable_values(variables)

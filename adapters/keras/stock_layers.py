@@ -43,6 +43,20 @@ def _reloaded(model: Module, name: str) -> Module:
         return keras.saving.load_model(f"{folder}/{name}", {"Custom": Custom})
 
 
+def _exact(model: Module) -> Module:
+    """Each column of a kernel has one value, so that quantising it loses nothing."""
+    rng = np.random.default_rng()
+    model.set_weights([np.tile(rng.uniform(1, 2, 3), (3, 1)) for _ in model.weights])
+    return model
+
+
+def _quantized(mode: str) -> Module:
+    layer = _drawn(_dense())
+    layer.bias.trainable = False  # So a listing shows any other weight that is trainable.
+    layer.quantize(mode)
+    return keras.Sequential([keras.Input((3,)), layer])
+
+
 class StockLayers(StatefulLayers):
     @since("1.1")
     def stock_layer__adapted(self) -> Module:
@@ -83,3 +97,45 @@ class StockLayers(StatefulLayers):
     @since("1.1")
     def convert_layer__custom(self, layer: Module) -> Module:
         return _reloaded(layer, "model.keras")
+
+    @since("1.1")
+    def stock_layer__legacy(self) -> Module:
+        normalization = layers.BatchNormalization(momentum=0.5)
+        inner = keras.Sequential([normalization, _dense(trainable=False), _dense()])
+        return _drawn(keras.Sequential([keras.Input((3,)), inner, _dense()]))
+
+    @since("1.1")
+    def convert_layer__legacy(self, layer: Module) -> Module:
+        return _reloaded(layer, "model.h5")
+
+    @since("1.1")
+    def stock_layer__convolution(self) -> Module:
+        convolution = layers.Conv1D(3, 1, use_bias=False, kernel_initializer="zeros")
+        return _drawn(keras.Sequential([keras.Input((3,)), layers.Reshape((1, 3)), convolution]))
+
+    @since("1.1")
+    def convert_layer__convolution(self, layer: Module) -> Module:
+        layer.layers[-1].enable_lora(2, a_initializer="ones")
+        return layer
+
+    @since("1.1")
+    def stock_layer__int8(self) -> Module:
+        return _quantized("int8")
+
+    @since("1.1")
+    def convert_layer__int8(self, layer: Module) -> Module:
+        layer.layers[0].enable_lora(2, a_initializer="ones")
+        return _reloaded(layer, "model.keras")
+
+    if hasattr(keras.quantizers, "Int8QuantizationConfig"):
+
+        @since("1.1")
+        def stock_layer__quantizable(self) -> Module:
+            einsum = layers.EinsumDense("ab,bc->ac", 3, kernel_initializer="zeros")
+            return _exact(keras.Sequential([keras.Input((3,)), _dense(use_bias=False), einsum]))
+
+        @since("1.1")
+        def convert_layer__quantizable(self, layer: Module) -> Module:
+            weights_only = keras.quantizers.Int8QuantizationConfig(activation_quantizer=None)
+            layer.quantize(config=weights_only)
+            return _reloaded(layer, "model.keras")

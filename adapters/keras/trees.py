@@ -12,6 +12,13 @@ from .checkpoints import save_in_shards
 from .variables import Variables, holding
 
 
+def layer_with(**members: Opaque) -> Module:
+    layer = keras.Layer()
+    for name, member in members.items():
+        setattr(layer, name, member)
+    return layer
+
+
 def _in_state_tree(module: Module, part: str) -> list[Values]:
     model = holding(layer=module)
     model.optimizer = keras.optimizers.SGD(lambda: 0.0)  # A state tree needs one.
@@ -21,10 +28,7 @@ def _in_state_tree(module: Module, part: str) -> list[Values]:
 class Trees(Variables):
     @since("1.1")
     def branch(self, members: dict[str, Opaque]) -> Module:
-        layer = keras.Layer()
-        for name, member in members.items():
-            setattr(layer, name, member)
-        return layer
+        return layer_with(**members)
 
     @since("1.1")
     def module_list(self, items: list[Opaque]) -> Opaque:

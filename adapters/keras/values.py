@@ -6,13 +6,12 @@ from collections.abc import Iterator
 
 import keras
 import numpy as np
-from keras.src.backend.common import AutocastScope
 
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Context, Function, Opaque, Values, Variable
 
 from .compiling import Calling
-from .variables import Variables, as_numpy, holding
+from .variables import Variables, as_numpy, autocast, holding
 
 if keras.backend.backend() == "jax":
     import jax.numpy as jnp
@@ -151,7 +150,7 @@ class AsValues(Variables):
 
     @since("1.1")
     def precision(self, dtype: str | None) -> Context:
-        return AutocastScope(dtype)
+        return autocast(dtype)
 
     @since("1.1")
     def precision__policy(self, dtype: str | None) -> Context:

@@ -7,9 +7,6 @@ import pickle
 import keras
 import numpy as np
 
-# A layer enters this scope for each mixed-precision call. It has no public name.
-from keras.src.backend.common import AutocastScope
-
 from varspec import DTYPES, Adapter
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import (
@@ -40,11 +37,19 @@ def holding(**weights: Variable) -> Module:
     return model
 
 
+def autocast(dtype: str | None) -> Context:
+    """The scope that a layer enters for each mixed-precision call. It has no public name."""
+    from keras.src.backend.common import AutocastScope
+
+    return AutocastScope(dtype)
+
+
 class _Keras(Adapter):
     """What is the same on every backend. Keras leaves devices and gradients to each."""
 
     framework_version = keras.__version__
     backend = keras.backend.backend()
+    backend_variable = "KERAS_BACKEND"
     device_kinds = {"gpu:0": "cuda", "gpu:1": "cuda"}
     dtypes: tuple[str, ...] = DTYPES
     _cpus: tuple[str, ...] = ("cpu",)
@@ -61,12 +66,10 @@ class _Keras(Adapter):
         return 0
 
     def array(self, values: Values, dtype: str, device: str) -> Array:
-        with keras.device(device):
-            return keras.ops.convert_to_tensor(values, dtype)
+        return keras.ops.convert_to_tensor(values, dtype)
 
     def variable(self, array: Array, requires_grad: bool, name: str | None) -> Variable:
-        with keras.device(self.array_device(array)):
-            return keras.Variable(array, dtype=array.dtype, trainable=requires_grad, name=name)
+        return keras.Variable(array, dtype=array.dtype, trainable=requires_grad, name=name)
 
     def default_variable(self, array: Array) -> Variable:
         return keras.Variable(array)
@@ -135,7 +138,7 @@ class _Keras(Adapter):
         return destination
 
     def ambient__autocast(self) -> Context:
-        return AutocastScope("float16")
+        return autocast("float16")
 
     @since("1.1")
     def constant__slot(self, array: Array) -> Variable:
@@ -225,6 +228,10 @@ class _OnTensorFlow(_Keras):
         with keras.device(device):
             return tf.identity(tf.constant(values, dtype))
 
+    def variable(self, array: Array, requires_grad: bool, name: str | None) -> Variable:
+        with tf.device(array.device):
+            return keras.Variable(array, dtype=array.dtype, trainable=requires_grad, name=name)
+
     def array_device(self, array: Array) -> str:
         return array.device.rpartition("device:")[2].lower()
 
@@ -249,6 +256,14 @@ class _OnTensorFlow(_Keras):
 class _OnTorch(_Keras):
     def _count_gpus(self) -> int:
         return torch.cuda.device_count()
+
+    def array(self, values: Values, dtype: str, device: str) -> Array:
+        with keras.device(device):
+            return keras.ops.convert_to_tensor(values, dtype)
+
+    def variable(self, array: Array, requires_grad: bool, name: str | None) -> Variable:
+        with keras.device(str(array.device)):
+            return keras.Variable(array, dtype=array.dtype, trainable=requires_grad, name=name)
 
     def array_device(self, array: Array) -> str:
         return str(array.device).replace("cuda", "gpu")

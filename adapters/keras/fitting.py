@@ -1,0 +1,102 @@
+"""Training through a model's own loop, which on JAX holds the state outside the variables."""
+
+import keras
+from keras import callbacks, layers, optimizers
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Module, Opaque, Values
+
+from .step_options import Batches, StepOptions, accumulating, averaging
+
+
+class Linear(keras.Model):  # type: ignore[misc]
+    """A model whose output has its inputs as the gradients of the module's members."""
+
+    def __init__(self, module: Module) -> None:
+        super().__init__()
+        self.module, self.built = module, True
+
+    def call(self, batch: dict[str, Array]) -> Array:
+        terms = (keras.ops.sum(x * getattr(self.module, key), (1, 2)) for key, x in batch.items())
+        return sum(terms)
+
+
+class Overwriting(callbacks.Callback):  # type: ignore[misc]
+    """Assigns to some members after each step, in the middle of an epoch."""
+
+    def __init__(self, batches: Batches, keys: list[str]) -> None:
+        super().__init__()
+        self.batches, self.keys = batches, keys
+
+    def on_train_batch_end(self, batch: int, logs: Opaque = None) -> None:
+        for key in self.keys:
+            getattr(self.model.module, key).assign(self.batches[batch][key])
+
+
+def _linear(module: Module, optimizer: Opaque, **options: Opaque) -> Module:
+    model = Linear(module)
+    model.compile(optimizer, loss=lambda _, output: output, **options)
+    return model
+
+
+def _stacked(batches: Batches) -> tuple[dict[str, Array], Array]:
+    inputs = {key: keras.ops.stack([each[key] for each in batches]) for key in batches[0]}
+    return inputs, keras.ops.zeros((len(batches),))
+
+
+def _fit(model: Module, batches: Batches, **options: Opaque) -> None:
+    model.fit(*_stacked(batches), batch_size=1, shuffle=False, verbose=0, **options)
+
+
+def _measuring(batches: list[Array]) -> tuple[Module, Opaque, Values]:
+    """A model that passes its input on, its metric of the mean, and all the rows."""
+    metric = keras.metrics.MeanMetricWrapper(lambda _, output: output, name="mean")
+    model = keras.Sequential([keras.Input((1,)), layers.Dense(1, kernel_initializer="ones")])
+    model.compile(optimizers.SGD(0.0), "mse", metrics=[metric], run_eagerly=True)
+    return model, metric, keras.ops.convert_to_numpy(keras.ops.concatenate(batches))
+
+
+class Fitting(StepOptions):
+    if keras.backend.backend() in ("jax", "tensorflow", "torch"):
+
+        @since("1.1")
+        def accumulate__train_on_batch(self, module: Module, rate: float, batches: Batches) -> None:
+            model = _linear(module, accumulating(rate), run_eagerly=True)
+            for batch in batches:
+                model.train_on_batch(*_stacked([batch]))
+
+        @since("1.1")
+        def train_averaged__fit(
+            self, module: Module, rate: float, batches: Batches, weight: float, period: int
+        ) -> None:
+            _fit(_linear(module, averaging(rate, weight, period)), batches)
+
+        @since("1.1")
+        def train_overwritten__callback(
+            self, module: Module, rate: float, batches: Batches, keys: list[str]
+        ) -> None:
+            model = _linear(module, optimizers.SGD(rate))
+            _fit(model, batches, callbacks=[Overwriting(batches, keys)])
+
+        @since("1.1")
+        def running_statistics__evaluate(self, batches: list[Array]) -> dict[str, Values]:
+            model, metric, rows = _measuring(batches)
+            for part in (rows[:4], rows):  # Each evaluation starts its metrics afresh.
+                model.evaluate(part, part, batch_size=4, verbose=0)
+            return {"mean": keras.ops.convert_to_numpy(metric.result())}
+
+        @since("1.1")
+        def running_statistics__fit(self, batches: list[Array]) -> dict[str, Values]:
+            model, metric, rows = _measuring(batches)
+            model.test_on_batch(rows[:4], rows[:4])
+            model.fit(rows, rows, batch_size=4, shuffle=False, verbose=0)
+            return {"mean": keras.ops.convert_to_numpy(metric.result())}
+
+        @since("1.1")
+        def moving_statistics__fit(self, batches: list[Array], decay: float) -> dict[str, Values]:
+            layer = layers.BatchNormalization(momentum=decay)
+            model = keras.Sequential([layer])
+            model.compile(optimizers.SGD(0.0), "mse", run_eagerly=True)
+            for rows in map(keras.ops.convert_to_numpy, batches):
+                model.fit(rows, rows, validation_data=(rows, rows), verbose=0)
+            return {"mean": layer.moving_mean.numpy(), "variance": layer.moving_variance.numpy()}
