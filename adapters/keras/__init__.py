@@ -15,6 +15,7 @@ from .rules import Rules
 from .statistics import Statistics
 from .stock_layers import StockLayers
 from .updates import Updates
+from .utilities import Utilities
 from .values import AsValues
 
 
@@ -32,5 +33,6 @@ class Keras(
     Layout,
     Metadata,
     Mistakes,
+    Utilities,
 ):
     pass

@@ -182,3 +182,21 @@ class AsValues(Variables):
     @since("1.1")
     def from_number__add_weight(self, number: float) -> Variable:
         return keras.Layer().add_weight(initializer=keras.initializers.Constant(number))
+
+    @since("1.1")
+    def from_number__rate(self, number: float) -> Variable:
+        return keras.optimizers.SGD(number).learning_rate
+
+    @since("1.1")
+    def from_number__first_scale(self, number: float) -> Variable:
+        optimizer = keras.optimizers.LossScaleOptimizer(keras.optimizers.SGD(), number)
+        optimizer = type(optimizer).from_config(optimizer.get_config())
+        optimizer.build([])
+        return optimizer.dynamic_scale
+
+    @since("1.1")
+    def from_number__first_accumulator(self, number: float) -> Variable:
+        config = keras.optimizers.Adagrad(initial_accumulator_value=number).get_config()
+        optimizer = keras.optimizers.Adagrad.from_config(config)
+        optimizer.build([keras.Variable(0.0)])
+        return optimizer.variables[-1]

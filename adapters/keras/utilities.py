@@ -1,0 +1,252 @@
+"""The smaller functions, options and callbacks that take a variable."""
+
+import collections
+import tempfile
+
+import keras
+from keras import callbacks, layers, optimizers
+
+from varspec.protocol.adapter import since
+from varspec.protocol.operations import Array, Module, Opaque, Variable
+
+from .variables import Variables, holding
+
+
+class Keeping(keras.Layer):  # type: ignore[misc]
+    """Holds a variable, and passes its input on."""
+
+    def __init__(self, w: Variable, **options: Opaque) -> None:
+        super().__init__(**options)
+        self.w = w
+
+    def call(self, inputs: Array) -> Array:
+        return inputs
+
+    def compute_output_shape(self, shape: Opaque) -> Opaque:
+        return shape
+
+
+class Penalizing(keras.Layer):  # type: ignore[misc]
+    """Counts its input among its losses."""
+
+    def call(self, inputs: Array) -> Array:
+        self.add_loss(inputs)
+        return inputs
+
+
+def _functional(layer: Module, **options: Opaque) -> Module:
+    inputs = keras.Input((3,))
+    return keras.Model(inputs, layer(inputs), **options)
+
+
+def _dense(kernel: Variable, name: str) -> Module:
+    layer = layers.Dense(3, use_bias=False, kernel_initializer="zeros", name=name)
+    layer.build((None, 2))
+    layer.set_weights([kernel])
+    return layer
+
+
+def _side_by_side(*members: Module) -> Module:
+    inputs = keras.Input((2,))
+    return keras.Model(inputs, [member(inputs) for member in members])
+
+
+def _after_epochs(callback: Opaque, model: Module, best: Variable, other: Variable) -> None:
+    """The second of three has the lowest loss."""
+    callback.set_model(model)
+    callback.on_train_begin()
+    for epoch, (values, loss) in enumerate([(other, 2.0), (best, 1.0), (other, 1.5)]):
+        model.set_weights([values])
+        callback.on_epoch_end(epoch, {"val_loss": loss})
+    callback.on_train_end()
+
+
+def _mapped(container: Opaque) -> Opaque:
+    """Tracked, then taken apart and put together as a tree."""
+    return keras.tree.map_structure(lambda v: v, holding(held=container).held)
+
+
+class Utilities(Variables):
+    @since("1.1")
+    def pass_through__variable(self, v: Variable) -> Variable:
+        return keras.Variable(v)
+
+    @since("1.1")
+    def pass_through__slot(self, v: Variable) -> Variable:
+        return optimizers.SGD().add_variable_from_reference(v)
+
+    @since("1.1")
+    def pass_through__accumulator(self, v: Variable) -> Variable:
+        optimizer = optimizers.SGD(gradient_accumulation_steps=2)
+        optimizer.build([v])
+        return optimizer.variables[-1]
+
+    @since("1.1")
+    def pass_through__average(self, v: Variable) -> Variable:
+        optimizer = optimizers.SGD(use_ema=True)
+        optimizer.build([v])
+        return optimizer.variables[-1]
+
+    @since("1.1")
+    def pass_through__frozen_layer(self, v: Variable) -> Variable:
+        return Keeping(v, trainable=False).weights[0]
+
+    @since("1.1")
+    def pass_through__functional(self, v: Variable) -> Variable:
+        return _functional(Keeping(v)).weights[0]
+
+    @since("1.1")
+    def pass_through__frozen_functional(self, v: Variable) -> Variable:
+        return _functional(Keeping(v), trainable=False).weights[0]
+
+    @since("1.1")
+    def pass_through__sequential(self, v: Variable) -> Variable:
+        return keras.Sequential([keras.Input((3,)), Keeping(v)]).weights[0]
+
+    @since("1.1")
+    def pass_through__frozen_sequential(self, v: Variable) -> Variable:
+        model = keras.Sequential([keras.Input((3,)), Keeping(v)])
+        model.trainable = False
+        return model.weights[0]
+
+    @since("1.1")
+    def pass_through__clone_function(self, v: Variable) -> Variable:
+        model = _functional(Keeping(v))
+        return keras.models.clone_model(model, clone_function=lambda layer: layer).weights[0]
+
+    @since("1.1")
+    def pass_through__metric(self, v: Variable) -> Variable:
+        metric = keras.Metric()
+        metric.held = {"totals": [v]}
+        metric.reset_state()
+        return metric.variables[0]
+
+    @since("1.1")
+    def retrieve__get_layer(self, a: Variable, b: Variable) -> Variable:
+        model = keras.Sequential([Keeping(b, name="first"), Keeping(a, name="second")])
+        return model.get_layer("second").w
+
+    @since("1.1")
+    def retrieve__after_pop(self, a: Variable, b: Variable) -> Variable:
+        model = keras.Sequential([keras.Input((3,)), Keeping(a), Keeping(b)])
+        model.pop()
+        return model.weights[-1]
+
+    @since("1.1")
+    def retrieve__mapped_dict(self, a: Variable, b: Variable) -> Variable:
+        return _mapped({"y": b, "x": [b, a]})["x"][1]
+
+    @since("1.1")
+    def retrieve__flattened_dict(self, a: Variable, b: Variable) -> Variable:
+        return keras.tree.flatten(holding(held={"y": b, "x": a}).held)[0]
+
+    @since("1.1")
+    def retrieve__flattened_ordered_dict(self, a: Variable, b: Variable) -> Variable:
+        return keras.tree.flatten(holding(held=collections.OrderedDict(y=a, x=b)).held)[0]
+
+    @since("1.1")
+    def retrieve__first_item(self, a: Variable, b: Variable) -> Variable:
+        return holding(held=collections.OrderedDict(y=a, x=b)).held.popitem(last=False)[1]
+
+    @since("1.1")
+    def retrieve__default(self, a: Variable, b: Variable) -> Variable:
+        return holding(held={"x": b}).held.pop("y", a)
+
+    @since("1.1")
+    def retrieve__slot_initializer(self, a: Variable, b: Variable) -> Variable:
+        initializer = keras.initializers.Constant(a.numpy())
+        return optimizers.SGD().add_variable_from_reference(b, initializer=initializer)
+
+    @since("1.1")
+    def retrieve__moving_mean(self, a: Variable, b: Variable) -> Variable:
+        row, other = (keras.initializers.Constant(v.numpy().ravel()) for v in (a, b))
+        config = layers.BatchNormalization(
+            moving_mean_initializer=row, moving_variance_initializer=other
+        ).get_config()
+        layer = layers.BatchNormalization.from_config(config)
+        layer.build((None, a.numpy().size))
+        return layer.moving_mean.numpy().reshape(a.shape)
+
+    @since("1.1")
+    def retrieve__state_tree(self, a: Variable, b: Variable) -> Variable:
+        model = holding(first=_dense(b, "first"), second=_dense(a, "second"))
+        model.compile("sgd")
+        return model.get_state_tree()["trainable_variables"]["second"]["kernel"]
+
+    @since("1.1")
+    def retrieve__set_state_tree(self, a: Variable, b: Variable) -> Variable:
+        model = holding(first=_dense(b, "dense"), second=_dense(b, "inner_dense"))
+        tree = {"inner_dense": {"kernel": a.value}, "dense": {"kernel": b.value}}
+        model.set_state_tree({"trainable_variables": tree})
+        return model.second.kernel
+
+    @since("1.1")
+    def retrieve__by_name(self, a: Variable, b: Variable) -> Variable:
+        model = _side_by_side(_dense(b, "other"), _dense(b, "asked"))
+        with tempfile.TemporaryDirectory() as folder:
+            _side_by_side(_dense(a, "asked"), _dense(b, "other")).save(f"{folder}/model.h5")
+            model.load_weights(f"{folder}/model.h5", by_name=True)
+        return model.get_layer("asked").kernel
+
+    @since("1.1")
+    def retrieve__without_compiling(self, a: Variable, b: Variable) -> Variable:
+        model = _side_by_side(_dense(b, "other"), _dense(a, "asked"))
+        model.compile("sgd", "mse")
+        with tempfile.TemporaryDirectory() as folder:
+            model.save(f"{folder}/model.keras")
+            twin = keras.saving.load_model(f"{folder}/model.keras", compile=False)
+        return twin.get_layer("asked").kernel
+
+    @since("1.1")
+    def retrieve__skipped(self, a: Variable, b: Variable) -> Variable:
+        model = holding(skipped=_dense(a, "skipped"))
+        with tempfile.TemporaryDirectory() as folder:
+            holding(skipped=_dense(b, "skipped")).save_weights(f"{folder}/model.weights.h5")
+            model.load_weights(f"{folder}/model.weights.h5", objects_to_skip=[model.skipped])
+        return model.skipped.kernel
+
+    @since("1.1")
+    def retrieve__early_stopping(self, a: Variable, b: Variable) -> Variable:
+        model = holding(w=keras.Variable(b))
+        _after_epochs(callbacks.EarlyStopping(restore_best_weights=True), model, a, b)
+        return model.w
+
+    @since("1.1")
+    def retrieve__best_checkpoint(self, a: Variable, b: Variable) -> Variable:
+        model = holding(w=keras.Variable(b))
+        with tempfile.TemporaryDirectory() as folder:
+            path = f"{folder}/model.weights.h5"
+            best = callbacks.ModelCheckpoint(path, save_best_only=True, save_weights_only=True)
+            _after_epochs(best, model, a, b)
+            model.load_weights(path)
+        return model.w
+
+    @since("1.1")
+    def retrieve__added_loss(self, a: Variable, b: Variable) -> Variable:
+        model = keras.Sequential([Penalizing()])
+        for v in (b, a):  # Each call starts the losses afresh.
+            model(v.value)
+        return sum(model.losses)
+
+    @since("1.1")
+    def retrieve__stateless_loss(self, a: Variable, b: Variable) -> Variable:
+        model = keras.Sequential([Penalizing()])
+        model(b.value)
+        *_, losses = model.stateless_call([], [], a.value, return_losses=True)
+        return sum(losses)
+
+    @since("1.1")
+    def retrieve__loss_after_stateless_call(self, a: Variable, b: Variable) -> Variable:
+        layer = Penalizing()
+        layer(a.value)
+        with keras.StatelessScope(collect_losses=True):
+            layer.add_loss(b.value)
+        return sum(layer.losses)
+
+    @since("1.1")
+    def retrieve__lent_to_regularizer(self, a: Variable, b: Variable) -> Variable:
+        layer = Keeping(keras.Variable(b))
+        layer.w.regularizer = keras.ops.copy
+        layer(b.value)
+        *_, losses = layer.stateless_call([a.value], [], b.value, return_losses=True)
+        return sum(losses)
