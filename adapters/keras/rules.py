@@ -39,7 +39,7 @@ class Rules(Optimizers):
 
     @since("1.1")
     def optimizer__lion(self, module: Module, rate: float) -> Opaque:
-        return prepared(optimizers.Lion(rate, 0.875, 0.5), module)
+        return prepared(optimizers.Lion(rate, 0.75, 0.25), module)
 
     @since("1.1")
     def optimizer__ftrl(self, module: Module, rate: float) -> Opaque:
