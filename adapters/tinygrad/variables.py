@@ -3,7 +3,10 @@
 import copy
 import pickle
 from importlib import metadata, util
+from pathlib import Path
 
+import numpy as np
+import tinygrad
 from tinygrad import Device, GlobalCounters, Tensor, dtypes, helpers
 
 from varspec import Adapter, raw
@@ -25,8 +28,14 @@ _HOST = "CPU" if util.find_spec("tinygrad.runtime.ops_cpu") else "CLANG"
 _EMULATOR = ["PYTHON"] if util.find_spec("tinygrad.runtime.ops_python") else []
 
 
+def _version() -> str:
+    """That of the package in use. A checkout has none, whatever release is installed elsewhere."""
+    folder = str(Path(tinygrad.__file__).parents[1])
+    return next((d.version for d in metadata.distributions(name="tinygrad", path=[folder])), "")
+
+
 class Variables(Adapter):
-    framework_version = metadata.version("tinygrad")
+    framework_version = _version()
     devices = (Device.DEFAULT, _HOST, f"{_HOST}:1", *_EMULATOR)
     device_kinds = {Device.DEFAULT: "gpu", _HOST: "cpu", f"{_HOST}:1": "cpu", "PYTHON": "python"}
     missing_devices = {} if "gpu" in device_kinds.values() else {"gpu": "tinygrad finds no GPU"}
@@ -38,10 +47,12 @@ class Variables(Adapter):
     }
     shapes = ((), (0, 2), (3,))
 
-    if hasattr(Tensor, "requires_grad"):  # up to 0.12; since then, every float gets a gradient
+    def array(self, values: Values, dtype: str, device: str) -> Array:
+        # Scalar data makes a constant, which has no storage. `construct` judges that.
+        stored = Tensor(np.atleast_1d(values), device=device, dtype=getattr(dtypes, dtype))
+        return stored.reshape(values.shape)
 
-        def array(self, values: Values, dtype: str, device: str) -> Array:
-            return Tensor(values, device=device, dtype=getattr(dtypes, dtype))
+    if hasattr(Tensor, "requires_grad"):  # up to 0.12; since then, every float gets a gradient
 
         def variable(self, array: Array, requires_grad: bool) -> Variable:
             array.requires_grad = requires_grad
@@ -56,16 +67,8 @@ class Variables(Adapter):
 
     else:
 
-        def array(self, values: Values, dtype: str, device: str) -> Array:
-            # Without `clone`, a 0-d tensor is a constant that has neither storage nor a device.
-            return Tensor(values, device=device, dtype=dtype).clone(device)
-
         def variable(self, array: Array) -> Variable:  # type: ignore[misc]
             return array
-
-        def write__setitem(self, v: Variable, array: Array) -> Variable:
-            v[...] = array
-            return v
 
     def construct(self, values: Values, dtype: str | None, device: str | None) -> Variable:
         return Tensor(values, device=device, dtype=dtype and getattr(dtypes, dtype))
@@ -107,6 +110,12 @@ class Variables(Adapter):
 
     def write__assign(self, v: Variable, array: Array) -> Variable:
         return v.assign(array)
+
+    if not hasattr(Tensor, "requires_grad"):  # A tensor with that flag refused it.
+
+        def write__setitem(self, v: Variable, array: Array) -> Variable:
+            v[...] = array
+            return v
 
     if hasattr(Tensor, "replace"):
 
@@ -175,6 +184,12 @@ class Variables(Adapter):
 
     def clone__pickle(self, v: Variable) -> Variable:
         return pickle.loads(pickle.dumps(v))
+
+    if hasattr(Tensor, "clone"):
+
+        @since("1.1")
+        def clone__clone(self, v: Variable) -> Variable:
+            return v.clone().realize()  # Until then it is a result that depends on `v`.
 
     def shallow_copy(self, v: Variable) -> Variable:
         return copy.copy(v)
