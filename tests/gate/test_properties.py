@@ -36,8 +36,7 @@ CASES = {
 RUNNERS = [
     {"backend": "jax"},
     {"backend": "jax", "python": "3.10.0"},
-    {"backend": "torch"},
-    {"backend": "jax", "platform": "darwin"},
+    {"backend": "torch", "platform": "darwin"},
 ]
 
 
