@@ -58,6 +58,16 @@ def test_a_text_reads_back_the_same_however_it_is_broken(pieces):
     assert (tomlkit.parse(text)["reason"], long_lines(text)) == ("".join(pieces), [])
 
 
+@pytest.mark.parametrize("lost", range(20, 26))
+def test_a_lost_route_changes_one_line(path, lost):
+    routes = [f"write.route{number}" for number in range(60)]
+    update_baseline(path, run(routes=tuple(routes)))
+    before = set(path.read_text().splitlines())
+    del routes[lost]
+    update_baseline(path, run(routes=tuple(routes)))
+    assert len(set(path.read_text().splitlines()) - before) == 1
+
+
 def test_each_part_has_its_comment_once_whatever_entries_come_and_go(path):
     rest = chose(A, "cast"), case(A, clause="move.keeps", verdict="blocked")
     for findings in ([VALUES], [], [SHAPE]):

@@ -35,6 +35,7 @@ class Item:
     line: int = 0
     above: list[str] = field(default_factory=list)
     beside: str = ""
+    begins_line: bool = False
 
     @property
     def value(self) -> Any:
@@ -59,7 +60,10 @@ class Pair:
         return [item for item in self._items() if item.text]
 
     def set_items(self, texts: Sequence[str]) -> None:
-        """Make this an array. The comments on an element that goes pass to its successor."""
+        """Make this an array. The comments on an element that goes pass to its successor.
+
+        Line breaks stay too, or one word less would change every line that follows.
+        """
         new = [*map(Item, texts), Item("")]
         old_items = self._items()
         added = set(texts) - {old.text for old in old_items}
@@ -71,6 +75,7 @@ class Pair:
             heir = new[position if old.text else -1]
             heir.above += [*filter(None, [heir.beside]), *old.above]
             heir.beside = old.beside
+            heir.begins_line |= old.begins_line
             position += stays or heir.text in added
         self.text = _array(new, len(self.head))
 
@@ -89,7 +94,7 @@ class Pair:
                     comments.append(token)
             elif depth or token.strip():
                 if not is_open:
-                    items.append(Item("", line, comments))
+                    items.append(Item("", line, comments, begins_line=line > last_line))
                     comments, is_open = [], True
                 items[-1].text += token
                 last_line = line + token.count("\n")
@@ -246,7 +251,8 @@ def _array(items: list[Item], indent: int) -> str:
     for item in items:
         lines += item.above
         is_word = bool(item.text) and " " not in item.text and not item.beside
-        if is_word and has_room and not item.above and len(lines[-1] + item.text) + 4 <= WIDTH:
+        may_follow = is_word and has_room and not (item.above or item.begins_line)
+        if may_follow and len(lines[-1] + item.text) + 4 <= WIDTH:
             lines[-1] += f" {item.text},"
         elif item.text or item.beside:
             lines.append(f"{item.text and item.text + ','}  {item.beside}".strip())
