@@ -396,6 +396,8 @@ class Change(Struct, frozen=True, kw_only=True):
     """Of the finding that is gone, if it is `fixed` or `lost`. Otherwise of one in this run."""
     before: tuple[str, ...] = ()
     """The signatures of the findings that a `changed` case had."""
+    reason: str = ""
+    """The baseline's, for a finding that is `fixed`."""
     message: str
     red: bool = True
     """False if it only warns: a fix under `--allow-fixed`, or what is newer than the baseline."""

@@ -66,7 +66,8 @@ class Fates:
         is_partial = any(other.symptom == sign.symptom for other in self._seen)
         where = f" on {sign.example_class}" if is_partial else ""
         message = f"no longer seen{where}: {sign.symptom}"
-        return change_of(ChangeKind.FIXED, result, message, str(sign), red=red)
+        reason = self.claimed[sign].known.reason
+        return change_of(ChangeKind.FIXED, result, message, str(sign), reason=reason, red=red)
 
     def _why_unsought(self, finding: Finding) -> str:
         """Why the older side could not have seen the finding. Empty if it could."""
@@ -144,6 +145,7 @@ def change_of(
     signature: str = "",
     *,
     before: Iterable[Sign] = (),
+    reason: str = "",
     red: bool = True,
 ) -> Change:
     return Change(
@@ -152,6 +154,7 @@ def change_of(
         case=result.case,
         signature=signature,
         before=tuple(map(str, before)),
+        reason=reason,
         message=message,
         red=red,
     )
