@@ -176,3 +176,19 @@ def test_the_framework_runs_under_its_own_settings(run, boxes, overflow):
     with warnings.catch_warnings(), np.errstate(all="raise"):
         warnings.simplefilter("error")
         assert run(attempts_a_write, Strict)[0].verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("dtype", "calls"), [("float16", ["widen", "read"]), ("float32", ["read"])]
+)
+def test_only_a_value_that_the_adapter_widens_has_that_call(run, boxes, dtype, calls):
+    def widen(self, v):
+        return type(v)(v.values.astype("float32")) if v.values.dtype == "float16" else v
+
+    def reads(fw):
+        fw.check("read", same(fw.read(fw.variable(fw.array(ONES.astype(dtype)))), ONES))
+
+    made = []
+    executor = Executor(before_call=lambda events: made.append(events[-1].name))
+    [result] = run(reads, with_members(boxes, widen=widen), executor)
+    assert (result.verdict, made) == ("pass", ["array", "variable", *calls])

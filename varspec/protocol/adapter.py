@@ -15,6 +15,12 @@ DTYPES = (*FLOATS, "int8", "uint8", "int32", "int64", "bool", "complex64")
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
+def hook(method: _Method) -> _Method:
+    """Mark a method that is no operation, and that a derived adapter may override."""
+    vars(method)["varspec_hook"] = True
+    return method
+
+
 class Adapter:
     """A phrase book from the suite's operations to one framework's API.
 
@@ -71,11 +77,14 @@ class Adapter:
     """What the class inherits and does not offer: each an operation, `operation.route`, a group
     of operations such as `Layout`, or `arithmetic` for all that compute with a variable."""
 
+    @hook
+    def widen(self, value: Any) -> Any:
+        """A bfloat16 variable or array as float32, and any other as the very same object.
 
-def hook(method: _Method) -> _Method:
-    """Mark a method that is no operation, and that a derived adapter may override."""
-    vars(method)["varspec_hook"] = True
-    return method
+        `read` and `to_numpy` are given the result, so they need no branch for a dtype that NumPy
+        lacks. Only a reproducer that meets that dtype has the call.
+        """
+        return value
 
 
 def raw(method: _Method) -> _Method:

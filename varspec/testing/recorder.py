@@ -89,6 +89,10 @@ class Caller:
             _require_holdable(args[0], fw.case)
         if options or route.options:
             options = _complete(route, options, fw.case)
+        if operation.name in ("read", "to_numpy") and _is_narrow(args[0], fw.case):
+            if (widened := self.call(fw.case.backend.adapter.widen, args[0])) is None:
+                return None
+            args = (widened,)
         fw.case.called.add(route)
         mode = self._mode or fw._default_mode
         call = Call(route.id, route.method, args, options, mode, self._threaded, operation.cost)
@@ -381,6 +385,14 @@ def _complete(route: Route, given: dict[str, Any], case: Case) -> dict[str, Any]
         **given,
     }
     return {name: options[name] for name in route.operation.options if name in route.options}
+
+
+def _is_narrow(operand: Ref, case: Case) -> bool:
+    """Whether the adapter would widen it. An error is left for the read itself to show."""
+    try:
+        return case.backend.adapter.widen(operand.value) is not operand.value
+    except Exception:
+        return False
 
 
 def _require_holdable(values: Any, case: Case) -> None:
