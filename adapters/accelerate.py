@@ -17,6 +17,7 @@ from varspec.protocol.operations import Array, Context, Module, Opaque, Shape, V
 from varspec.protocol.signatures import OPERATIONS
 
 from .torch import Torch
+from .torch.hooks import LAZY_DEVICES
 from .torch.variables import holding
 
 _ON_HOST = {"": "cpu"}
@@ -44,7 +45,7 @@ def _onloaded(module: Module) -> Iterator[None]:
 
 class Accelerate(Torch):
     framework_version = accelerate.__version__
-    devices = ("cpu", "lazy:0")
+    devices = ("cpu", *LAZY_DEVICES)
 
     # Of PyTorch's own routes, only those stay that laws need to set up and to observe. Gradients
     # go too, since offloading is meant for inference.

@@ -5,7 +5,8 @@ Install: pip install koila "pynvml<12"
 
 import copy
 import pickle
-from importlib.metadata import version
+from importlib import metadata
+from pathlib import Path
 
 import koila
 import torch
@@ -26,8 +27,14 @@ from varspec.protocol.operations.updates import Index
 _GPUS = [f"cuda:{n}" for n in range(min(torch.cuda.device_count(), 2))]
 
 
+def _version() -> str:
+    """That of the package in use. A checkout has none."""
+    folder = str(Path(koila.__file__).parents[1])
+    return next((d.version for d in metadata.distributions(name="koila", path=[folder])), "")
+
+
 class Koila(Adapter):
-    framework_version = version("koila")
+    framework_version = _version()
     devices = ("cpu", *_GPUS)
     missing_devices = {} if _GPUS else {"cuda": "PyTorch finds no CUDA device"}
     # Koila's table of sizes, which every operation consults, has neither of these.

@@ -17,6 +17,7 @@ from .wrappers import Wrappers
 
 
 class Torch(
+    Utilities,
     Wrappers,
     Updates,
     AsValues,
@@ -27,6 +28,5 @@ class Torch(
     Checkpoints,
     Layout,
     Metadata,
-    Utilities,
 ):
     pass

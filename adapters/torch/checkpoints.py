@@ -114,6 +114,7 @@ class Checkpoints(Variables):
     @since("1.1")
     @only(devices=("cpu", "cuda"))
     def rebuild__vector(self, module: Module, folder: str) -> Module:
+        # It refuses any other layout, as `pass_through.vector` records.
         vector = parameters_to_vector(p.contiguous() for p in module.parameters())
         torch.save(vector, f"{folder}/vector.pt")
         rebuilt = copy.deepcopy(module)

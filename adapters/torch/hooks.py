@@ -1,9 +1,9 @@
 """What an adapter for a device plug-in or a class of tensor overrides."""
 
 from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 
 import torch
-from torch.utils._pytree import tree_map
 
 from varspec import DTYPES, Adapter
 from varspec.protocol.adapter import hook
@@ -11,6 +11,10 @@ from varspec.protocol.operations import Array, Opaque, Variable
 from varspec.protocol.signatures import OPERATIONS
 from varspec.protocol.withdrawing import ARITHMETIC
 
+LAZY_DEVICES = (
+    ("lazy:0",) if find_spec("torch._lazy") and find_spec("torch._lazy.ts_backend") else ()
+)
+"""The only second device that holds data without an accelerator. It is private, and may go."""
 _ONLY_FOR_PLAIN_TENSORS = (
     *(operation.name for operation in OPERATIONS.values() if operation.starts_from_nothing),
     "initialize",
@@ -66,9 +70,8 @@ class Hooks(Adapter):
 
     @property
     def devices(self) -> Sequence[str]:  # type: ignore[override]
-        # The TorchScript lazy backend is the only second device that holds data without an
-        # accelerator. It knows only plain tensors.
-        return ("cpu", *["lazy:0"] * self._is_plain(), *_accelerators()[:2])
+        # The lazy device knows only plain tensors.
+        return ("cpu", *LAZY_DEVICES * self._is_plain(), *_accelerators()[:2])
 
     @property
     def devices_like(self) -> Mapping[str, str]:  # type: ignore[override]
@@ -90,13 +93,21 @@ class Hooks(Adapter):
         """
         return tensor
 
+    def widen(self, value: Array) -> Array:
+        plain = self.to_plain(value)
+        return plain.float() if plain.dtype == torch.bfloat16 else value
+
     def _plain_if_lossy(self, gradients: Opaque) -> Opaque:
         """A gradient, or lists and dicts of them. Those of a quantised weight are not quantised."""
         return gradients
 
 
 def _plain_gradients(self: Hooks, gradients: Opaque) -> Opaque:
-    return tree_map(self.to_plain, gradients)
+    if isinstance(gradients, list):
+        return [_plain_gradients(self, each) for each in gradients]
+    if isinstance(gradients, dict):
+        return {key: _plain_gradients(self, each) for key, each in gradients.items()}
+    return self.to_plain(gradients)
 
 
 def _frozen_tensor(self: Hooks, array: Array) -> Variable:

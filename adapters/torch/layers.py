@@ -9,7 +9,7 @@ from torch import nn
 from torch.optim import swa_utils
 
 from varspec.protocol.adapter import only, since
-from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
+from varspec.protocol.operations import Array, Module, Values, Variable
 
 from .variables import HOST, Variables, as_numpy
 
@@ -50,12 +50,8 @@ def _thrice(matrix: Array) -> list[Array]:
     return [matrix] * 3
 
 
-def typed(dtype: str) -> dict[str, Opaque]:
-    return {"dtype": getattr(torch, dtype)}
-
-
 def dense(dtype: str, inputs: int = 3) -> Module:
-    return nn.Linear(inputs, 2, **typed(dtype))
+    return nn.Linear(inputs, 2, dtype=getattr(torch, dtype))
 
 
 def _drawn(layer: Module) -> Module:
@@ -66,7 +62,7 @@ def _drawn(layer: Module) -> Module:
 
 
 def _table(dtype: str) -> Array:
-    return torch.randn(3, 2, **typed(dtype))
+    return torch.randn(3, 2, dtype=getattr(torch, dtype))
 
 
 def _on_planes(*layers: Module) -> Module:
@@ -94,7 +90,7 @@ class Layers(Variables):
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__fused(self, dtype: str) -> Module:
-        return nn.Sequential(dense(dtype), _drawn(nn.BatchNorm1d(2, **typed(dtype))))
+        return nn.Sequential(dense(dtype), _drawn(nn.BatchNorm1d(2, dtype=getattr(torch, dtype))))
 
     @since("1.1")
     @only(devices=HOST)
@@ -105,8 +101,8 @@ class Layers(Variables):
     @only(devices=HOST)
     def stock_layer__fused_convolution(self, dtype: str) -> Module:
         return _on_planes(
-            nn.Conv2d(3, 2, 1, bias=False, **typed(dtype)),
-            _drawn(nn.BatchNorm2d(2, **typed(dtype))),
+            nn.Conv2d(3, 2, 1, bias=False, dtype=getattr(torch, dtype)),
+            _drawn(nn.BatchNorm2d(2, dtype=getattr(torch, dtype))),
         )
 
     @since("1.1")
@@ -118,8 +114,8 @@ class Layers(Variables):
     @only(devices=HOST)
     def stock_layer__fused_transposed(self, dtype: str) -> Module:
         return _on_planes(
-            nn.ConvTranspose2d(3, 2, 1, **typed(dtype)),
-            nn.BatchNorm2d(2, affine=False, **typed(dtype)),
+            nn.ConvTranspose2d(3, 2, 1, dtype=getattr(torch, dtype)),
+            nn.BatchNorm2d(2, affine=False, dtype=getattr(torch, dtype)),
         )
 
     @since("1.1")
@@ -130,7 +126,9 @@ class Layers(Variables):
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__synchronized(self, dtype: str) -> Module:
-        return nn.Sequential(_drawn(nn.BatchNorm1d(3, eps=0.5, momentum=0.5, **typed(dtype))))
+        return nn.Sequential(
+            _drawn(nn.BatchNorm1d(3, eps=0.5, momentum=0.5, dtype=getattr(torch, dtype)))
+        )
 
     @since("1.1")
     @only(devices=HOST)
@@ -145,7 +143,7 @@ class Layers(Variables):
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__batch_norm(self, dtype: str) -> Module:
-        return nn.BatchNorm1d(3, affine=False, **typed(dtype))
+        return nn.BatchNorm1d(3, affine=False, dtype=getattr(torch, dtype))
 
     @since("1.1")
     @only(devices=HOST)
@@ -155,12 +153,12 @@ class Layers(Variables):
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__untracked_norm(self, dtype: str) -> Module:
-        return nn.BatchNorm1d(3, track_running_stats=False, **typed(dtype))
+        return nn.BatchNorm1d(3, track_running_stats=False, dtype=getattr(torch, dtype))
 
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__stopped_norm(self, dtype: str) -> Module:
-        layer = nn.BatchNorm1d(3, **typed(dtype))
+        layer = nn.BatchNorm1d(3, dtype=getattr(torch, dtype))
         layer.track_running_stats = False  # It keeps its statistics, and no longer moves them.
         return layer
 
@@ -174,7 +172,9 @@ class Layers(Variables):
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__instance_norm(self, dtype: str) -> Module:
-        return nn.InstanceNorm1d(2, affine=True, track_running_stats=True, **typed(dtype))
+        return nn.InstanceNorm1d(
+            2, affine=True, track_running_stats=True, dtype=getattr(torch, dtype)
+        )
 
     @since("1.1")
     @only(devices=HOST)
@@ -185,35 +185,36 @@ class Layers(Variables):
     @only(devices=HOST)
     def stock_layer__other_norms(self, dtype: str) -> Module:
         return nn.Sequential(
-            nn.LayerNorm(3, **typed(dtype)),
-            nn.GroupNorm(1, 3, **typed(dtype)),
-            nn.PReLU(3, **typed(dtype)),
+            nn.LayerNorm(3, dtype=getattr(torch, dtype)),
+            nn.GroupNorm(1, 3, dtype=getattr(torch, dtype)),
+            nn.PReLU(3, dtype=getattr(torch, dtype)),
         )
 
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__lazy_norm(self, dtype: str) -> Module:
         return nn.Sequential(
-            nn.LazyBatchNorm1d(**typed(dtype)), nn.LazyBatchNorm1d(affine=False, **typed(dtype))
+            nn.LazyBatchNorm1d(dtype=getattr(torch, dtype)),
+            nn.LazyBatchNorm1d(affine=False, dtype=getattr(torch, dtype)),
         )
 
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__lazy_dense(self, dtype: str) -> Module:
-        return copy.deepcopy(nn.LazyLinear(2, **typed(dtype)))
+        return copy.deepcopy(nn.LazyLinear(2, dtype=getattr(torch, dtype)))
 
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__lazy_convolution(self, dtype: str) -> Module:
         return _on_planes(
-            nn.LazyConv2d(4, 1, **typed(dtype)),
-            nn.LazyConvTranspose2d(2, 1, groups=2, **typed(dtype)),
+            nn.LazyConv2d(4, 1, dtype=getattr(torch, dtype)),
+            nn.LazyConvTranspose2d(2, 1, groups=2, dtype=getattr(torch, dtype)),
         )
 
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__embedding(self, dtype: str) -> Module:
-        return Feeding(nn.Embedding(3, 2, padding_idx=-3, **typed(dtype)), _ranks)
+        return Feeding(nn.Embedding(3, 2, padding_idx=-3, dtype=getattr(torch, dtype)), _ranks)
 
     @since("1.1")
     @only(devices=HOST)
@@ -235,40 +236,47 @@ class Layers(Variables):
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__bag(self, dtype: str) -> Module:
-        bag = nn.EmbeddingBag(3, 2, padding_idx=0, **typed(dtype))
-        return Feeding(bag, _ranks, nn.RMSNorm(2, **typed(dtype)))
+        bag = nn.EmbeddingBag(3, 2, padding_idx=0, dtype=getattr(torch, dtype))
+        return Feeding(bag, _ranks, nn.RMSNorm(2, dtype=getattr(torch, dtype)))
 
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__bilinear(self, dtype: str) -> Module:
-        return Feeding(nn.Bilinear(3, 3, 2, **typed(dtype)), _twice)
+        return Feeding(nn.Bilinear(3, 3, 2, dtype=getattr(torch, dtype)), _twice)
 
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__recurrent(self, dtype: str) -> Module:
-        return Feeding(nn.LSTM(3, 2, 2, bidirectional=True, proj_size=1, **typed(dtype)), once)
+        return Feeding(
+            nn.LSTM(3, 2, 2, bidirectional=True, proj_size=1, dtype=getattr(torch, dtype)), once
+        )
 
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__cell(self, dtype: str) -> Module:
-        return nn.GRUCell(3, 2, **typed(dtype))
+        return nn.GRUCell(3, 2, dtype=getattr(torch, dtype))
 
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__attention(self, dtype: str) -> Module:
-        return Feeding(nn.MultiheadAttention(3, 1, add_bias_kv=True, **typed(dtype)), _thrice)
+        return Feeding(
+            nn.MultiheadAttention(3, 1, add_bias_kv=True, dtype=getattr(torch, dtype)), _thrice
+        )
 
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__encoder(self, dtype: str) -> Module:
-        block = nn.TransformerEncoderLayer(3, 1, 2, dropout=0.0, **typed(dtype))
+        block = nn.TransformerEncoderLayer(3, 1, 2, dropout=0.0, dtype=getattr(torch, dtype))
         return nn.TransformerEncoder(block, 2, enable_nested_tensor=False)
 
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__initialized(self, dtype: str) -> Module:
         """Each weight is made without a value, and then filled."""
-        layers = [nn.utils.skip_init(nn.Linear, 3, 3, bias=False, **typed(dtype)) for _ in _FILLS]
+        layers = [
+            nn.utils.skip_init(nn.Linear, 3, 3, bias=False, dtype=getattr(torch, dtype))
+            for _ in _FILLS
+        ]
         for layer, fill in zip(layers, _FILLS, strict=True):
             fill(layer.weight)
         return nn.Sequential(*layers)
@@ -276,7 +284,7 @@ class Layers(Variables):
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__traced(self, dtype: str) -> Module:
-        return nn.Sequential(dense(dtype), nn.BatchNorm1d(2, **typed(dtype)))
+        return nn.Sequential(dense(dtype), nn.BatchNorm1d(2, dtype=getattr(torch, dtype)))
 
     @since("1.1")
     @only(devices=HOST)
@@ -286,4 +294,6 @@ class Layers(Variables):
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__lazy_instance_norm(self, dtype: str) -> Module:
-        return nn.Sequential(nn.Unflatten(0, (1, 2)), nn.LazyInstanceNorm1d(**typed(dtype)))
+        return nn.Sequential(
+            nn.Unflatten(0, (1, 2)), nn.LazyInstanceNorm1d(dtype=getattr(torch, dtype))
+        )

@@ -9,7 +9,7 @@ from torch.nn.utils import parametrizations, parametrize, prune
 from varspec.protocol.adapter import only, since
 from varspec.protocol.operations import Array, Module
 
-from .layers import Feeding, dense, once, typed
+from .layers import Feeding, dense, once
 from .variables import HOST, Variables
 
 
@@ -126,7 +126,7 @@ class Reparametrized(Variables):
     @since("1.1")
     @only(devices=HOST)
     def stock_layer__to_normalize(self, dtype: str) -> Module:
-        return Feeding(nn.GRU(3, 2, **typed(dtype)), once)
+        return Feeding(nn.GRU(3, 2, dtype=getattr(torch, dtype)), once)
 
     @since("1.1")
     @only(devices=HOST)

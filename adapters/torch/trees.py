@@ -12,33 +12,36 @@ from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 from .variables import CAN_SWAP, Variables, as_numpy, future
 
 
-class Deferring(LazyModuleMixin, torch.nn.Module):  # type: ignore[misc]
+class Net(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, members: dict[str, Opaque]) -> None:
+        super().__init__()
+        for name, member in members.items():
+            setattr(self, name, member)
+
+
+class Deferring(LazyModuleMixin, Net):  # type: ignore[misc]
     """Until its first call, a lazy module saves and loads by code of its own."""
-
-
-def _holding(module: Module, members: dict[str, Opaque]) -> Module:
-    for name, member in members.items():
-        setattr(module, name, member)
-    return module
 
 
 class Trees(Variables):
     @since("1.1")
     def branch(self, members: dict[str, Opaque]) -> Module:
-        return _holding(torch.nn.Module(), members)
+        return Net(members)
 
     @since("1.1")
     def branch__with_gaps(self, members: dict[str, Opaque]) -> Module:
         """Empty places come first, as for a missing bias, and each member replaces a None."""
-        module = _holding(torch.nn.Module(), dict.fromkeys(members))
+        module = Net(dict.fromkeys(members))
         module.register_parameter("no_parameter", None)
         module.register_buffer("no_buffer", None)
         module.register_module("no_module", None)
-        return _holding(module, members)
+        for name, member in members.items():
+            setattr(module, name, member)
+        return module
 
     @since("1.1")
     def branch__lazy(self, members: dict[str, Opaque]) -> Module:
-        return _holding(Deferring(), members)
+        return Deferring(members)
 
     @since("1.1")
     def set_member(self, module: Module, name: str, member: Opaque) -> None:

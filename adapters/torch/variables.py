@@ -7,7 +7,6 @@ import pickle
 from collections.abc import Callable, Iterator
 
 import torch
-from torch._lazy import ts_backend
 
 from varspec import only, raw
 from varspec.protocol.adapter import since
@@ -23,7 +22,7 @@ from varspec.protocol.operations import (
     Variable,
 )
 
-from .hooks import Hooks
+from .hooks import LAZY_DEVICES, Hooks
 
 HOST = ("cpu",)
 CASTS = {"float16": "half", "float32": "float", "float64": "double"}
@@ -70,7 +69,10 @@ class Variables(Hooks):
         self.reset()
 
     def add_devices(self) -> None:
-        ts_backend.init()
+        if LAZY_DEVICES:
+            from torch._lazy import ts_backend
+
+            ts_backend.init()
 
     def reset(self) -> None:
         torch.default_generator.manual_seed(0)  # for the first weights of layers
@@ -155,10 +157,10 @@ class Variables(Hooks):
         return torch.nn.parameter.is_lazy(v)
 
     def read(self, v: Variable) -> Values:
-        return as_numpy(self.to_plain(v))
+        return self.to_plain(v).numpy(force=True)
 
     def to_numpy(self, array: Array) -> Values:
-        return as_numpy(self.to_plain(array))
+        return self.to_plain(array).numpy(force=True)
 
     def shape(self, v: Variable) -> Shape:
         return tuple(v.shape)

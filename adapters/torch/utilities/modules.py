@@ -131,14 +131,13 @@ class OfModules(Variables):
     @since("1.1")
     @only(devices=HOST)
     def pass_through__lazy_state(self, v: Variable) -> Variable:
-        (module := Deferring()).register_buffer("w", v)
+        (module := Deferring({})).register_buffer("w", v)
         return module.state_dict()["w"]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
     def pass_through__lazy_parameter_state(self, v: Variable) -> Variable:
-        (module := Deferring()).w = v
-        return module.state_dict()["w"]
+        return Deferring({"w": v}).state_dict()["w"]
 
     @since("1.1")
     @only(devices=HOST)

@@ -16,10 +16,6 @@ from ..variables import HOST, Variables, holding
 _FACTORIES = (torch.empty, torch.zeros, torch.ones, torch.rand, torch.randn, torch.eye)
 
 
-class Marked(nn.Buffer):  # type: ignore[misc]
-    pass
-
-
 class OfTensors(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
@@ -218,7 +214,7 @@ class OfTensors(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
     def is_ordinary__no_subclass_of_buffer(self, v: Variable) -> bool:
-        return not isinstance(v, Marked)
+        return not isinstance(v, type("Marked", (nn.Buffer,), {}))
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
