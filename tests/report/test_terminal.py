@@ -176,6 +176,63 @@ def test_a_regression_across_the_suite_hides_no_other_kind_of_change():
     assert len(text.splitlines()) < 65
 
 
+def test_a_broken_method_is_one_item_with_the_cases_that_it_blocks():
+    raised = {"expected": "no exception", "observed": "OSError: the disk is full"}
+    found = finding("the call succeeds: write raises OSError", **raised)
+    failed = [failure(law, f"n={n}", found) for law in (STORES, SHAPE) for n in range(9)]
+    blocked = [
+        Change(kind=ChangeKind.BLOCKED, clause=TIES.id, case=f"n={n}", message=message)
+        for n, message in enumerate(
+            [f"set-up failed: write raised {found.observed}"] * 2 + ["newly blocked: no device"]
+        )
+    ]
+    undecided = Change(kind=ChangeKind.CHOICE, clause=SHAPE.id, case="n=0", message="now none")
+    text = summary(report(*failed, gate=gate(*news(*failed), *blocked, undecided)))
+    assert f"new MUST write.stores: {found.summary}\n" in text
+    assert "the call succeeds" not in text
+    assert "covers   18 cases of 2 clauses: write.stores (9), move.shape (9)\n" in text
+    assert "blocks   2 cases of move.ties\n" in text
+    assert "blocked: no device  move.ties [n=2]\n" in text
+    assert "FAILED: 2 changes in 21 cases against" in text
+
+
+def test_a_case_that_fails_in_another_way_is_one_item_with_what_it_was():
+    now = failure(STORES)
+    [change] = news(now)
+    change = structs.replace(change, kind=ChangeKind.CHANGED, before=("it was: shape [0-d]",))
+    text = summary(report(now, gate=gate(change)))
+    assert "changed MUST write.stores: it holds: values\n" in text
+    assert 'before   1 case failed with "it was: shape"\n' in text
+
+
+def test_one_fix_is_one_item_and_says_if_it_is_partial():
+    fixed = {"kind": ChangeKind.FIXED, "case": "n=1", "message": "", "reason": "It leaks"}
+    changes = gate(
+        *(Change(clause=c.id, signature=f"{c.id}: a [b]", **fixed) for c in (FITS, TIES))
+    )
+    assert "fixed: It leaks  2 cases of write.fits, move.ties\n" in summary(report(gate=changes))
+    left = failure(STORES, "default", finding(known=Known(status="bug", reason="It leaks")))
+    assert "fixed: It leaks (other cases still fail)" in summary(report(left, gate=changes))
+
+
+def test_a_green_gate_gives_the_score_the_breaches_and_the_commit():
+    known = failure(STORES, "default", finding(known=Known(status="bug", reason="It leaks")))
+    run = report(known, result(FITS), gate=gate())
+    run = structs.replace(run, adapter=structs.replace(run.adapter, commit="ab" * 20))
+    text = summary(run)
+    assert "known MUST write.stores: It leaks\n    1 of 1 case\n" in text
+    assert "1 of 2 MUST, 2 of 2 applicable" in text
+    assert "toy 1.2 at ababababab does not conform" in text
+
+
+def test_wrapping_fills_the_first_line_and_loses_no_word():
+    words = " ".join(f"w{n:02}" for n in range(40))
+    known = failure(STORES, "default", finding(known=Known(status="bug", reason=words)))
+    text = summary(report(known, gate=gate()), force_terminal=True, color_system=None, width=40)
+    assert "known MUST write.stores: w00 w01 w02 w03\n  w04 " in text
+    assert words in " ".join(text.split())
+
+
 def test_a_green_gate_is_quiet_but_for_warnings():
     fixed = Change(
         kind=ChangeKind.FIXED, clause=FITS.id, signature="a: b [c]", message="", red=False

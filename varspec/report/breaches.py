@@ -6,8 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from varspec.causes import Cause, Sighting, causes, rank, sentence
-from varspec.causes import sightings as sightings
+from varspec.causes import Cause, Sighting, causes, rank, sightings
 from varspec.report import axes
 from varspec.report.scores import Outcome
 from varspec.report.text import count
@@ -16,7 +15,7 @@ from varspec.results import BY, Clause, Finding, Result
 Facts = Sequence[tuple[str, str]]
 """Texts, each after its label."""
 
-_MOST_OTHERS = 3
+_FEW = 3
 
 
 @dataclass(frozen=True)
@@ -60,10 +59,22 @@ class Breach:
         cause = self.cause
         raw = f" (raw routes; elsewhere a {self.clause.level})" * (cause.level != self.clause.level)
         if len(cause.clauses) == 1:
-            return self._share + raw
+            return self._share + self._needs + raw
         cases = Counter(clause for clause, _ in cause.cases)
         each = ", ".join(f"{clause} ({number:,})" for clause, number in cases.most_common())
-        return f"{count(len(cause.cases), 'case')} of {len(cases)} clauses{raw}: {each}"
+        return (
+            f"{count(len(cause.cases), 'case')} of {len(cases)} clauses{self._needs}{raw}: {each}"
+        )
+
+    @property
+    def _needs(self) -> str:
+        """What all its findings have in common. Within one clause, the axes say most of that."""
+        trigger, needs = self.cause.trigger, []
+        if len(self.cause.clauses) > 1:
+            needs += [f"all calling {' and '.join(sorted(trigger.routes))}"] * bool(trigger.routes)
+            needs += [f"only for {_either(trigger.dtypes)}"] * (0 < len(trigger.dtypes) <= _FEW)
+        needs += [f"only on {_either(trigger.arrays)} arrays"] * (0 < len(trigger.arrays) <= _FEW)
+        return "".join(f", {need}" for need in needs)
 
     @property
     def _share(self) -> str:
@@ -78,10 +89,10 @@ class Breach:
     def details(self) -> Facts:
         """Its example, how far it reaches, and the commonest other ways in which it shows."""
         cause = self.cause
-        told = Counter(sentence(finding) for _, finding in cause.members)
+        told = Counter(finding.summary for _, finding in cause.members)
         others = [text for text, _ in told.most_common() if text != cause.title]
-        if len(others) > _MOST_OTHERS:
-            others[_MOST_OTHERS - 1 :] = [f"and {len(others) - _MOST_OTHERS + 1:,} other symptoms"]
+        if len(others) > _FEW:
+            others[_FEW - 1 :] = [f"and {len(others) - _FEW + 1:,} other symptoms"]
         also = [("" if number else "also", text) for number, text in enumerate(others)]
         return [*evidence(cause.result, cause.finding), ("covers", self.extent), *also]
 
@@ -89,12 +100,14 @@ class Breach:
         return any(result.fails_run(strict=strict) for result, _ in self.cause.members)
 
 
-def breaches(outcomes: Sequence[Outcome], found: Iterable[Sighting] | None = None) -> list[Breach]:
+def breaches(
+    outcomes: Sequence[Outcome], found: Iterable[Sighting] | None = None, *, are_new: bool = False
+) -> list[Breach]:
     """The causes of the findings, by default of all. The one that matters most is first."""
     if found is None:
         found = sightings(result for outcome in outcomes for result in outcome.breaches)
     by_id = {outcome.clause.id: outcome for outcome in outcomes}
-    return [Breach(cause, by_id) for cause in causes(found)]
+    return [Breach(cause, by_id) for cause in causes(found, are_new=are_new)]
 
 
 def symptoms(sightings: Iterable[Sighting]) -> tuple[Symptom, ...]:
@@ -114,7 +127,7 @@ def facts(finding: Finding) -> list[tuple[str, str]]:
     """What was expected and observed, each with its label; else the message, if it says more."""
     if finding.expected or finding.observed:
         return [("expected", finding.expected), ("observed", finding.observed)]
-    return [("observed", finding.message)] if finding.message != sentence(finding) else []
+    return [("observed", finding.message)] if finding.message != finding.summary else []
 
 
 def place(result: Result, finding: Finding) -> str:
@@ -128,6 +141,10 @@ def origin(finding: Finding) -> str:
     if finding.seed is None:
         return "a drawn example" * finding.drawn
     return f"drawn with seed {finding.seed}"
+
+
+def _either(names: Iterable[str]) -> str:
+    return " or ".join(sorted(names))
 
 
 def _name(finding: Finding) -> str:

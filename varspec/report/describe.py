@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from varspec.causes import sentence, sightings
+from varspec.causes import sightings
 from varspec.report.breaches import Breach, Facts, Symptom, evidence, symptoms
 from varspec.report.inline import plain
 from varspec.report.overview import ERROR_READINGS
@@ -39,7 +39,7 @@ def _describe_symptom(symptom: Symptom) -> str:
     if finding.known:
         facts.append(("known", f"{finding.known.status}: {finding.known.reason}"))
         facts.append(("listed", f'as "{symptom.name}"'))
-    return _paragraph(sentence(finding), facts)
+    return _paragraph(finding.summary, facts)
 
 
 def _paragraph(title: str, facts: Facts) -> str:

@@ -96,10 +96,8 @@ def _changes(folded: Folded, mild: str) -> Iterator[Block]:
 
 
 def _breach(breach: Breach, tag: str, history: Facts = ()) -> Block:
-    bullets = (
-        f"- {label or 'also'} {gfm.code(text, limit=None if label == 'covers' else gfm.LONGEST)}"
-        for label, text in [*breach.details, *history]
-    )
+    facts = [*breach.details, *history]
+    bullets = (f"- {label or 'also'} {_fact(label, text)}" for label, text in facts)
     blocks = [
         f"### {tag} {gfm.code(breach.clause.id)}",
         f"**{gfm.sentence(breach.cause.title)}**",
@@ -107,6 +105,11 @@ def _breach(breach: Breach, tag: str, history: Facts = ()) -> Block:
         "\n".join(bullets),
     ]
     return Block("\n\n".join(blocks), breach.cause.finding.reproducer)
+
+
+def _fact(label: str, text: str) -> str:
+    """A list of clauses is never cut."""
+    return gfm.code(text, limit=None if label in ("covers", "blocks") else gfm.LONGEST)
 
 
 def _known(found: Sequence[Breach]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from varspec.causes import Cause
+from varspec.report.changes import fold
 from varspec.report.scores import Outcome, Status, by_chapter, score
 from varspec.report.text import count
 from varspec.results import ChangeKind, Level, Report, Result, Verdict
@@ -75,7 +76,6 @@ def conclusion(report: Report, outcomes: Sequence[Outcome]) -> tuple[str, str]:
         also = f", and {count(blocked, 'case')} could not be set up" * bool(blocked)
         return word, _breach_count(report, outcomes) + also
     changes = report.gate.changes
-    red = sum(change.red for change in changes)
     if report.gate.is_parent:
         worse = {change.clause for change in changes if change.red}
         unjudged = {c.clause for c in changes if c.kind in (ChangeKind.LOST, ChangeKind.BLOCKED)}
@@ -86,8 +86,12 @@ def conclusion(report: Report, outcomes: Sequence[Outcome]) -> tuple[str, str]:
         if unjudged := unjudged - worse:
             parts.append(f"{count(len(unjudged), 'clause')} could not be judged whole")
         return word, "; ".join(parts)
-    warnings = f", {count(len(changes) - red, 'warning')}" if len(changes) > red else ""
+    folded = fold(changes, outcomes)
+    red, mild = folded.number(red=True), folded.number(red=False)
+    cases = {(change.clause, change.case) for change in changes if change.red and change.case}
     what = count(red, "change") if red else "no change"
+    what += f" in {count(len(cases), 'case')}" * (len(cases) > red)
+    warnings = f", {count(mild, 'warning')}" * bool(mild)
     return word, f"{what} against {report.gate.baseline}{warnings}"
 
 

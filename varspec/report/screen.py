@@ -10,10 +10,19 @@ from rich.text import Text
 
 from varspec.report.inline import spans
 from varspec.report.text import inert, one_line, printable
+from varspec.results import Level
 
 Part = str | tuple[str, str]
 """Text, or text and its style."""
 
+STYLES = {
+    Level.MUST: "bold red",
+    Level.SHOULD: "bold yellow",
+    Level.CHOICE: "bold magenta",
+    "PASSED": "bold green",
+    "FAILED": "bold red",
+    "INCOMPLETE": "bold yellow",
+}
 _NARROWEST_COLUMN = 14
 
 
@@ -31,8 +40,9 @@ class Screen:
             self._print(Text(" " * indent) + text)
             return
         room = max(self.width - indent - hang, 10)
-        fits = text.cell_len <= room + hang
-        for number, row in enumerate([text] if fits else text.wrap(self._console, room)):
+        first = text.wrap(self._console, room + hang)[0]
+        rest = text[len(text) - len(text.plain[len(first) :].lstrip()) :]
+        for number, row in enumerate([first, *(rest.wrap(self._console, room) if rest else ())]):
             row.rstrip()
             self._print(Text(" " * (indent + hang * bool(number))) + row)
 

@@ -2,38 +2,26 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from rich.console import Console
 
-from varspec.report import axes, overview
-from varspec.report.breaches import Breach, Facts, breaches, facts
-from varspec.report.changes import Folded, Note, Regression, fold
+from varspec.report import axes, entries, overview
+from varspec.report.breaches import breaches
+from varspec.report.changes import fold
 from varspec.report.compliance import compliance
 from varspec.report.describe import describe_result
 from varspec.report.diff import Diff
 from varspec.report.scores import Outcome, outcomes, scores
-from varspec.report.screen import Part, Screen, prose
+from varspec.report.screen import STYLES, Screen, prose
 from varspec.report.text import count, one_line, some
 from varspec.results import Clause, Level, Report
 
 __all__ = ["describe_result", "print_clause", "print_diff", "print_summary"]
 
 _FEW = 3
-"""Up to this many causes are shown at length, with their reproducers."""
-_SEVERAL = 6
-"""Beyond this many, the causes that need no action share a line."""
-_MOST_LINES = 10
-"""Of any list that has a line for each entry."""
-_STYLES = {
-    Level.MUST: "bold red",
-    Level.SHOULD: "bold yellow",
-    Level.CHOICE: "bold magenta",
-    "PASSED": "bold green",
-    "FAILED": "bold red",
-    "INCOMPLETE": "bold yellow",
-}
+"""Of the choices, blockages or errors that are shown."""
+_TRACEBACK_LINES = 20
 
 
 def print_summary(report: Report, console: Console, *, whole: bool = False) -> None:
@@ -47,11 +35,13 @@ def print_summary(report: Report, console: Console, *, whole: bool = False) -> N
         _table(screen, judged)
     if report.gate is None:
         _choices(screen, judged)
-        _breaches(screen, breaches(judged), strict=report.run.strict, whole=whole)
+        entries.print_breaches(screen, breaches(judged), strict=report.run.strict, whole=whole)
     else:
         folded = fold(report.gate.changes, judged)
-        _known(screen, folded.unchanged, whole=whole)
-        _changes(screen, folded, mild="" if report.gate.is_parent else " (warning)", whole=whole)
+        entries.print_known(screen, folded.unchanged, whole=whole)
+        entries.print_changes(
+            screen, folded, mild="" if report.gate.is_parent else " (warning)", whole=whole
+        )
     _blockages(screen, report)
     _retries(screen, report)
     _errors(screen, report)
@@ -61,7 +51,7 @@ def print_summary(report: Report, console: Console, *, whole: bool = False) -> N
 def print_clause(clause: Clause, console: Console) -> None:
     screen = Screen(console)
     raw = f" ({clause.raw_level} on raw routes)" if clause.raw_level else ""
-    level = (f"{clause.level}{raw}", _STYLES[clause.level])
+    level = (f"{clause.level}{raw}", STYLES[clause.level])
     screen.line((clause.id, "bold"), "  ", level, "  ", (clause.chapter, "dim"), hang=2)
     screen.line(*prose(clause.text), indent=2)
     for option in clause.options:
@@ -75,7 +65,7 @@ def print_diff(diff: Diff, console: Console) -> None:
     for age, report in (("old ", diff.old), ("new ", diff.new)):
         details = f": {overview.settings(report)}; devices {', '.join(report.adapter.devices)}"
         screen.line((age, "dim"), (overview.title(report), "bold"), details, hang=4)
-    _changes(screen, fold(diff.changes, outcomes(diff.new)), mild="")
+    entries.print_changes(screen, fold(diff.changes, outcomes(diff.new)), mild="")
     screen.line()
     alone = len(diff.old.results) + len(diff.new.results) - 2 * diff.compared
     extent = f"{count(diff.compared, 'case')} compared" + f", {alone:,} in one run only" * bool(
@@ -83,28 +73,8 @@ def print_diff(diff: Diff, console: Console) -> None:
     )
     screen.line((extent, "dim"), hang=2)
     if diff.doubt:
-        screen.line(("INCOMPLETE", _STYLES["INCOMPLETE"]), f": {diff.doubt}", hang=2)
-    screen.line((diff.tally, _STYLES["FAILED"] if diff.exit_status == 1 else "bold"), hang=2)
-
-
-def _changes(screen: Screen, folded: Folded, mild: str, *, whole: bool = False) -> None:
-    _notes(screen, folded.offers, mild, whole=whole)
-    red = [regression for regression in folded.regressions if regression.red]
-    at_length = red[: _FEW if len(red) <= _FEW else 1]
-    for regression in at_length:
-        _at_length(screen, regression, _tag(regression, mild), regression.history)
-    rest = folded.regressions[len(at_length) :]
-    if rest:
-        screen.line()
-    shown = rest if whole else rest[:_MOST_LINES]
-    for regression in shown:
-        _in_brief(screen, regression, _tag(regression, mild), regression.history)
-    left = defaultdict(list)
-    for regression in rest[len(shown) :]:
-        left[_tag(regression, mild)].append(regression)
-    for tag, alike in left.items():
-        _in_one_line(screen, alike, tag)
-    _notes(screen, folded.notes, mild, whole=whole)
+        screen.line(("INCOMPLETE", STYLES["INCOMPLETE"]), f": {diff.doubt}", hang=2)
+    screen.line((diff.tally, STYLES["FAILED"] if diff.exit_status == 1 else "bold"), hang=2)
 
 
 def _header(screen: Screen, report: Report) -> None:
@@ -146,113 +116,12 @@ def _choices(screen: Screen, judged: Sequence[Outcome]) -> None:
         return
     for outcome in chosen:
         screen.line()
-        screen.line(("CHOICE", _STYLES[Level.CHOICE]), " ", (outcome.clause.id, "bold"))
+        screen.line(("CHOICE", STYLES[Level.CHOICE]), " ", (outcome.clause.id, "bold"))
         every = [case for cases in outcome.choices.values() for case in cases]
         for option, cases in outcome.choices.items():
             where = axes.shared(cases, every)
             extent = count(len(cases), "case") + (f", with {where}" if where else "")
             screen.line(option, (f"  {extent}", "dim"), indent=2, hang=2)
-
-
-def _breaches(screen: Screen, found: Sequence[Breach], *, strict: bool, whole: bool) -> None:
-    if len(found) <= _FEW:
-        for breach in found:
-            _at_length(screen, breach, _level(breach.cause.level))
-        return
-    screen.line()
-    shown, rest = _split(found, strict=strict, whole=whole)
-    for breach in shown:
-        _in_brief(screen, breach, _level(breach.cause.level))
-    _in_one_line(screen, rest, _level(Level.SHOULD))
-    hint = "A run with --clause ID shows one in full, with a reproducer; --html FILE, all."
-    screen.line((hint, "dim"))
-
-
-def _known(screen: Screen, found: Sequence[Breach], *, whole: bool) -> None:
-    """Quietly, since none of it turns the gate red."""
-    if found:
-        screen.line()
-    shown, rest = _split(found, strict=False, whole=whole)
-    for breach in shown:
-        tag = (f"{overview.standing(breach.cause)} {breach.cause.level}", "dim")
-        screen.line(*_heading(breach, tag), (f"  {breach.extent}", "dim"), hang=4)
-    _in_one_line(screen, rest, (f"known {Level.SHOULD}", "dim"))
-
-
-def _split(
-    found: Sequence[Breach], *, strict: bool, whole: bool
-) -> tuple[list[Breach], list[Breach]]:
-    """Those that get an entry of their own, and the rest."""
-    shown: list[Breach] = []
-    rest: list[Breach] = []
-    for breach in found:
-        is_shown = whole or len(found) <= _SEVERAL or breach.fails_run(strict=strict)
-        (shown if is_shown else rest).append(breach)
-    return shown, rest
-
-
-def _at_length(screen: Screen, breach: Breach, tag: Part, history: Facts = ()) -> None:
-    cause = breach.cause
-    screen.line()
-    screen.line(*_heading(breach, tag), hang=4)
-    screen.line('"', *prose(breach.clause.text), '"', indent=2, hang=1)
-    for label, text in [*breach.details, *history]:
-        screen.line((f"{label:<9}", "dim"), one_line(text), indent=2, hang=9)
-    if cause.finding.reproducer:
-        screen.line()
-        screen.verbatim(cause.finding.reproducer)
-
-
-def _in_brief(screen: Screen, breach: Breach, tag: Part, history: Facts = ()) -> None:
-    screen.line(*_heading(breach, tag), hang=4)
-    shown = [*_without_shared_note(facts(breach.cause.finding)), *history]
-    if seen := "; ".join(f"{label} {one_line(text, 90)}" for label, text in shown):
-        screen.line(seen, indent=4, hang=2)
-    screen.line((breach.extent, "dim"), indent=4, hang=2)
-
-
-def _in_one_line(screen: Screen, found: Sequence[Breach], tag: Part) -> None:
-    if cases := {case: None for breach in found for case in breach.cause.cases}:
-        clauses = ", ".join(sorted({clause for clause, _ in cases}))
-        extent = f"{count(len(found), 'more cause')} in {count(len(cases), 'case')} of "
-        screen.line(tag, f": {extent}", (clauses, "dim"), hang=4)
-
-
-def _without_shared_note(facts: Facts) -> Facts:
-    """An array ends in its dtype and shape, which say nothing where both sides have the same."""
-    split = [text.partition("] (") for _, text in facts]
-    if len(split) != 2 or not split[0][1] or split[0][1:] != split[1][1:]:
-        return facts
-    return [(label, f"{values}]") for (label, _), (values, *_) in zip(facts, split, strict=True)]
-
-
-def _heading(breach: Breach, tag: Part) -> list[Part]:
-    return [tag, " ", (breach.clause.id, "bold"), f": {one_line(breach.cause.title, 300)}"]
-
-
-def _level(level: Level) -> Part:
-    return str(level), _STYLES[level]
-
-
-def _tag(regression: Regression, mild: str) -> Part:
-    if regression.red:
-        return f"{regression.label} {regression.cause.level}", "bold red"
-    return f"{regression.label}{mild} {regression.cause.level}", "bold yellow"
-
-
-def _notes(screen: Screen, notes: Sequence[Note], mild: str, *, whole: bool) -> None:
-    """Each kind gets its share of lines, so that a flood of one cannot hide another."""
-    if notes:
-        screen.line()
-    share = len(notes) if whole else _MOST_LINES // 2
-    for label, red in dict.fromkeys((note.label, note.red) for note in notes):
-        alike = [note for note in notes if (note.label, note.red) == (label, red)]
-        tag = (label, "bold red") if red else (label + mild, "bold yellow")
-        for note in alike[:share]:
-            extent = (f"  {note.extent}" * bool(note.extent), "dim")
-            screen.line(tag, f": {one_line(note.message, 200)}", extent, hang=4)
-        if hidden := sum(len(note.changes) for note in alike[share:]):
-            screen.line(tag, f": {hidden:,} more; --json lists every change", hang=4)
 
 
 def _retries(screen: Screen, report: Report) -> None:
@@ -279,7 +148,7 @@ def _errors(screen: Screen, report: Report) -> None:
         clauses = some(list(dict.fromkeys(result.clause for result in results)))
         screen.line()
         screen.line(("ERROR", "bold yellow"), f" in {count(len(results), 'case')} of {clauses}")
-        for line in reason.strip().split("\n")[-2 * _MOST_LINES :]:
+        for line in reason.strip().split("\n")[-_TRACEBACK_LINES:]:
             screen.line(("| ", "dim"), line, indent=2, hang=2)
     if len(errors) > _FEW:
         screen.line(f"and {count(len(errors) - _FEW, 'other error')}; --json lists them")
@@ -296,7 +165,7 @@ def _conclusion(screen: Screen, report: Report, judged: Sequence[Outcome]) -> No
             screen.line("; ".join(map(str, scored)), hang=2)
         screen.line(compliance(report).sentence, hang=2)
     word, why = overview.conclusion(report, judged)
-    screen.line((word, _STYLES[word]), f": {why}", hang=2)
+    screen.line((word, STYLES[word]), f": {why}", hang=2)
     if report.gate and (lead := overview.accepting_lead(report)):
         screen.line(lead)
         screen.verbatim(f"  {report.gate.accept}", "bold")
