@@ -1,5 +1,6 @@
 """A crash or a hang costs one case, and is named."""
 
+import json
 import signal
 
 import pytest
@@ -209,6 +210,9 @@ def test_hundreds_of_crashes_end_in_a_quarantine_and_no_case_is_dropped(project)
     assert ended.verdicts["write.stores[default]"] == "pass"
     assert "new.toml was not updated" in ended.out
     assert "--max-crashes" in ended.out
+    project.write("red.json", json.dumps(ended.report))
+    accepted = project.varspec("accept", "red.json", "--baseline", "new.toml")
+    assert (accepted.status, "a quarantine hid cases" in accepted.err) == (2, True)
     assert not (project.folder / "new.toml").exists()
 
 

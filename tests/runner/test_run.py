@@ -1,5 +1,6 @@
 """`varspec run`: verdicts, exit statuses, outputs, and the calls that it refuses."""
 
+import json
 import os
 import re
 from contextlib import suppress
@@ -64,7 +65,11 @@ def test_a_baseline_from_its_making_to_a_change_that_is_accepted(project):
     ended = project.run(*flags)
     accept = "varspec run mine.py --clause write --baseline 'base line.toml' --update-baseline"
     assert (ended.status, ended.report["gate"]["accept"]) == (1, accept)
-    project.adapter("name = 'other'\ndef write(self, v, array): open('ran', 'w')")
+    assert "  varspec accept " in ended.out
+    project.write("red.json", json.dumps(ended.report))
+    assert project.varspec("accept", "red.json", *flags[-2:]).status == 0
+    assert "[[known]]" not in (project.folder / "base line.toml").read_text("utf-8")
+    project.adapter("name = 'other'\nlossy = True\ndef write(self, v, array): open('ran', 'w')")
     assert project.run(*flags, "-n1").is_refusal("toy", "other")
     assert not (project.folder / "ran").exists()
 
