@@ -17,6 +17,9 @@ inputs:
   args:
     description: More options of `varspec run`. They are split as a shell would, and never expanded.
     default: ""
+  cache:
+    description: Keep the kernels that JAX or tinygrad compile, from one job to the next (true or false).
+    default: "true"
   python:
     description: The Python that the framework is installed in.
     default: python
@@ -49,6 +52,14 @@ runs:
           "$PYTHON" -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
         fi
 
+    - name: Keep compiled kernels
+      if: inputs.cache == 'true'
+      uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/varspec-cache
+        key: varspec-${{ runner.os }}-${{ inputs.adapter }}-${{ github.run_id }}
+        restore-keys: varspec-${{ runner.os }}-${{ inputs.adapter }}-
+
     - id: gate
       name: Run the gate
       shell: bash
@@ -59,6 +70,7 @@ runs:
         BASELINE: ${{ inputs.baseline }}
         ALLOW_FIXED: ${{ inputs.allow-fixed }}
         ARGS: ${{ inputs.args }}
+        CACHE: ${{ inputs.cache }}
       run: |
         finish() {
           echo "exit-status=$1" >>"$GITHUB_OUTPUT"
@@ -84,6 +96,11 @@ runs:
           true) options+=(--allow-fixed) ;;
           false | "") ;;
           *) refuse "the input allow-fixed is neither true nor false" ;;
+        esac
+        case $CACHE in
+          true) mkdir -p "$RUNNER_TEMP/varspec-cache" && options+=(--cache-dir "$RUNNER_TEMP/varspec-cache") ;;
+          false | "") ;;
+          *) refuse "the input cache is neither true nor false" ;;
         esac
         split='import os, shlex; print(*shlex.split(os.environ["ARGS"]), sep="\0", end="\0")'
         "$PYTHON" -I -c "$split" >"$results/args" 2>/dev/null ||

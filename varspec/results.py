@@ -337,6 +337,13 @@ class Run(Struct, frozen=True, kw_only=True):
     shard: tuple[int, int] | None = None
     cut_short: str = ""
     """How crashes or hangs made it save time, if they did. No baseline records such a run."""
+    subset: str = ""
+    """Which cases `--fail-fast` or `--rerun` left it, if they did. No baseline records these."""
+
+    @property
+    def has_every_case(self) -> bool:
+        """Of its clauses, on its devices."""
+        return not (self.shard or self.subset)
 
 
 class Option(Struct, frozen=True, kw_only=True):

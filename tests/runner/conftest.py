@@ -36,6 +36,7 @@ def installation(tmp_path_factory):
     """A folder for `sys.path`, laid out as a wheel is, with the `varspec` script in bin/."""
     root = tmp_path_factory.mktemp("installation")
     package = shutil.copytree(Path(__file__).parent / "miniature", root / "varspec")
+    shutil.copy(Path(__file__).parents[2] / "conformance" / "wording.toml", package / "conformance")
     for part in Path(varspec.__file__).parent.iterdir():
         if not (package / part.name).exists():
             (package / part.name).symlink_to(part)

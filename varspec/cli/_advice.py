@@ -28,7 +28,8 @@ def mending(report: Report, name: str) -> list[str]:
 
 
 def accepting(report: Report, options: Options, saved: Path | None) -> list[str]:
-    if not (report.exit_status == 1 and report.gate and report.gate.accept) or report.run.cut_short:
+    is_recordable = not (report.run.cut_short or report.run.subset)
+    if not (report.exit_status == 1 and report.gate and report.gate.accept and is_recordable):
         return []
     baseline = relative_if_private(str(options.baseline))
     if saved is None or is_stream(saved):

@@ -14,6 +14,7 @@ from varspec.files import check_writable
 from varspec.report.reproducers import INDEX, check_folder
 from varspec.results import DRAWS, Clause, Profile
 from varspec.runner.gateway_specs import LOCAL, expand, shown
+from varspec.runner.kernel_cache import archive_of
 from varspec.runner.plan import MAX_CRASHES, TIMEOUT, Plan, default_workers
 
 
@@ -29,6 +30,9 @@ class Options:
     allow_fixed: bool
     repro_dir: Path | None
     github: bool
+    fail_fast: bool
+    rerun: Path | None
+    cache_dir: Path | None
 
     @classmethod
     def of(cls, profile: str | None, **given: Any) -> Options:
@@ -41,6 +45,11 @@ class Options:
     def arguments(self) -> tuple[str, ...]:
         """Those that a report may quote, for `Redactor`."""
         return (self.plan.adapter, str(self.baseline or ""), self.against or "", *self.tx)
+
+    @property
+    def cache(self) -> Path | None:
+        """The archive of compiled kernels."""
+        return self.cache_dir and archive_of(self.cache_dir, self.plan.adapter)
 
     def check(self) -> None:
         """Raise now the `SetupError` that would otherwise come after the run."""
@@ -58,6 +67,9 @@ class Options:
             raise SetupError("--budget is for the deep profile: drop --profile gate")
         if self.plan.draws != DRAWS and self.plan.profile is Profile.GATE:
             raise SetupError("--draws is for the deep profile: add --profile deep")
+        self._check_subset()
+        if self.cache:
+            check_writable(self.cache)
         if self.baseline and self.update_baseline:
             check_writable(self.baseline)
         if self.repro_dir:
@@ -65,6 +77,20 @@ class Options:
             ours = {os.path.realpath(path) for path in (self.repro_dir, self.repro_dir / INDEX)}
             if self.baseline and os.path.realpath(self.baseline) in ours:
                 raise SetupError(f"--repro-dir needs {self.baseline} too; name another baseline")
+
+    def _check_subset(self) -> None:
+        plan = self.plan
+        rivals: dict[str, object] = {
+            "--update-baseline": self.update_baseline,
+            "--against": self.against,
+            "--budget": plan.budget,
+            "--clause": self.rerun and plan.clauses,
+            "--shard": self.rerun and plan.shard,
+            "the deep profile": self.rerun and plan.profile is Profile.DEEP,
+        }
+        flag = "--rerun" if self.rerun else "--fail-fast" if self.fail_fast else ""
+        if flag and (rival := next((name for name, given in rivals.items() if given), "")):
+            raise SetupError(f"{flag} does not go with {rival}: drop one")
 
     def gateways(self, clauses: Sequence[Clause]) -> list[str]:
         """One for each worker."""

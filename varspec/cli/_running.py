@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import click
 from msgspec import structs
 
 from varspec.clauses import select
-from varspec.cli import _advice, _search_notes
+from varspec.cli import _advice, _rerun, _search_notes
 from varspec.cli._options import Options
 from varspec.cli._outputs import Outputs
 from varspec.cli._progress import Bar, Lines, progress
@@ -17,7 +17,7 @@ from varspec.cli._streams import say
 from varspec.errors import SetupError
 from varspec.redaction import Redactor
 from varspec.report.cleaning import Cleaner, clean
-from varspec.results import Gate, Report, Result, Verdict
+from varspec.results import Change, Gate, Report, Result, Verdict
 from varspec.runner import session
 from varspec.runner.gateway_specs import LOCAL
 from varspec.runner.plan import Loaded
@@ -29,18 +29,20 @@ if TYPE_CHECKING:
 
 def execute(options: Options, outputs: Outputs) -> int:
     """The exit status."""
-    plan = options.plan
-    clauses = select(plan.clauses)
     options.check()
+    plan = options.plan  # The commands that the run prints are those of `options.plan`.
+    if options.rerun:
+        plan = _rerun.narrowed(plan, options.rerun, has_baseline=options.baseline is not None)
+    clauses = select(plan.clauses)
     outputs.check()
     # With --extends, the file may still name a parent that has moved.
     baseline = None if options.extends else _load_baseline(options)
     parent = _load_parent(options)
     gateways = options.gateways(clauses)
     with progress(plan.adapter, in_process=not gateways) as display:
-        observer = _Observer(display, baseline, options.arguments, options.update_baseline, parent)
-        state = RunState(observer)
-        run = clean(session.run(plan, state, gateways), options.arguments)
+        judging = replace(options, plan=plan)
+        state = RunState(_Observer(display, judging, baseline, parent))
+        run = clean(session.run(plan, state, gateways, options.cache), options.arguments)
     report = _judged(run, state, baseline, options)
     if options.against:
         report = _against(run, state, options, gateways or [LOCAL])
@@ -74,14 +76,17 @@ def execute(options: Options, outputs: Outputs) -> int:
 @dataclass
 class _Observer:
     display: Lines | Bar
-    baseline: Baseline | None
-    arguments: tuple[str, ...]
-    updates_baseline: bool
+    options: Options
+    baseline: Baseline | None = None
     parent: Baseline | None = None
     """The baseline that --extends names."""
 
+    @property
+    def updates_baseline(self) -> bool:
+        return self.options.update_baseline
+
     def begin(self, loaded: Loaded, cases: int, seeds: range) -> None:
-        info = Cleaner(loaded.adapter, self.arguments)(loaded.adapter)
+        info = Cleaner(loaded.adapter, self.options.arguments)(loaded.adapter)
         if self.parent is not None:
             from varspec.gate import check_parent
 
@@ -98,21 +103,37 @@ class _Observer:
     def advance(self, result: Result) -> None:
         self.display.advance(result)
 
+    def ends_run(self, result: Result, loaded: Loaded) -> bool:
+        if not self.options.fail_fast:
+            return False
+        if result.verdict is Verdict.ERROR:
+            return True
+        if self.baseline is None:
+            return result.fails_run(strict=self.options.plan.strict)
+        return bool(self._red_changes(result, loaded))
+
     def expects(self, crash: Result, loaded: Loaded) -> bool:
         if self.baseline is None:
             return False
+        fatal = crash.findings[-1].signature
+        return all(change.signature != fatal for change in self._red_changes(crash, loaded))
+
+    def _red_changes(self, result: Result, loaded: Loaded) -> list[Change]:
         from varspec.gate import judge_result
 
-        _, changes = judge_result(
-            crash, self.baseline, loaded.adapter, loaded.environment, allow_fixed=True
-        )
-        fatal = crash.findings[-1].signature
-        return not any(change.red and change.signature == fatal for change in changes)
+        assert self.baseline is not None
+        terms = (self.baseline, loaded.adapter, loaded.environment)
+        _, changes = judge_result(result, *terms, allow_fixed=self.options.allow_fixed)
+        return [change for change in changes if change.red]
 
 
 class _ParentObserver(_Observer):
+    """A quarantine or a shortened limit would hide what the parent does in later cases."""
+
+    updates_baseline = True
+
     def expects(self, crash: Result, loaded: Loaded) -> bool:
-        return True  # A quarantine would hide what the parent does in later cases.
+        return True
 
 
 def _load_baseline(options: Options) -> Baseline | None:
@@ -184,7 +205,7 @@ def _run_parent(
         budget=None,
     )
     with progress(parent, in_process=False) as display:
-        state = RunState(_ParentObserver(display, None, options.arguments, updates_baseline=True))
+        state = RunState(_ParentObserver(display, options))
         parents_run = clean(session.run(plan, state, gateways), options.arguments)
     own, other = run.adapter, parents_run.adapter
     if (own.name, own.backend) == (other.name, other.backend):

@@ -102,6 +102,9 @@ def _budget(ctx: click.Context, param: click.Parameter, seconds: float | None) -
     help="Stop calling a route after this many new crashes or hangs in it.",
 )
 @click.option("--shard", metavar="K/N", callback=_shard, help="Run the Kth of N equal parts.")
+@click.option("--fail-fast", is_flag=True, help="Stop at the first red case.")
+@click.option("--rerun", metavar="RUN.json", type=PATH, help="Run only what was red in this run.")
+@click.option("--cache-dir", metavar="DIR", type=PATH, help="Keep compiled kernels here.")
 @click.option(
     "--devices", metavar="A,B", multiple=True, callback=_names, help="Use only these devices."
 )
@@ -155,6 +158,8 @@ def _other_files(options: dict[str, Any]) -> dict[Path, str]:
     files = {
         adapter and Path(adapter[0]): "the adapter",
         options["baseline"]: "the baseline",
+        options["rerun"]: "the run of --rerun",
+        options["cache_dir"]: "the folder of --cache-dir",
         options["extends"]: "the baseline to extend",
         parent and Path(parent[0]): "the adapter of --against",
         folder: "the folder of --repro-dir",

@@ -137,7 +137,9 @@ def _vanished(before: _Cases, new: Report, pin: str, *, is_fixed: bool) -> Itera
     `is_fixed` says that it counts no drawn examples.
     """
     after = {(result.clause, result.case): as_of(result, pin) for result in new.results}
-    due = {clause.id for clause in new.clauses} if new.complete and not new.run.shard else set()
+    due = (
+        {clause.id for clause in new.clauses} if new.complete and new.run.has_every_case else set()
+    )
     for (clause, case), was in before.items():
         now, message = after.get((clause, case)), ""
         if (clause, case) not in after:

@@ -40,6 +40,8 @@ def obstacle_to_recording(report: Report) -> str:
         return f"the run is incomplete ({why}): mend that first"
     if report.run.cut_short:
         return f"the run was cut short ({report.run.cut_short})"
+    if report.run.subset:
+        return f"the run has only {report.run.subset}: run the others too"
     return ""
 
 

@@ -38,9 +38,9 @@ def compliance(report: Report) -> Compliance:
 
 
 def is_partial(report: Report) -> bool:
-    """Whether `--clause`, `--shard` or `--devices` left out a part of what could have run."""
+    """Whether an option such as `--clause` or `--devices` left out cases that could have run."""
     left_out = set(report.adapter.found_devices) - set(report.adapter.devices)
-    return bool(report.run.clauses or report.run.shard or left_out)
+    return bool(report.run.clauses or not report.run.has_every_case or left_out)
 
 
 def _judge(report: Report, judged: Sequence[Outcome]) -> tuple[Standing, str]:
@@ -62,7 +62,7 @@ def _judge(report: Report, judged: Sequence[Outcome]) -> tuple[Standing, str]:
 
     no_breach = f"it breaches none of {scope}"
     # A clause of which a shard has no case is another shard's.
-    if unjudged := sum(_is_unjudged(o) for o in judged if o.results or not report.run.shard):
+    if unjudged := sum(_is_unjudged(o) for o in judged if o.results or report.run.has_every_case):
         return Standing.NOT_SHOWN, f"{no_breach}, but {count(unjudged, 'clause')} went unjudged"
     if not must.judged:
         return Standing.NOT_SHOWN, "no MUST was judged"

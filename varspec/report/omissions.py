@@ -24,6 +24,7 @@ def caveat(report: Report) -> str:
     limits = [
         run.clauses and f"has only the clauses “{', '.join(run.clauses)}”",
         run.shard and f"has only the cases of shard {run.shard[0]}/{run.shard[1]}",
+        run.subset and f"has only {run.subset}",
         absent and f"leaves out {', '.join(absent)}",
     ]
     told = " and ".join(limit for limit in limits if isinstance(limit, str))

@@ -37,7 +37,7 @@ def settings(report: Report) -> str:
 def part(report: Report) -> str:
     """Which part of the suite a run was asked for; empty for the whole."""
     run = report.run
-    clauses = f"only {' '.join(run.clauses)}" if run.clauses else ""
+    clauses = f"only {run.subset or ' '.join(run.clauses)}" if run.subset or run.clauses else ""
     shard = f"shard {run.shard[0]}/{run.shard[1]}" if run.shard else ""
     return ", ".join(filter(None, [clauses, shard]))
 

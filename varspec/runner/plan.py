@@ -47,6 +47,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     folder: str
     """Where the run was started."""
     clauses: tuple[str, ...] = ()
+    cases: tuple[str, ...] = ()
+    """Only these of the clauses' cases, as `CLAUSE[CASE]`."""
     devices: tuple[str, ...] = ()
     require_kinds: tuple[str, ...] = ()
     mirror: AdapterInfo | None = None

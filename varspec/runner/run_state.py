@@ -29,6 +29,9 @@ class Observer(Protocol):
 
     def advance(self, result: Result) -> None: ...
 
+    def ends_run(self, result: Result, loaded: Loaded) -> bool:
+        """Whether this result makes the remaining cases needless."""
+
     def expects(self, crash: Result, loaded: Loaded) -> bool:
         """Whether this crash or timeout is a known one, and so no reason for a quarantine."""
 
@@ -63,6 +66,8 @@ class RunState:
         """Why the run could not begin."""
         self.stopped = ""
         """Why it ended early."""
+        self.has_failed_fast = False
+        """Whether it ended early on purpose. The cases that ran are then all that it has."""
         self.lost = ""
         """The first gateway that was lost. The other workers go on."""
 
@@ -99,7 +104,7 @@ class RunState:
             self.refuse(str(error))
 
     def record(self, id: str, result: Result) -> None:
-        if id in self.reported:
+        if id in self.reported or self.has_failed_fast:
             return
         if result.verdict is Verdict.ERROR and result.reason.startswith(temp_folder.MESSAGE_START):
             self.stop(result.reason)
@@ -108,6 +113,12 @@ class RunState:
         if self.seeds and result.examples:
             self.drawn[result.clause] += result.examples
         self.observer.advance(result)
+        if self.loaded and not self.all_reported and self.observer.ends_run(result, self.loaded):
+            self.has_failed_fast, self.cases = (
+                True,
+                [c for c in self.cases or () if c in self.totals],
+            )
+            self.stop("a case is red")
 
     def refuse(self, message: str) -> NoReturn:
         """End the session: as a mistake in the set-up, or as incomplete if cases have run."""
@@ -144,7 +155,8 @@ class RunState:
         verdicts = [result.verdict for result in self.totals.values()]
         if errors := verdicts.count(Verdict.ERROR):
             return f"{errors} of {len(verdicts)} cases ended in an error, and were not judged"
-        if not any(verdict is Verdict.PASS or verdict.is_breach for verdict in verdicts):
+        has_judged = any(verdict is Verdict.PASS or verdict.is_breach for verdict in verdicts)
+        if not has_judged and not self.has_failed_fast:
             return "nothing ran: no selected case is both supported and possible to set up"
         return ""
 

@@ -8,13 +8,15 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
+from pathlib import Path
 
 import pytest
 from msgspec import structs
 
 from varspec.clauses import select, spec_version
 from varspec.errors import SetupError
-from varspec.results import SCHEMA_VERSION, AdapterInfo, Profile, Report, Run
+from varspec.results import SCHEMA_VERSION, AdapterInfo, Profile, Report, Result, Run
+from varspec.runner import kernel_cache
 from varspec.runner.budget import sweeps
 from varspec.runner.hermetic import hermetic, pytest_arguments
 from varspec.runner.plan import Loaded, Plan, environment
@@ -26,14 +28,16 @@ _SWEEP_CHUNK = 16
 """Cases that a worker takes at once in a sweep. With more, the clauses would not take turns."""
 
 
-def run(plan: Plan, state: RunState, gateways: Sequence[str]) -> Report:
+def run(plan: Plan, state: RunState, gateways: Sequence[str], cache: Path | None = None) -> Report:
     """Run the plan, with a worker for each of the gateways or else in this process.
 
-    A `SetupError` means that no case ran.
+    `cache` is the archive of kernels. A `SetupError` means that no case ran.
     """
     started, clock = datetime.now(timezone.utc), time.perf_counter()
     signals = _interruptible(state, repeatedly=not gateways)
     with suppress(KeyboardInterrupt), signals, hermetic(plan.folder) as scratch:
+        if cache:
+            kernel_cache.restore(cache, scratch / "kernels")
         for part in _sessions(plan, state):
             os.chdir(scratch)
             if gateways:
@@ -41,6 +45,9 @@ def run(plan: Plan, state: RunState, gateways: Sequence[str]) -> Report:
             else:
                 _run_here(part, state)
             state.stopped = state.stopped or state.lost
+        # A worker that was ended, or died, may have left half an entry.
+        if cache and not state.stopped and not any(map(_has_died, state.totals.values())):
+            kernel_cache.keep(cache, scratch / "kernels")
     if state.refusal and not state.totals:
         raise SetupError(state.refusal)
     loaded = state.loaded or Loaded(AdapterInfo(name=plan.adapter), environment())
@@ -61,10 +68,21 @@ def run(plan: Plan, state: RunState, gateways: Sequence[str]) -> Report:
             strict=plan.strict,
             clauses=plan.clauses,
             shard=plan.shard,
+            subset=_subset(plan, state),
         ),
         clauses=tuple(select(plan.clauses)),
         results=state.results,
     )
+
+
+def _has_died(result: Result) -> bool:
+    return any(finding.is_fatal for finding in result.findings)
+
+
+def _subset(plan: Plan, state: RunState) -> str:
+    if state.has_failed_fast:
+        return "the cases up to the first red one"
+    return "the cases that were red before" if plan.cases else ""
 
 
 def _sessions(plan: Plan, state: RunState) -> Iterator[Plan]:

@@ -11,6 +11,7 @@ import numpy as np
 
 import varspec
 from varspec.clauses import select
+from varspec.errors import SetupError
 from varspec.protocol.loading import load_backend
 from varspec.protocol.searching import search_last
 from varspec.report.cleaning import Cleaner
@@ -41,6 +42,9 @@ class Workload:
             laws = all_laws()
             chosen = [laws[clause.id] for clause in select(plan.clauses) if clause.id in laws]
             self.jobs = {job.id: job for law in chosen for job in jobs(law, backend)}
+        if missing := [id for id in plan.cases if id not in self.jobs]:
+            raise SetupError(f"{plan.adapter} has no case {missing[0]}: run without --rerun")
+        self.jobs = {id: self.jobs[id] for id in plan.cases} or self.jobs
         self._sweep, quarantined = plan.sweep, frozenset(plan.quarantined)
         until = plan.sweep.until if plan.sweep else math.inf
         self.executor = Executor(plan.profile, plan.seed, plan.draws, until, quarantined)
