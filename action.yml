@@ -52,7 +52,8 @@ runs:
           "$PYTHON" -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
         fi
 
-    - name: Keep compiled kernels
+    - id: cache
+      name: Keep compiled kernels
       if: inputs.cache == 'true'
       uses: actions/cache@v4
       with:
