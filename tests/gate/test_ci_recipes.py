@@ -137,7 +137,7 @@ def test_the_gitlab_job_starts_no_pipeline_of_its_own():
 
 
 def test_no_input_is_pasted_into_a_script():
-    assert not any("${{" in step["run"] for step in STEPS.values())
+    assert not any("${{" in step.get("run", "") for step in STEPS.values())
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
