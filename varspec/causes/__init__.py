@@ -18,7 +18,6 @@ __all__ = [
     "axes_of",
     "causes",
     "rank",
-    "sentence",
     "sightings",
 ]
 
@@ -85,10 +84,6 @@ def causes(found: Iterable[Sighting], *, are_new: bool = False) -> list[Cause]:
             rest.append((result, finding))
     groups = [*explained.values(), *families(rest, are_new=are_new)]
     return sorted((Cause(tuple(sorted(group, key=rank))) for group in groups), key=_weightiest)
-
-
-def sentence(finding: Finding) -> str:
-    return finding.summary
 
 
 def _weightiest(cause: Cause) -> tuple[object, ...]:

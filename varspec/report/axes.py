@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
-from functools import cache
+
+from varspec.causes import axes_of
 
 _MOST_VALUES = 4
-
-
-@cache
-def parse(case: str) -> dict[str, str]:
-    parts = (part.partition("=") for part in re.split(r",(?=\w+=)", case))
-    return {axis: value for axis, equals, value in parts if equals}
 
 
 def shared(cases: Collection[str], among: Collection[str]) -> str:
@@ -20,9 +14,9 @@ def shared(cases: Collection[str], among: Collection[str]) -> str:
 
     Every one of `cases` fits the answer; others may too. It is empty if no axis tells them apart.
     """
-    others = [parse(case) for case in set(among).difference(cases)]
-    axes = dict.fromkeys(axis for case in sorted(among) for axis in parse(case))
-    taken = {axis: {parse(case).get(axis, "") for case in cases} for axis in axes}
+    others = [axes_of(case) for case in set(among).difference(cases)]
+    axes = dict.fromkeys(axis for case in sorted(among) for axis in axes_of(case))
+    taken = {axis: {axes_of(case).get(axis, "") for case in cases} for axis in axes}
     taken = {
         a: values for a, values in taken.items() if all(values) and len(values) <= _MOST_VALUES
     }

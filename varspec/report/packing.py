@@ -44,7 +44,7 @@ def pack(column: Column, rows: Sequence[Row]) -> str:
             one_line(o.clause.id): _clause(o, wording[o.clause.id], new, others)
             for o in column.outcomes
         },
-        "causes": [_cause(cause) for cause in (*causes(news), *causes(rest))],
+        "causes": [_cause(cause) for cause in (*causes(news, are_new=True), *causes(rest))],
         "changes": _changes(others),
     }
     return base64.b64encode(gzip.compress(encode(data, indent=-1), mtime=0)).decode()

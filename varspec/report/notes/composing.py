@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from varspec.causes import Cause, Sighting, rank, sentence, sightings
+from varspec.causes import Cause, Sighting, rank, sightings
 from varspec.report import axes, overview
 from varspec.report.breaches import breaches, evidence
 from varspec.report.changes import Note, fold
@@ -113,7 +113,7 @@ def _example(sighting: Sighting) -> Example:
         clause=result.clause,
         case=result.case,
         signature=finding.signature,
-        sentence=sentence(finding),
+        sentence=finding.summary,
         facts=tuple(evidence(result, finding)),
         reproducer=finding.reproducer,
     )
