@@ -7,50 +7,55 @@ from varspec import only
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Opaque, Shape, Variable
 
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 
 class Layout(Variables):
     if keras.backend.backend() == "jax":
+        if RELEASE >= (3, 16):
 
-        @since("1.1")
-        @only(devices=("cpu",))
-        def lay_out__sharded(self, v: Variable) -> Variable:
-            layout = distribution.TensorLayout(("rows", None), mesh())
-            initializer = keras.initializers.Constant(v.numpy())
-            return keras.Layer().add_variable(
-                v.shape, initializer, v.dtype, v.trainable, layout=layout
-            )
+            @since("1.1")
+            @only(devices=("cpu",))
+            def lay_out__sharded(self, v: Variable) -> Variable:
+                layout = distribution.TensorLayout(("rows", None), mesh())
+                initializer = keras.initializers.Constant(v.numpy())
+                return keras.Layer().add_variable(
+                    v.shape, initializer, v.dtype, v.trainable, layout=layout
+                )
 
         @since("1.1")
         def has_layout__sharded(self, v: Variable) -> bool:
             return shard_shapes(v) == [(1, 3), (1, 3)]
 
-        @since("1.1")
-        @only(devices=("cpu",))
-        def lay_out__layout_map(self, v: Variable) -> Variable:
-            layouts = distribution.LayoutMap(mesh())
-            layouts["block/k.*"], layouts["kernel"] = ("rows", None), (None, None)
-            # The initializer runs as the inner scope ends, as when a trial call builds a layer.
-            with distribution.ModelParallel(layout_map=layouts).scope(), keras.StatelessScope():
-                return keras.Layer(name="block").add_weight(
-                    shape=v.shape,
-                    initializer=keras.initializers.Constant(v.numpy()),
-                    dtype=v.dtype,
-                    trainable=v.trainable,
-                    name="kernel",
-                )
+        if RELEASE >= (3, 14):
 
-        @since("1.1")
-        @only(devices=("cpu",))
-        def lay_out__own_layout(self, v: Variable) -> Variable:
-            layout = distribution.TensorLayout(("rows", None), mesh())
-            layouts = distribution.LayoutMap(mesh())
-            layouts["kernel"] = (None, None)  # The variable's own comes first.
-            with distribution.ModelParallel(layout_map=layouts).scope():
-                return keras.Variable(
-                    v.numpy(), None, v.dtype, v.trainable, name="kernel", layout=layout
-                )
+            @since("1.1")
+            @only(devices=("cpu",))
+            def lay_out__layout_map(self, v: Variable) -> Variable:
+                layouts = distribution.LayoutMap(mesh())
+                layouts["block/k.*"], layouts["kernel"] = ("rows", None), (None, None)
+                # The initializer runs as the inner scope ends, as when a trial call builds a layer.
+                with distribution.ModelParallel(layout_map=layouts).scope(), keras.StatelessScope():
+                    return keras.Layer(name="block").add_weight(
+                        shape=v.shape,
+                        initializer=keras.initializers.Constant(v.numpy()),
+                        dtype=v.dtype,
+                        trainable=v.trainable,
+                        name="kernel",
+                    )
+
+        if RELEASE >= (3, 15):
+
+            @since("1.1")
+            @only(devices=("cpu",))
+            def lay_out__own_layout(self, v: Variable) -> Variable:
+                layout = distribution.TensorLayout(("rows", None), mesh())
+                layouts = distribution.LayoutMap(mesh())
+                layouts["kernel"] = (None, None)  # The variable's own comes first.
+                with distribution.ModelParallel(layout_map=layouts).scope():
+                    return keras.Variable(
+                        v.numpy(), None, v.dtype, v.trainable, name="kernel", layout=layout
+                    )
 
         @since("1.1")
         @only(devices=("cpu",))

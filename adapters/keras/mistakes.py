@@ -11,7 +11,7 @@ from varspec.protocol.operations import Opaque, Variable
 from .compiling import Calling, Measuring
 from .layout import mesh
 from .optimizers import prepared
-from .variables import Variables, holding
+from .variables import RELEASE, Variables, holding
 
 
 def _idle(**members: Variable) -> Opaque:
@@ -157,9 +157,11 @@ class Mistakes(Variables):
         metric = keras.metrics.Sum()
         metric.stateless_result([*metric.variables, *([a] if is_mistaken else [])])
 
-    @since("1.1")
-    def guarded__two_shapes(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
-        keras.Layer().add_weight(a.shape, "zeros", shape=a.shape if is_mistaken else None)
+    if RELEASE >= (3, 14):
+
+        @since("1.1")
+        def guarded__two_shapes(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            keras.Layer().add_weight(a.shape, "zeros", shape=a.shape if is_mistaken else None)
 
     @since("1.1")
     def guarded__number_for_a_flag(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
@@ -247,16 +249,25 @@ class Mistakes(Variables):
                 optimizer.variables, [b.value], [a, b] if is_mistaken else [a]
             )
 
-        @since("1.1")
-        def guarded__layout_without_mesh(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
-            layout = keras.distribution.TensorLayout(
-                ("rows", None), None if is_mistaken else mesh()
-            )
-            with keras.StatelessScope(initialize_variables=False):
-                keras.Variable("zeros", a.shape, layout=layout)
+        if RELEASE >= (3, 15):
 
-        @since("1.1")
-        def guarded__two_layouts(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
-            layouts = keras.distribution.LayoutMap(mesh())
-            layouts[".*/kernel"] = layouts["block/.*" if is_mistaken else "block"] = ("rows", None)
-            layouts.get("block/kernel")
+            @since("1.1")
+            def guarded__layout_without_mesh(
+                self, a: Variable, b: Variable, is_mistaken: bool
+            ) -> None:
+                layout = keras.distribution.TensorLayout(
+                    ("rows", None), None if is_mistaken else mesh()
+                )
+                with keras.StatelessScope(initialize_variables=False):
+                    keras.Variable("zeros", a.shape, layout=layout)
+
+        if RELEASE >= (3, 14):
+
+            @since("1.1")
+            def guarded__two_layouts(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+                layouts = keras.distribution.LayoutMap(mesh())
+                layouts[".*/kernel"] = layouts["block/.*" if is_mistaken else "block"] = (
+                    "rows",
+                    None,
+                )
+                layouts.get("block/kernel")

@@ -43,7 +43,7 @@ class Portable(keras.Model):  # type: ignore[misc]
 
 
 def _eagerly() -> Context:
-    """JAX would otherwise trace a wrapper's branches, in which no variable may be assigned."""
+    """JAX would trace a wrapper's branches, for which Keras offers only `stateless_apply`."""
     return jax.disable_jit() if _BACKEND == "jax" else contextlib.nullcontext()
 
 

@@ -9,7 +9,7 @@ from keras import callbacks, layers, optimizers
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Variable
 
-from .variables import Variables, holding
+from .variables import RELEASE, Variables, holding
 
 
 class Keeping(keras.Layer):  # type: ignore[misc]
@@ -144,9 +144,11 @@ class Utilities(Variables):
     def retrieve__flattened_ordered_dict(self, a: Variable, b: Variable) -> Variable:
         return keras.tree.flatten(holding(held=collections.OrderedDict(y=a, x=b)).held)[0]
 
-    @since("1.1")
-    def retrieve__first_item(self, a: Variable, b: Variable) -> Variable:
-        return holding(held=collections.OrderedDict(y=a, x=b)).held.popitem(last=False)[1]
+    if RELEASE >= (3, 14):
+
+        @since("1.1")
+        def retrieve__first_item(self, a: Variable, b: Variable) -> Variable:
+            return holding(held=collections.OrderedDict(y=a, x=b)).held.popitem(last=False)[1]
 
     @since("1.1")
     def retrieve__default(self, a: Variable, b: Variable) -> Variable:
@@ -243,10 +245,12 @@ class Utilities(Variables):
             layer.add_loss(b.value)
         return sum(layer.losses)
 
-    @since("1.1")
-    def retrieve__lent_to_regularizer(self, a: Variable, b: Variable) -> Variable:
-        layer = Keeping(keras.Variable(b))
-        layer.w.regularizer = keras.ops.copy
-        layer(b.value)
-        *_, losses = layer.stateless_call([a.value], [], b.value, return_losses=True)
-        return sum(losses)
+    if RELEASE >= (3, 15):
+
+        @since("1.1")
+        def retrieve__lent_to_regularizer(self, a: Variable, b: Variable) -> Variable:
+            layer = Keeping(keras.Variable(b))
+            layer.w.regularizer = keras.ops.copy
+            layer(b.value)
+            *_, losses = layer.stateless_call([a.value], [], b.value, return_losses=True)
+            return sum(losses)

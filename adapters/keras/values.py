@@ -11,7 +11,7 @@ from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Context, Function, Opaque, Values, Variable
 
 from .compiling import Calling
-from .variables import Variables, as_numpy, autocast, holding
+from .variables import Variables, autocast, holding
 
 if keras.backend.backend() == "jax":
     import jax.numpy as jnp
@@ -49,7 +49,7 @@ def _blank(like: Variable, dtype: str | None) -> Variable:
 class AsValues(Variables):
     @since("1.1")
     def result_values(self, result: Opaque) -> Values:
-        return as_numpy(keras.ops.convert_to_numpy(result))
+        return keras.ops.convert_to_numpy(result)
 
     @since("1.1")
     def from_number(self, number: float) -> Variable:

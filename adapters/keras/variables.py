@@ -5,7 +5,6 @@ import os
 import pickle
 
 import keras
-import numpy as np
 
 from varspec import DTYPES, Adapter
 from varspec.protocol.adapter import since
@@ -27,6 +26,9 @@ elif keras.backend.backend() == "tensorflow":
     import tensorflow as tf
 elif keras.backend.backend() == "torch":
     import torch
+
+RELEASE = tuple(map(int, keras.__version__.split(".")[:2]))
+"""For the routes that need a newer argument or behaviour of a function that older releases have."""
 
 
 def holding(**weights: Variable) -> Module:
@@ -103,7 +105,7 @@ class _Keras(Adapter):
         return layer(v)
 
     def read(self, v: Variable) -> Values:
-        return as_numpy(keras.ops.convert_to_numpy(v))
+        return keras.ops.convert_to_numpy(v)
 
     to_numpy = read
 
@@ -297,7 +299,3 @@ _BACKENDS = {"jax": _OnJax, "numpy": _OnNumPy, "tensorflow": _OnTensorFlow, "tor
 
 class Variables(_BACKENDS.get(keras.backend.backend(), _Keras)):  # type: ignore[misc]
     pass
-
-
-def as_numpy(values: Values) -> Values:
-    return np.asarray(values, "float32" if values.dtype.name == "bfloat16" else None)

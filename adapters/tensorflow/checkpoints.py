@@ -13,6 +13,10 @@ from .variables import Variables
 
 
 class Checkpoints(Variables):
+    def __init__(self) -> None:
+        # A refused load lists its leftovers when it is collected, which may be after the verdict.
+        tf.get_logger().addFilter(lambda record: record.funcName != "__del__")
+
     def save(self, module: Module, folder: str) -> None:
         module.write(f"{folder}/model")
 

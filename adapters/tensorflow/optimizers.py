@@ -7,9 +7,6 @@ from varspec.protocol.operations import Array, Function, Module, Opaque
 
 from .variables import Variables
 
-# A refused load lists its leftovers when it is collected, which may be after the run's verdict.
-tf.get_logger().addFilter(lambda record: record.funcName != "__del__")
-
 
 def _apply(optimizer: Opaque, module: Module, gradients: dict[str, Array]) -> None:
     optimizer.apply_gradients([(g, getattr(module, key)) for key, g in gradients.items()])

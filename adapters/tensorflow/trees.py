@@ -9,16 +9,20 @@ import tensorflow as tf
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 
-from .variables import Variables, as_numpy
+from .variables import Variables
+
+
+def module_with(**members: Opaque) -> Module:
+    module = tf.Module()
+    for name, member in members.items():
+        setattr(module, name, member)
+    return module
 
 
 class Trees(Variables):
     @since("1.1")
     def branch(self, members: dict[str, Opaque]) -> Module:
-        module = tf.Module()
-        for name, member in members.items():
-            setattr(module, name, member)
-        return module
+        return module_with(**members)
 
     @since("1.1")
     def module_list(self, items: list[Opaque]) -> Opaque:
@@ -68,15 +72,15 @@ class Trees(Variables):
 
     @since("1.1")
     def list_all(self, module: Module) -> list[Values]:
-        return [as_numpy(v) for v in module.variables]
+        return [v.numpy() for v in module.variables]
 
     @since("1.1")
     def list_trainable(self, module: Module) -> list[Values]:
-        return [as_numpy(v) for v in module.trainable_variables]
+        return [v.numpy() for v in module.trainable_variables]
 
     @since("1.1")
     def list_non_trainable(self, module: Module) -> list[Values]:
-        return [as_numpy(v) for v in module.non_trainable_variables]
+        return [v.numpy() for v in module.non_trainable_variables]
 
     @since("1.1")
     def list_saved(self, module: Module) -> list[Values]:

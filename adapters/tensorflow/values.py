@@ -6,13 +6,13 @@ import tensorflow as tf
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Opaque, Values, Variable
 
-from .variables import Variables, as_numpy
+from .variables import Variables
 
 
 class AsValues(Variables):
     @since("1.1")
     def result_values(self, result: Opaque) -> Values:
-        return as_numpy(tf.convert_to_tensor(result))
+        return tf.convert_to_tensor(result).numpy()
 
     @since("1.1")
     def from_number(self, number: float) -> Variable:

@@ -4,7 +4,6 @@ import copy
 import os
 import pickle
 
-import numpy as np
 import tensorflow as tf
 
 from varspec import DTYPES, Adapter
@@ -78,10 +77,10 @@ class Variables(Adapter):
             return tf.Variable(lambda: tf.constant(fill, dtype, shape), requires_grad, name=name)
 
     def read(self, v: Variable) -> Values:
-        return as_numpy(v)
+        return v.numpy()
 
     def to_numpy(self, array: Array) -> Values:
-        return as_numpy(array)
+        return array.numpy()
 
     def shape(self, v: Variable) -> DeclaredShape | None:
         return None if v.shape.rank is None else tuple(v.shape)
@@ -148,7 +147,3 @@ class Variables(Adapter):
 
     def clone__pickle(self, v: Variable) -> Variable:
         return pickle.loads(pickle.dumps(v))
-
-
-def as_numpy(tensor: Array) -> Values:
-    return np.asarray(tensor.numpy(), "float32" if tensor.dtype == tf.bfloat16 else None)
