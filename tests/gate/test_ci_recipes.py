@@ -14,7 +14,7 @@ from varspec.gate import load_baseline
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text("utf-8"))
-STEPS = {step["id"]: step for step in ACTION["runs"]["steps"]}
+STEPS = {step["id"]: step for step in ACTION["runs"]["steps"] if "run" in step}
 ENVIRONMENT = {
     **os.environ,
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -137,7 +137,7 @@ def test_the_gitlab_job_starts_no_pipeline_of_its_own():
 
 
 def test_no_input_is_pasted_into_a_script():
-    assert not any("${{" in step.get("run", "") for step in STEPS.values())
+    assert not any("${{" in step["run"] for step in STEPS.values())
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
