@@ -48,7 +48,7 @@ def with_dependencies(names: Iterable[str]) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def preamble(adapter: type[Adapter], used: tuple[str, ...]) -> str:
+def preamble(adapter: type, used: tuple[str, ...]) -> str:
     """The text that defines these symbols. Set-up keeps its place among the imports."""
     steps = [*_selecting_backend(adapter), *_steps(adapter)]
     set_up = [step for step in steps if not DEFINITIONS[step].is_import]
