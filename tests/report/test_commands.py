@@ -93,7 +93,7 @@ def test_diff(varspec):
     assert "new MUST write.stores" in done.output
     assert "fixed: it holds: values  move.ties" in done.output
     assert "the choice was refused, and is now adopted  move.shape" in done.output
-    assert done.output.endswith("1 regression, 1 clause with a fix, 1 changed choice\n")
+    assert done.output.endswith("1 broken, 1 mended, 1 chosen differently.\nFAILED: 1 regression\n")
     assert varspec("diff new.json new.json").exit_code == 0
 
 

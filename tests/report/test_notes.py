@@ -89,11 +89,16 @@ def test_a_choice_has_both_answers_and_the_cases_that_differ():
     assert choice.extent == "1 of 2 cases, with write=a"
 
 
-def test_a_bug_that_remains_elsewhere_is_mended_only_in_part():
+def test_a_case_that_fails_has_not_chosen_differently():
+    notes = notes_of(report(result(SHAPE, choice="refused")), report(failure(SHAPE)))
+    assert (len(notes.broken), notes.chosen) == (1, ())
+
+
+def test_an_item_says_that_the_other_run_fails_the_same_check_elsewhere():
     both = report(failure(STORES, "write=a"), failure(STORES, "write=b"))
     one = report(result(STORES, "write=a"), failure(STORES, "write=b"))
-    assert notes_of(both, one).mended[0].remark == "mended in part: it still shows in 1 case"
-    assert notes_of(one, both).broken[0].remark == "it has spread: it showed before in 1 case"
+    assert notes_of(both, one).mended[0].remark == "the same check still fails in 1 case"
+    assert notes_of(one, both).broken[0].remark == "the same check failed before in 1 case"
 
 
 @pytest.mark.parametrize("found", [finding("it holds: values rounded"), finding(kind="a|b")])

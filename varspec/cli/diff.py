@@ -31,12 +31,13 @@ def command(context: click.Context, /, old: Path, new: Path, **paths: Path | Non
     from varspec.gate import compare
     from varspec.report.diff import Diff
     from varspec.report.notes.composing import compose
+    from varspec.report.notes.wording import summary
     from varspec.report.reading import read_report
     from varspec.report.terminal import print_diff
 
     runs = read_report(old), read_report(new)
     diff = Diff(*runs, compare(*runs))
-    print_diff(diff, Console())
-    if outputs.paths:
-        outputs.write_notes(compose(diff))
+    notes = compose(diff)
+    print_diff(diff, summary(notes), Console())
+    outputs.write_notes(notes)
     context.exit(diff.exit_status)

@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from varspec.report.text import count
-from varspec.results import Change, ChangeKind, Report, Result
+from varspec.results import Change, Report, Result
 
 _Cases = dict[tuple[str, str], Result]
 
@@ -38,19 +37,6 @@ class Diff:
             if not report.complete:
                 return f"the {age} run is incomplete: {report.incomplete_reason}"
         return "" if self.compared else "the runs have no case in common"
-
-    @property
-    def tally(self) -> str:
-        """By clauses and capabilities: by cases, one cause would count hundreds of times."""
-        regressions = {change.clause or change.message for change in self.changes if change.red}
-        fixes, choices = (
-            {change.clause for change in self.changes if change.kind is kind}
-            for kind in (ChangeKind.FIXED, ChangeKind.CHOICE)
-        )
-        return (
-            f"{count(len(regressions), 'regression')}, {count(len(fixes), 'clause')} with a fix, "
-            f"{count(len(choices), 'changed choice')}"
-        )
 
     @property
     def exit_status(self) -> int:

@@ -60,21 +60,26 @@ def print_clause(clause: Clause, console: Console) -> None:
     screen.line(("Why: ", "dim"), *prose(clause.reason), indent=2)
 
 
-def print_diff(diff: Diff, console: Console) -> None:
+def print_diff(diff: Diff, summary: str, console: Console) -> None:
     screen = Screen(console)
     for age, report in (("old ", diff.old), ("new ", diff.new)):
         details = f": {overview.settings(report)}; devices {', '.join(report.adapter.devices)}"
         screen.line((age, "dim"), (overview.title(report), "bold"), details, hang=4)
-    entries.print_changes(screen, fold(diff.changes, outcomes(diff.new)), mild="")
+    folded = fold(diff.changes, outcomes(diff.new))
+    entries.print_changes(screen, folded, mild="")
     screen.line()
     alone = len(diff.old.results) + len(diff.new.results) - 2 * diff.compared
-    extent = f"{count(diff.compared, 'case')} compared" + f", {alone:,} in one run only" * bool(
-        alone
+    screen.line(
+        summary, (f" Only one run has {count(alone, 'case')}." * bool(alone), "dim"), hang=2
     )
-    screen.line((extent, "dim"), hang=2)
     if diff.doubt:
         screen.line(("INCOMPLETE", STYLES["INCOMPLETE"]), f": {diff.doubt}", hang=2)
-    screen.line((diff.tally, STYLES["FAILED"] if diff.exit_status == 1 else "bold"), hang=2)
+    if diff.exit_status == 1:
+        screen.line(
+            ("FAILED", STYLES["FAILED"]), f": {count(folded.number(red=True), 'regression')}"
+        )
+    elif not diff.doubt:
+        screen.line(("PASSED", STYLES["PASSED"]), ": no regression")
 
 
 def _header(screen: Screen, report: Report) -> None:

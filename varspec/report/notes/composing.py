@@ -30,7 +30,6 @@ _OF_A_FINDING = (ChangeKind.NEW_FINDING, ChangeKind.FIXED, ChangeKind.CHANGED, C
 
 
 def compose(diff: Diff) -> Notes:
-    """Each change is under exactly one heading."""
     told: dict[ChangeKind, list[Change]] = defaultdict(list)
     rest: list[Change] = []
     for change in diff.changes:
@@ -74,7 +73,9 @@ def _side(report: Report) -> Side:
 def _items(diff: Diff, changes: Iterable[Change], source: Report) -> Iterator[Item]:
     """`source` is the run that has the changes' findings."""
     by_key = {_key(s): (s, change) for change in changes for s in sightings_of(diff, change)}
-    for breach in breaches(outcomes(source), [sighting for sighting, _ in by_key.values()]):
+    found = [sighting for sighting, _ in by_key.values()]
+    are_new = all(change.kind is ChangeKind.NEW_FINDING for _, change in by_key.values())
+    for breach in breaches(outcomes(source), found, are_new=are_new):
         cause = breach.cause
         own = [by_key[_key(member)][1] for member in cause.members]
         before = min(sightings_before(diff, own[0]), key=rank, default=None)
@@ -94,9 +95,9 @@ def _qualification(diff: Diff, cause: Cause, change: Change) -> str:
     if change.kind is ChangeKind.REVEALED:
         return change.message.removeprefix(cause.finding.message).strip(" ()")
     if change.kind is ChangeKind.FIXED and (cases := _cases_alike(cause, diff.new)):
-        return f"mended in part: it still shows in {count(cases, 'case')}"
+        return f"the same check still fails in {count(cases, 'case')}"
     if change.kind is ChangeKind.NEW_FINDING and (cases := _cases_alike(cause, diff.old)):
-        return f"it has spread: it showed before in {count(cases, 'case')}"
+        return f"the same check failed before in {count(cases, 'case')}"
     return ""
 
 
@@ -123,7 +124,10 @@ def _choices(diff: Diff, changes: Iterable[Change]) -> Iterator[Choice]:
     grouped = defaultdict(list)
     for change in changes:
         at = (change.clause, change.case)
-        grouped[change.clause, diff.old_cases[at].choice, diff.new_cases[at].choice].append(at[1])
+        old, new = diff.old_cases[at], diff.new_cases[at]
+        # A case that takes no option because it fails is told as broken or mended.
+        if all(result.choice or not result.breaches for result in (old, new)):
+            grouped[change.clause, old.choice, new.choice].append(change.case)
     judged = {outcome.clause.id: outcome for outcome in outcomes(diff.new)}
     for (id, before, after), cases in grouped.items():
         clause, ran = judged[id].clause, [result.case for result in judged[id].ran]

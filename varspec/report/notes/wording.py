@@ -51,7 +51,7 @@ def summary(notes: Notes) -> str:
         "changed": len(notes.changed),
         "chosen differently": len(notes.chosen),
         "seen for the first time": len(notes.revealed),
-        "no longer judged": sum(each.is_regression for each in (*notes.offers, *notes.coverage)),
+        "lost or blocked": sum(each.is_regression for each in (*notes.offers, *notes.coverage)),
     }
     counts = ", ".join(f"{number:,} {words}" for words, number in numbers.items() if number)
     cases = f"the {count(notes.compared, 'case')} that both runs have"
