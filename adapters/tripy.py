@@ -5,7 +5,6 @@ Install: pip install nvtripy -f https://nvidia.github.io/TensorRT-Incubator/pack
 
 import numpy as np
 import nvtripy as tp
-from nvtripy.frontend.module.parameter import DefaultParameter
 
 from varspec import Adapter
 from varspec.protocol.operations import Array, Function, Module, Shape, Values, Variable
@@ -47,10 +46,10 @@ class Tripy(Adapter):
         return tp.Tensor(np.require(values, requirements="C"))
 
     def slot(self, shape: Shape, dtype: str) -> Variable:
-        return DefaultParameter(shape, getattr(tp, dtype))
+        return tp.frontend.module.parameter.DefaultParameter(shape, getattr(tp, dtype))
 
     def open_slot(self) -> Module:
-        return _holding({"w": DefaultParameter(None, tp.float32)})
+        return _holding({"w": tp.frontend.module.parameter.DefaultParameter(None, tp.float32)})
 
     def defer(self, v: Variable) -> Variable:
         return v

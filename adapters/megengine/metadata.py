@@ -5,7 +5,7 @@ import megengine as mge
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Opaque, Variable
 
-from .variables import Variables, holding
+from .variables import Net, Variables
 
 
 class Adapted(mge.Parameter):  # type: ignore[misc]
@@ -39,5 +39,5 @@ class Metadata(Variables):
     def nested_paths(self, names: list[str]) -> list[str]:
         module = mge.module.Linear(1, 1)
         for name in reversed(names):
-            module = holding({name: module})
+            module = Net({name: module})
         return [path for path, _ in module.named_parameters()]

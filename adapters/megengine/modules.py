@@ -11,12 +11,12 @@ from varspec.protocol.operations import (
     Variable,
 )
 
-from .variables import Variables, holding
+from .variables import Net, Variables
 
 
 class Modules(Variables):
     def module(self, parameters: dict[str, Variable]) -> Module:
-        return holding(parameters)
+        return Net(parameters)
 
     def member(self, module: Module, key: str) -> Variable:
         return getattr(module, key)
@@ -26,7 +26,7 @@ class Modules(Variables):
 
     @since("1.1")
     def branch(self, members: dict[str, Opaque]) -> Module:
-        return holding(members)
+        return Net(members)
 
     @since("1.1")
     def module_list(self, items: list[Opaque]) -> Opaque:

@@ -13,7 +13,6 @@ from varspec.protocol.operations import (
     Array,
     Context,
     Function,
-    Module,
     Opaque,
     Shape,
     Values,
@@ -23,16 +22,14 @@ from varspec.protocol.operations import (
 _GPUS = [f"gpu{n}" for n in range(min(mge.get_device_count("gpu"), 2))]
 
 
-class Holder(mge.module.Module):  # type: ignore[misc]
+class Net(mge.module.Module):  # type: ignore[misc]
+    def __init__(self, members: dict[str, Opaque]) -> None:
+        super().__init__()
+        for name, member in members.items():
+            setattr(self, name, member)
+
     def forward(self) -> None:
         """MegEngine's modules have to define it."""
-
-
-def holding(parameters: dict[str, Variable]) -> Module:
-    module = Holder()
-    for key, v in parameters.items():
-        setattr(module, key, v)
-    return module
 
 
 def device_of(tensor: Array) -> str:
@@ -98,7 +95,7 @@ class Variables(Adapter):
         return v
 
     def write__load_state_dict(self, v: Variable, array: Array) -> Variable:
-        holding({"w": v}).load_state_dict({"w": array.numpy()})
+        Net({"w": v}).load_state_dict({"w": array.numpy()})
         return v
 
     def move(self, v: Variable, device: str) -> Variable:
@@ -143,7 +140,7 @@ class Variables(Adapter):
 
     @only(kind="parameter")
     def clear_grad__zero_grad(self, v: Variable) -> Variable:
-        holding({"w": v}).zero_grad()
+        Net({"w": v}).zero_grad()
         return v
 
     def detach(self, v: Variable) -> Variable:
@@ -168,5 +165,7 @@ class Variables(Adapter):
     def clone__pickle(self, v: Variable) -> Variable:
         return pickle.loads(pickle.dumps(v))
 
-    def settle(self) -> None:
-        mge._full_sync()
+    if hasattr(mge, "_full_sync"):
+
+        def settle(self) -> None:
+            mge._full_sync()

@@ -3,9 +3,8 @@
 import copy
 
 import mindspore as ms
-from mindspore import mint
+from mindspore import mint, nn
 from mindspore.common.initializer import Constant, initializer
-from mindspore.nn.utils import no_init_parameters
 
 from varspec.protocol.operations import Module, Shape, Variable
 
@@ -17,7 +16,7 @@ class Abstract(Variables):
         self, shape: Shape, fill: float, dtype: str, requires_grad: bool, name: str | None
     ) -> Variable:
         promise = initializer(Constant(fill), shape, getattr(ms, dtype))
-        with no_init_parameters():
+        with nn.utils.no_init_parameters():
             return ms.Parameter(promise, name, requires_grad)
 
     def materialize(self, v: Variable) -> Variable:
@@ -27,7 +26,7 @@ class Abstract(Variables):
         return v.has_init
 
     def slot(self, shape: Shape, dtype: str) -> Variable:
-        with no_init_parameters():
+        with nn.utils.no_init_parameters():
             return ms.Parameter(initializer("zeros", shape, getattr(ms, dtype)))
 
     def abstract(self, shape: Shape, dtype: str, requires_grad: bool) -> Variable:

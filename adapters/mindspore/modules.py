@@ -11,6 +11,13 @@ from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 from .variables import Variables
 
 
+class Net(nn.Cell):  # type: ignore[misc]
+    def __init__(self, members: dict[str, Opaque]) -> None:
+        super().__init__()
+        for name, member in members.items():
+            setattr(self, name, member)
+
+
 class Modules(Variables):
     def module(self, parameters: dict[str, Variable]) -> Module:
         return self.branch(parameters)
@@ -25,10 +32,7 @@ class Modules(Variables):
         return [key for key, _ in module.parameters_and_names()]
 
     def branch(self, members: dict[str, Opaque]) -> Module:
-        cell = nn.Cell()
-        for name, member in members.items():
-            setattr(cell, name, member)
-        return cell
+        return Net(members)
 
     def module_list(self, items: list[Opaque]) -> Opaque:
         return nn.CellList(items)

@@ -27,8 +27,8 @@ class Optimizers(Variables):
     def apply_gradients(
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
-        by_identity = {id(getattr(module, key)): array for key, array in gradients.items()}
-        optimizer(tuple(by_identity.get(id(p)) for p in optimizer.parameters))
+        by_name = {getattr(module, key).name: array for key, array in gradients.items()}
+        optimizer(tuple(by_name[p.name] for p in optimizer.parameters if p.name in by_name))
 
     def minimize(
         self, optimizer: Opaque, module: Module, function: Function, keys: list[str]

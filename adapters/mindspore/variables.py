@@ -3,11 +3,11 @@
 import copy
 import os
 import pickle
+import sys
 import tempfile
 
 import mindspore as ms
 from mindspore import ops
-from mindspore.graph.api import _pynative_executor
 
 from varspec import DTYPES, Adapter, raw
 from varspec.protocol.operations import (
@@ -34,8 +34,11 @@ class Variables(Adapter):
         # A failed compilation leaves a dump there, and otherwise in the current folder.
         os.environ.setdefault("MS_OM_PATH", tempfile.gettempdir())
 
-    def settle(self) -> None:
-        _pynative_executor.sync()  # The public `runtime.synchronize` does not support the CPU.
+    # The public `runtime.synchronize` does not support the CPU.
+    if hasattr(sys.modules.get("mindspore.graph.api"), "_pynative_executor"):
+
+        def settle(self) -> None:
+            ms.graph.api._pynative_executor.sync()
 
     def array(self, values: Values) -> Array:
         return ms.Tensor(values)

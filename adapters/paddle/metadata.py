@@ -1,14 +1,12 @@
 """What a variable carries beside its value: its class, path, settings and a user's entries."""
 
-from paddle.base.framework import EagerParamBase
-
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Opaque, Variable
 
-from .variables import Variables
+from .variables import Parameter, Variables
 
 
-class Adapted(EagerParamBase):  # type: ignore[misc]
+class Adapted(Parameter):  # type: ignore[misc]
     pass
 
 
@@ -45,7 +43,7 @@ class Metadata(Variables):
 
     @since("1.1")
     def configured(self, array: Array, key: str, value: Opaque) -> Variable:
-        return EagerParamBase.from_tensor(array, **{key: value})
+        return Parameter.from_tensor(array, **{key: value})
 
     @since("1.1")
     def get_setting(self, v: Variable, key: str) -> Opaque | None:

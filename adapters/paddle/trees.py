@@ -8,7 +8,14 @@ import paddle
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 
-from .variables import Variables, as_numpy
+from .variables import Variables
+
+
+class Net(paddle.nn.Layer):  # type: ignore[misc]
+    def __init__(self, members: dict[str, Opaque]) -> None:
+        super().__init__()
+        for name, member in members.items():
+            setattr(self, name, member)
 
 
 class Trees(Variables):
@@ -18,10 +25,7 @@ class Trees(Variables):
 
     @since("1.1")
     def branch(self, members: dict[str, Opaque]) -> Module:
-        module = paddle.nn.Layer()
-        for name, member in members.items():
-            setattr(module, name, member)
-        return module
+        return Net(members)
 
     @since("1.1")
     def module_list(self, items: list[Opaque]) -> Opaque:
@@ -93,18 +97,18 @@ class Trees(Variables):
 
     @since("1.1")
     def list_all(self, module: Module) -> list[Values]:
-        return [as_numpy(v) for v in (*module.parameters(), *module.buffers())]
+        return [v.numpy() for v in (*module.parameters(), *module.buffers())]
 
     @since("1.1")
     def list_named(self, module: Module) -> dict[str, Values]:
         return {
-            name: as_numpy(v) for name, v in (*module.named_parameters(), *module.named_buffers())
+            name: v.numpy() for name, v in (*module.named_parameters(), *module.named_buffers())
         }
 
     @since("1.1")
     def list_trainable(self, module: Module) -> list[Values]:
-        return [as_numpy(p) for p in module.parameters() if not p.stop_gradient]
+        return [p.numpy() for p in module.parameters() if not p.stop_gradient]
 
     @since("1.1")
     def list_saved(self, module: Module) -> list[Values]:
-        return [as_numpy(v) for v in module.state_dict().values()]
+        return [v.numpy() for v in module.state_dict().values()]

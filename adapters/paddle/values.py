@@ -6,13 +6,13 @@ import paddle
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Context, Opaque, Values, Variable
 
-from .variables import Variables, as_numpy
+from .variables import Variables
 
 
 class AsValues(Variables):
     @since("1.1")
     def result_values(self, result: Opaque) -> Values:
-        return as_numpy(paddle.to_tensor(result))
+        return self.widen(paddle.to_tensor(result)).numpy()
 
     @since("1.1")
     def convert__to_tensor(self, v: Variable, dtype: str | None) -> Opaque:

@@ -4,7 +4,6 @@ import copy
 import pickle
 
 import paddle
-from paddle.base.framework import EagerParamBase
 
 from varspec import DTYPES, Adapter, only, raw
 from varspec.protocol.adapter import since
@@ -20,6 +19,13 @@ from varspec.protocol.operations import (
     Variable,
 )
 
+try:
+    from paddle.nn import Parameter as Parameter
+except ImportError:  # An older release has no public name for it.
+    from paddle.base.framework import EagerParamBase
+
+    Parameter = EagerParamBase
+
 _GPUS = [f"gpu:{n}" for n in range(min(paddle.device.cuda.device_count(), 2))]
 
 
@@ -28,10 +34,6 @@ def holding(**parameters: Variable) -> Module:
     for key, parameter in parameters.items():
         layer.add_parameter(key, parameter)
     return layer
-
-
-def as_numpy(tensor: Array) -> Values:
-    return (tensor.astype("float32") if tensor.dtype == paddle.bfloat16 else tensor).numpy()
 
 
 class Variables(Adapter):
@@ -52,13 +54,13 @@ class Variables(Adapter):
         return paddle.to_tensor(array, place=array.place, stop_gradient=not requires_grad)
 
     def parameter(self, array: Array, requires_grad: bool) -> Variable:
-        return EagerParamBase.from_tensor(array, trainable=requires_grad)
+        return Parameter.from_tensor(array, trainable=requires_grad)
 
     def default_variable(self, array: Array) -> Variable:
         return paddle.to_tensor(array)
 
     def default_parameter(self, array: Array) -> Variable:
-        return EagerParamBase.from_tensor(array)
+        return Parameter.from_tensor(array)
 
     def construct(self, values: Values, dtype: str | None, device: str | None) -> Variable:
         return paddle.to_tensor(values, dtype, device)
@@ -69,7 +71,7 @@ class Variables(Adapter):
             return paddle.from_dlpack(values)
 
     def wrap(self, v: Variable, requires_grad: bool) -> Variable:
-        return EagerParamBase.from_tensor(v, trainable=requires_grad)
+        return Parameter.from_tensor(v, trainable=requires_grad)
 
     def sized(self, shape: Shape, fill: float, dtype: str) -> Variable:
         constant = paddle.nn.initializer.Constant(fill)
@@ -84,10 +86,12 @@ class Variables(Adapter):
         return not v._is_dense_tensor_hold_allocation()
 
     def read(self, v: Variable) -> Values:
-        return as_numpy(v)
+        return v.numpy()
 
-    def to_numpy(self, array: Array) -> Values:
-        return as_numpy(array)
+    to_numpy = read
+
+    def widen(self, value: Array) -> Array:
+        return value.astype("float32") if value.dtype == paddle.bfloat16 else value
 
     def shape(self, v: Variable) -> Shape:
         return tuple(v.shape)
@@ -107,7 +111,7 @@ class Variables(Adapter):
         return not v.stop_gradient
 
     def is_parameter(self, v: Variable) -> bool:
-        return isinstance(v, EagerParamBase)
+        return isinstance(v, Parameter)
 
     def write__set_value(self, v: Variable, array: Array) -> Variable:
         v.set_value(array)
@@ -181,6 +185,7 @@ class Variables(Adapter):
     def grad(self, v: Variable) -> Array | None:
         return v.grad
 
+    @raw  # The setter copies whatever it is given, as that of `data` takes it.
     def set_grad(self, v: Variable, array: Array) -> Variable:
         v.grad = array
         return v
