@@ -11,19 +11,17 @@ from varspec.protocol.operations import Array, Context, Function, Module, Opaque
 from .variables import Variables
 
 
-def _training() -> Context:
-    return Tensor.train() if hasattr(Tensor, "train") else helpers.Context(TRAINING=1)
-
-
-def _apply(optimizer: Opaque, module: Module, gradients: dict[str, Array]) -> None:
-    optimizer.zero_grad()
-    for key, gradient in gradients.items():
-        module[key].grad = gradient
-    with _training():
-        optimizer.step()
-
-
 class Optimizers(Variables):
+    if hasattr(Tensor, "train"):  # up to 0.13
+
+        def _training(self) -> Context:
+            return Tensor.train()
+
+    else:
+
+        def _training(self) -> Context:
+            return helpers.Context(TRAINING=1)
+
     @since("1.1")
     def sgd(self, module: Module, rate: float, momentum: float) -> Opaque:
         return optim.SGD(state.get_parameters(module), rate, momentum)
@@ -46,7 +44,11 @@ class Optimizers(Variables):
     def apply_gradients(
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
-        _apply(optimizer, module, gradients)
+        optimizer.zero_grad()
+        for key, gradient in gradients.items():
+            module[key].grad = gradient
+        with self._training():
+            optimizer.step()
 
     @since("1.1")
     def minimize(
@@ -54,12 +56,12 @@ class Optimizers(Variables):
     ) -> None:
         optimizer.zero_grad()
         function(*[module[key] for key in keys]).sum().backward()
-        with _training():
+        with self._training():
             optimizer.step()
 
     @since("1.1")
     def compile_step(self, optimizer: Opaque, module: Module) -> Opaque:
-        step = TinyJit(lambda **gradients: _apply(optimizer, module, gradients))
+        step = TinyJit(lambda **gradients: self.apply_gradients(optimizer, module, gradients))
         return lambda gradients: step(**gradients)
 
     @since("1.1")

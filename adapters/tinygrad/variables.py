@@ -48,9 +48,8 @@ class Variables(Adapter):
     shapes = ((), (0, 2), (3,))
 
     def array(self, values: Values, dtype: str, device: str) -> Array:
-        # Scalar data makes a constant, which has no storage. `construct` judges that.
-        stored = Tensor(np.atleast_1d(values), device=device, dtype=getattr(dtypes, dtype))
-        return stored.reshape(values.shape)
+        # Scalar data would make a constant, which has no storage. `construct` judges that.
+        return Tensor(np.atleast_1d(values), device, getattr(dtypes, dtype)).reshape(values.shape)
 
     if hasattr(Tensor, "requires_grad"):  # up to 0.12; since then, every float gets a gradient
 
