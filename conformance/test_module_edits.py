@@ -92,7 +92,7 @@ def _accepts_over_a_number(fw: Recorder, *, deletes: bool) -> bool:
         fw.attempt.call(delattr, net, "held")
     if fw.attempt.via(fw.case.axes["holder"], net, "held", v) is None:
         return False
-    tree.lists_as(fw, "it is listed", net, Branch(w=Leaf(1), held=Leaf(2)), ["list_all"])
+    tree.lists_as(fw, "it is listed", net, Branch(w=Leaf(1), held=Leaf(2)))
     return True
 
 
