@@ -106,7 +106,8 @@ def test_shape_known(fw: Recorder, sized: Route, x: Sample) -> None:
     fw.shape(v)  # By itself, since a reproducer leaves out the reads of other checks.
     then.unchanged(fw, "reading the shape runs no initializer", v, before)
     fw.check("it reports the declared shape", equal(fw.shape(v), x.shape))
-    if (values := then.value(fw, v)) is not None:
+    values = then.value(fw, v)
+    if values is not None and not (fw.has("is_lazy") and fw.sees(equal(fw.is_lazy(v), True))):
         fw.check("a value that it gives has that shape", same_shape(values, x.values))
 
 

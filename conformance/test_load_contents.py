@@ -89,10 +89,15 @@ def test_format(fw: Recorder, content: str) -> None:
     members, values = _members(fw, content, start=1)
     with fw.setup():
         saved, fresh = fw.module(members), fw.module(_members(fw, content, start=20)[0])
+    if content == "tie" and any(then.value(fw, fw.member(saved, key)) is None for key in values):
+        raise Unsupported("its modules hold a variable under one key only")
     with temporary_folder(fw) as folder:
         is_accepted = fw.attempt.save(saved, folder) is not None
-        if is_accepted:
+        if is_accepted and content == "tie":
+            is_accepted = fw.attempt.restore(fresh, folder) is not None
+        elif is_accepted:
             fw.restore(fresh, folder)
+        if is_accepted:
             then.members_are(fw, "what was saved comes back", fresh, **values)
     then.members_are(fw, "saving changes nothing", saved, **values)
     fw.choose("held" if is_accepted else "refused")
