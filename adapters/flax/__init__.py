@@ -3,14 +3,17 @@
 Install: pip install flax
 """
 
+from .bridge import Bridge
 from .checkpoints import Checkpoints
 from .compiling import Compiling
+from .examining import Examining
 from .further_transforms import FurtherTransforms
 from .layout import Layout
 from .metadata import Metadata
 from .mistakes import Mistakes
 from .modules import Modules
 from .optimizers import Optimizers
+from .parallel_transforms import ParallelTransforms
 from .partitioning import Partitioning
 from .stateful import Stateful
 from .stateless import Stateless
@@ -29,11 +32,14 @@ class Flax(
     Compiling,
     FurtherTransforms,
     Transforms,
+    ParallelTransforms,
     Stateless,
     Stateful,
     Statistics,
     Streams,
     Mistakes,
+    Examining,
+    Bridge,
     Checkpoints,
     Layout,
     Partitioning,

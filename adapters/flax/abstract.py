@@ -5,9 +5,13 @@ import jax.numpy as jnp
 from flax import nnx
 
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Module, Shape, Variable
+from varspec.protocol.operations import Module, Opaque, Shape, Variable
 
 from .variables import Variables
+
+
+def one_device() -> Opaque:
+    return jax.sharding.Mesh(jax.devices()[:1], ("rows",))
 
 
 class Abstract(Variables):
@@ -34,3 +38,22 @@ class Abstract(Variables):
         @since("1.1")
         def abstract_module__values_only(self, module: Module) -> Module:
             return nnx.as_abstract(nnx.eval_shape(lambda: nnx.clone(module), graph_updates=False))
+
+        @since("1.1")
+        def abstract_module__get_abstract_model(self, module: Module) -> Module:
+            return nnx.merge(*nnx.get_abstract_model(lambda: nnx.clone(module), one_device()))
+
+        @since("1.1")
+        def abstract_module__under_a_mesh(self, module: Module) -> Module:
+            with jax.set_mesh(one_device()):
+                return nnx.eval_shape(lambda: nnx.clone(module))
+
+        @since("1.1")
+        def abstract_module__keyword(self, module: Module) -> Module:
+            return nnx.eval_shape(lambda net: nnx.clone(net), net=module)
+
+        @since("1.1")
+        def abstract__annotated(self, shape: Shape, dtype: str) -> Variable:
+            names = {"out_sharding": (None,) * len(shape), "mesh": one_device()}
+            v = nnx.Param(jax.ShapeDtypeStruct(shape, dtype), eager_sharding=False, **names)
+            return nnx.as_abstract(v)

@@ -162,3 +162,13 @@ class Layers(Variables):
                     left_out = {f"use_{role}": False, f"{role}_metadata": {}}
                     net.append(norm(*sizes, **options | left_out))
             return with_roles(net, NORM)
+
+        @since("1.1")
+        def built_in__normalised_attention(self, fill: float, dtype: str) -> list[Opaque]:
+            # The scales start at 1, whatever is asked, so they are given their roles' values.
+            tags = {f"{role}_ln_scale_metadata": {"tag": role} for role in ("query", "key")}
+            options = {"normalize_qk": True, "use_bias": False, "param_dtype": dtype}
+            layer = nnx.MultiHeadAttention(1, 3, **options, **tags, **asking(["kernel"], fill))
+            layer.query_ln.scale[...] *= fill + 1
+            layer.key_ln.scale[...] *= fill + 2
+            return with_roles(layer, ["kernel", "query", "key"])

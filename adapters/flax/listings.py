@@ -8,7 +8,7 @@ import jax
 from flax import nnx
 
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Module, Opaque, Values
+from varspec.protocol.operations import Array, Module, Opaque, Values
 
 from .variables import Variables, as_numpy
 
@@ -16,7 +16,13 @@ Place = tuple[Iterable[str | int], Opaque]
 
 
 def leaves(tree: Opaque) -> list[Values]:
-    return [as_numpy(array) for array in jax.tree.leaves(tree)]
+    return [as_numpy(unkeyed(array)) for array in jax.tree.leaves(tree)]
+
+
+def unkeyed(array: Array) -> Array:
+    """NumPy has no dtype for the key of a random stream."""
+    is_key = jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
+    return jax.random.key_data(array) if is_key else array
 
 
 def named(places: Iterable[Place]) -> dict[str, Values]:
@@ -57,7 +63,7 @@ class Listings(Variables):
 
     @since("1.1")
     def list_all__iter_graph(self, module: Module) -> list[Values]:
-        return [as_numpy(v[...]) for _, v in nnx.iter_graph(module) if isinstance(v, nnx.Variable)]
+        return leaves([v for _, v in nnx.iter_graph(module) if isinstance(v, nnx.Variable)])
 
     @since("1.1")
     def list_all__pytree(self, module: Module) -> list[Values]:
@@ -122,7 +128,7 @@ class Listings(Variables):
     @since("1.1")
     def list_all__flat(self, module: Module) -> list[Values]:
         backwards = nnx.from_flat_state(nnx.to_flat_state(nnx.state(module))[::-1])
-        return [as_numpy(v[...]) for v in nnx.to_flat_state(backwards).leaves]
+        return leaves(nnx.to_flat_state(backwards).leaves)
 
     if hasattr(nnx, "find_duplicates"):
 
@@ -172,3 +178,8 @@ class Listings(Variables):
             gradients = nnx.eval_shape(nnx.grad(lambda _: 0.0), module)
             paths = nnx.filterlib.PathIn(*nnx.to_flat_state(gradients).paths)
             return leaves(nnx.state(module, paths))
+
+        @since("1.1")
+        def list_named__tree_children(self, module: Module) -> dict[str, Values]:
+            children = functools.partial(nnx.iter_children, graph=False)
+            return named(attributes(descendants(children, module)))

@@ -1,5 +1,6 @@
 """What a variable carries beside its value: its class, path, settings and a user's entries."""
 
+import contextlib
 import copy
 
 import jax
@@ -270,3 +271,18 @@ class Metadata(Variables):
             self, v: Variable, array: Array, entries: dict[str, Opaque]
         ) -> Variable:
             return nnx.merge(nnx.graphdef([v.copy(**entries)], graph=False), {0: array})[0]
+
+    if hasattr(nnx, "unpack"):
+
+        @since("1.1")
+        def configured__after_a_failure(self, array: Array, key: str, value: Opaque) -> Variable:
+            if key not in (*nnx.var_defaults(), "eager_sharding"):
+                return nnx.Param(array, **{key: value})
+            with _by_default(key, value):
+                with contextlib.suppress(KeyError), _by_default(key, not value):
+                    raise KeyError
+                with contextlib.suppress(KeyError):
+                    _by_default(key, not value)({}.pop)("absent")
+                # A block that sets one default leaves the other.
+                with nnx.var_defaults(**{"hijax" if key == "ref" else "ref": False}):
+                    return nnx.Param(array)

@@ -1,5 +1,7 @@
 """Calls that Flax checks, each made rightly or with one mistake."""
 
+import contextlib
+
 import flax
 import jax
 import optax
@@ -452,3 +454,158 @@ class Mistakes(Variables):
         @since("1.1")
         def guarded__bound_method(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
             nnx.jit(pair(a, b).eval if is_mistaken else nnx.Module.eval)
+
+    if hasattr(nnx, "unpack"):
+
+        @since("1.1")
+        def guarded__tie_in_tree_mode(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            with nnx.set_graph_mode(not is_mistaken):
+                nnx.split(pair(a, a))
+
+        @since("1.1")
+        def guarded__tie_after_tree_mode(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            with nnx.set_graph_mode(not is_mistaken):
+                with contextlib.suppress(KeyError), nnx.set_graph_mode(is_mistaken):
+                    raise KeyError
+                nnx.state(pair(a, a))
+
+        @since("1.1")
+        def guarded__argument_returned_without_updates(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            with nnx.set_graph_updates(not is_mistaken):
+                traced(nnx.jit(lambda v: v), a)
+
+        @since("1.1")
+        def guarded__tie_of_refs_in_a_tree(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            ref = jax.new_ref(a[...])
+            nnx.split([ref, ref if is_mistaken else b], graph=False)
+
+        @since("1.1")
+        def guarded__tie_half_differentiated_values(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            traced(nnx.grad(total, **VALUES_ONLY), a, a if is_mistaken else b)
+
+        @since("1.1")
+        def guarded__tie_carried_and_scanned(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            scan = nnx.scan(lambda carry, _: carry, out_axes=nnx.Carry)
+            traced(scan, a, a if is_mistaken else b)
+
+        @since("1.1")
+        def guarded__another_variable_in_a_loop(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            def turn(_: Array, v: Variable) -> Variable:
+                return v.copy() if is_mistaken else v
+
+            traced(lambda v: nnx.fori_loop(0, 2, turn, v, graph=False), a)
+
+        @since("1.1")
+        def guarded__another_variable_in_a_while_loop(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            def turn(v: Variable) -> Variable:
+                return v.copy() if is_mistaken else v
+
+            traced(lambda v: nnx.while_loop(lambda _: False, turn, v, graph=False), a)
+
+        @since("1.1")
+        def guarded__swap_in_a_while_loop(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            def turn(net: Module) -> Module:
+                if is_mistaken:
+                    net.a, net.b = net.b, net.a
+                return net
+
+            traced(lambda net: nnx.while_loop(lambda _: False, turn, net), pair(a, b))
+
+        @since("1.1")
+        def guarded__captured_variable_returned(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            def outer(v: Variable) -> Opaque:
+                return nnx.vmap(lambda: v if is_mistaken else v.copy(), axis_size=1, graph=False)()
+
+            traced(outer, a)
+
+        @since("1.1")
+        def guarded__entry_set_when_partial(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            def note(v: Variable) -> None:
+                v.set_metadata(note=int(is_mistaken))
+
+            traced(lambda v: nnx.jit_partial(note, v, graph=False)(), a.copy(note=0))
+
+        @since("1.1")
+        def guarded__variable_given_when_partial(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            traced(
+                lambda a, b: nnx.jit_partial(total, a, graph=False)(b if is_mistaken else b[...]),
+                a,
+                b,
+            )
+
+        @since("1.1")
+        def guarded__captured_indexed_write(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            inside_a_trace(lambda v: v.__setitem__(0, b[0]), a, is_mistaken)
+
+        @since("1.1")
+        def guarded__captured_entry_set(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            inside_a_trace(lambda v: v.set_metadata(note=1), a, is_mistaken)
+
+        @since("1.1")
+        def guarded__captured_append(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            inside_a_trace(lambda items: items.append(0), nnx.List([a]), is_mistaken)
+
+        @since("1.1")
+        def guarded__unmapped_output(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            scan = nnx.scan(in_axes=0, out_axes=nnx.StateAxes({...: None if is_mistaken else 0}))
+            traced(scan(lambda v: nnx.List([v.copy()])), a)
+
+        @since("1.1")
+        def guarded__array_over_a_number(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            pair(a, 0 if is_mistaken else nnx.data(0)).b = b[...]
+
+        @since("1.1")
+        def guarded__data_over_static(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            net = pair(a, nnx.static(0) if is_mistaken else nnx.data(0))
+            net.b = [b]
+
+        @since("1.1")
+        def guarded__popping_from_a_list(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            nnx.pop(pair(a, nnx.data([b] if is_mistaken else {"b": b})), nnx.Param)
+
+        @since("1.1")
+        def guarded__sowing_into_an_attribute(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            pair(a, 0).sow(nnx.Intermediate, "b" if is_mistaken else "c", a[...])
+
+        @since("1.1")
+        def guarded__squeezing_several(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            traced(
+                lambda: nnx.split_rngs(nnx.Rngs(0), splits=1 + is_mistaken, squeeze=True) and None
+            )
+
+        @since("1.1")
+        def guarded__mixed_mesh(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            kinds = jax.sharding.AxisType
+            axes = (kinds.Auto, kinds.Explicit if is_mistaken else kinds.Auto)
+            mesh = jax.make_mesh((1, 1), ("rows", "columns"), axes, devices=list(a[...].devices()))
+            nnx.Param(a[...], out_sharding=("rows", None), mesh=mesh)
+
+        @since("1.1")
+        def guarded__setting_in_a_mapping(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            a.copy().set_metadata({"ref": is_mistaken})

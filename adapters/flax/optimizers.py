@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import inspect
 import operator
 
 import flax
@@ -16,7 +17,7 @@ from .variables import Variables
 
 
 def _update(optimizer: Opaque, module: Module, grads: Opaque) -> None:
-    if isinstance(optimizer, nnx.ModelAndOptimizer):
+    if hasattr(optimizer, "model"):
         optimizer.update(grads)
     else:
         optimizer.update(module, grads)
@@ -57,15 +58,11 @@ def _labels(tree: Opaque) -> Opaque:
 
 
 class Optimizers(Variables):
-    if hasattr(nnx, "ModelAndOptimizer"):  # Until then, an optimizer held its model.
+    if "model" in inspect.signature(nnx.Optimizer.update).parameters:  # It once held its model.
 
         @since("1.1")
         def sgd(self, module: Module, rate: float, momentum: float) -> Opaque:
             return nnx.Optimizer(module, optax.sgd(rate, momentum), wrt=nnx.Param)
-
-        @since("1.1")
-        def sgd__with_model(self, module: Module, rate: float, momentum: float) -> Opaque:
-            return nnx.ModelAndOptimizer(module, optax.sgd(rate, momentum))
 
         @since("1.1")
         def sgd__masked(self, module: Module, rate: float, momentum: float) -> Opaque:
@@ -104,25 +101,6 @@ class Optimizers(Variables):
 
         @since("1.1")
         def train_decayed(
-            self,
-            module: Module,
-            rate: float,
-            batches: list[dict[str, Array]],
-            decay: float,
-            exempt: list[str],
-        ) -> None:
-            spared = nnx.filterlib.PathIn(*((key,) for key in exempt))
-            decayed = optax.chain(optax.add_decayed_weights(decay), optax.sgd(rate, 0.0))
-            optimizers = [
-                nnx.Optimizer(module, decayed, wrt=nnx.All(nnx.Param, nnx.Not(spared))),
-                nnx.ModelAndOptimizer(module, optax.sgd(rate), wrt=spared),
-            ]
-            for batch in batches:
-                for optimizer in optimizers:
-                    _apply(optimizer, module, batch)
-
-        @since("1.1")
-        def train_decayed__train_state(
             self,
             module: Module,
             rate: float,
@@ -200,16 +178,6 @@ class Optimizers(Variables):
             _update(optimizer, module, nnx.grad(lambda _, m: loss(m), argnums=wrt)(None, module))
 
         @since("1.1")
-        def accumulate__extra_argument(
-            self, module: Module, rate: float, batches: list[dict[str, Array]]
-        ) -> None:
-            rule = optax.GradientTransformationExtraArgs(optax.init_empty_state, _descend)
-            optimizer = nnx.ModelAndOptimizer(module, optax.MultiSteps(rule, 2))
-            step = nnx.jit(lambda optimizer, grads: optimizer.update(grads, rate=rate))
-            for batch in batches:
-                step(optimizer, _as_state(module, batch))
-
-        @since("1.1")
         def accumulate__train_state(
             self, module: Module, rate: float, batches: list[dict[str, Array]]
         ) -> None:
@@ -220,6 +188,41 @@ class Optimizers(Variables):
             for _ in batches:
                 state = step(state, _as_state(module, batches[state.step - 1]))
             nnx.update(module, state.params)
+
+    if hasattr(nnx, "ModelAndOptimizer"):  # It is deprecated.
+
+        @since("1.1")
+        def sgd__with_model(self, module: Module, rate: float, momentum: float) -> Opaque:
+            return nnx.ModelAndOptimizer(module, optax.sgd(rate, momentum))
+
+        @since("1.1")
+        def train_decayed__two_optimizers(
+            self,
+            module: Module,
+            rate: float,
+            batches: list[dict[str, Array]],
+            decay: float,
+            exempt: list[str],
+        ) -> None:
+            spared = nnx.filterlib.PathIn(*((key,) for key in exempt))
+            decayed = optax.chain(optax.add_decayed_weights(decay), optax.sgd(rate, 0.0))
+            optimizers = [
+                nnx.Optimizer(module, decayed, wrt=nnx.All(nnx.Param, nnx.Not(spared))),
+                nnx.ModelAndOptimizer(module, optax.sgd(rate), wrt=spared),
+            ]
+            for batch in batches:
+                for optimizer in optimizers:
+                    _apply(optimizer, module, batch)
+
+        @since("1.1")
+        def accumulate__extra_argument(
+            self, module: Module, rate: float, batches: list[dict[str, Array]]
+        ) -> None:
+            rule = optax.GradientTransformationExtraArgs(optax.init_empty_state, _descend)
+            optimizer = nnx.ModelAndOptimizer(module, optax.MultiSteps(rule, 2))
+            step = nnx.jit(lambda optimizer, grads: optimizer.update(grads, rate=rate))
+            for batch in batches:
+                step(optimizer, _as_state(module, batch))
 
     if hasattr(nnx, "as_pure"):
 
@@ -264,10 +267,35 @@ class Optimizers(Variables):
             self, optimizer: Opaque, module: Module, function: Function, keys: list[str]
         ) -> None:
             grads = nnx.grad(_loss(function, keys))(module)
-            if isinstance(optimizer, nnx.ModelAndOptimizer):
+            if hasattr(optimizer, "model"):
                 optimizer.update(grads)
                 return
             updates = optimizer.update(nnx.clone(module), grads)
             nnx.update(
                 module, optax.apply_updates(nnx.as_pure(nnx.state(module, nnx.Param)), updates)
             )
+
+        @since("1.1")
+        def accumulate__refs(
+            self, module: Module, rate: float, batches: list[dict[str, Array]]
+        ) -> None:
+            net = nnx.with_vars(module, ref=True)
+            optimizer = nnx.Optimizer(net, optax.MultiSteps(optax.sgd(rate), 2), wrt=nnx.Param)
+            step = nnx.jit(nnx.Optimizer.update, graph=False)
+            for batch in batches:
+                step(optimizer, net, _as_state(module, batch))
+            nnx.update(module, nnx.as_pure(nnx.state(net)))
+
+        @since("1.1")
+        def accumulate__argument_as_a_variable(
+            self, module: Module, rate: float, batches: list[dict[str, Array]]
+        ) -> None:
+            # A rule is given arrays, and never variables.
+            def descend(grads: Opaque, state: Opaque, params: Opaque, *, like: Opaque) -> Opaque:
+                return jax.tree.map(lambda g, _: -rate * g, grads, like), state
+
+            rule = optax.GradientTransformationExtraArgs(optax.init_empty_state, descend)
+            optimizer = nnx.Optimizer(module, rule, wrt=nnx.Param)
+            for pair in zip(batches[::2], batches[1::2], strict=True):
+                mean = jax.tree.map(lambda a, b: (a + b) / 2, *pair)
+                optimizer.update(module, _as_state(module, mean), like=nnx.state(module))

@@ -1,5 +1,7 @@
 """The ways from names of axes to a sharding. Each route shards a module's matrices by rows."""
 
+import contextlib
+
 import jax
 import numpy as np
 import optax
@@ -9,12 +11,14 @@ from varspec import only
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Variable
 
+from .abstract import one_device
 from .compiling import VALUES_ONLY
 from .layout import declared, mesh
 from .variables import Variables
 
 LOGICAL = ("features", "classes")
 FEATURES, CLASSES = (("features", "rows"),), (("classes", None),)
+UNSPLIT = (("rows", None),)
 
 
 def matrices(module: Module) -> list[Variable]:
@@ -28,7 +32,9 @@ def on_host(v: Variable) -> Array:
 def shard_like(module: Module, example: Opaque) -> None:
     """Give each matrix `v` the sharding that the array of `example(v)` has, or would have."""
     for v in matrices(module):
-        spec = getattr(example(v).get_value().sharding, "spec", jax.P())
+        sharding = example(v).get_value().sharding
+        is_split = hasattr(sharding, "mesh") and sharding.mesh.size > 1
+        spec = sharding.spec if is_split else jax.P()
         v.set_value(jax.device_put(v[...], jax.NamedSharding(mesh(), spec)))
 
 
@@ -44,6 +50,10 @@ def named(v: Variable, names: Opaque, **metadata: Opaque) -> Variable:
 
 def row(array: Array) -> Variable:
     return nnx.Param(array, out_sharding=(None,), eager_sharding=False)
+
+
+def touch(factor: int, v: Variable) -> None:
+    v[...] *= factor
 
 
 def stacked(transform: Opaque, make: Opaque, v: Variable) -> Variable:
@@ -201,3 +211,205 @@ class Partitioning(Variables):
             )
             make = nnx.jit(lambda x: nnx.List([nnx.Param(x)]), out_shardings=rows)
             shard_like(module, lambda v: make(on_host(v))[0])
+
+    if hasattr(nnx, "unpack"):
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__after_rules(self, module: Module) -> None:
+            # Rules end with their block, however that ends.
+            with nnx.logical_axis_rules(()):
+                with nnx.logical_axis_rules(UNSPLIT):
+                    pass
+                with contextlib.suppress(KeyError), nnx.logical_axis_rules(UNSPLIT):
+                    raise KeyError
+                shard_as_named(module, lambda v: named(v, ("rows", None)))
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__inner_rules(self, module: Module) -> None:
+            # Inner rules replace the outer ones, and a name with no rule is an axis of the mesh.
+            with nnx.logical_axis_rules(UNSPLIT), nnx.logical_axis_rules(CLASSES):
+                shard_as_named(module, lambda v: named(v, ("rows", "classes")))
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__eager_without_a_rule(self, module: Module) -> None:
+            shard_like(
+                module,
+                lambda v: declared(v, ("rows", "classes"), sharding_rules=CLASSES, mesh=mesh()),
+            )
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__group_of_axes(self, module: Module) -> None:
+            shard_as_named(
+                module, lambda v: named(v, (("rows",), "classes"), sharding_rules=CLASSES)
+            )
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__eager_ref(self, module: Module) -> None:
+            shard_like(module, lambda v: declared(v, mesh=mesh(), ref=True))
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__after_lazy_sharding(self, module: Module) -> None:
+            with contextlib.suppress(KeyError), nnx.use_eager_sharding(False):
+                raise KeyError
+            shard_like(module, lambda v: declared(v, mesh=mesh()))
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__whole_state(self, module: Module) -> None:
+            # What has no names, be it a variable or an array, is replicated.
+            state = nnx.state(nnx.clone(module))
+            nnx.set_metadata(state, only=lambda _, v: v.ndim == 2, out_sharding=("rows", None))
+            tree = [state, np.zeros(3, "float32")]
+            placed, _ = jax.tree.map(jax.device_put, tree, nnx.get_named_sharding(tree, mesh()))
+            nnx.update(module, placed)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__own_mesh_first(self, module: Module) -> None:
+            def example(v: Variable) -> Variable:
+                with jax.set_mesh(one_device()):
+                    return nnx.eval_shape(lambda: named(v, ("rows", None), mesh=mesh()))
+
+            shard_like(module, example)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__as_abstract_twice(self, module: Module) -> None:
+            def example(v: Variable) -> Variable:
+                abstract = nnx.eval_shape(
+                    lambda: [named(v, ("rows", None), mesh=mesh())], **VALUES_ONLY
+                )
+                with nnx.logical_axis_rules(UNSPLIT):
+                    nnx.as_abstract(abstract)  # This is another model.
+                with jax.set_mesh(one_device()):
+                    sharded = nnx.as_abstract(abstract)
+                with nnx.logical_axis_rules(UNSPLIT):
+                    return nnx.as_abstract(sharded)[0]  # A sharding that is there stays.
+
+            shard_like(module, example)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__abstract_model(self, module: Module) -> None:
+            def example(v: Variable) -> Variable:
+                return nnx.get_abstract_model(lambda: [named(v, ("rows", None))], mesh())[1][0]
+
+            shard_like(module, example)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__eager_slot(self, module: Module) -> None:
+            def slot(v: Variable) -> Variable:
+                w = declared(v, (None, None), optimizer_sharding=("rows", None), mesh=mesh())
+                return nnx.Optimizer([w], optax.trace(0.5), wrt=nnx.Param).opt_state.trace[0]
+
+            shard_like(module, slot)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__beside_its_slot(self, module: Module) -> None:
+            def parameter(v: Variable) -> Variable:
+                w = named(v, ("rows", None), optimizer_sharding=(None, None))
+                nnx.Optimizer([w], optax.trace(0.5), wrt=nnx.Param)
+                return w
+
+            shard_as_named(module, parameter)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__average(self, module: Module) -> None:
+            shard_as_named(module, lambda v: nnx.EMA([named(v, ("rows", None))], 0.5).params[0])
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__layer(self, module: Module) -> None:
+            # This layer reshapes what its initializer gives.
+            kernel = nnx.with_partitioning(nnx.initializers.zeros, ("rows", None), mesh())
+            layer = nnx.LinearGeneral(2, 3, kernel_init=kernel, rngs=nnx.Rngs(0))
+            shard_like(module, lambda _: layer.kernel)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__last_axis(self, module: Module) -> None:
+            # Fewer names than axes are padded, so that the new name comes to its axis.
+            def example(v: Variable) -> Variable:
+                scan = nnx.scan(
+                    in_axes=0, out_axes=2, transform_metadata={nnx.PARTITION_NAME: "rows"}
+                )
+                made = nnx.eval_shape(scan(row), np.zeros((2, 1, 1), "float32"))
+                return named(v, made.out_sharding[:0:-1])
+
+            shard_as_named(module, example)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__inside_a_map(self, module: Module) -> None:
+            def example(v: Variable) -> Variable:
+                seen: list[Opaque] = []
+                w = nnx.Param(
+                    np.zeros((2, 1, 3)), out_sharding=("rows", "layers", None), eager_sharding=False
+                )
+                look = nnx.transform_metadata(in_axes=1, partition="layers")(
+                    lambda each: seen.append(each.out_sharding)
+                )
+                look(w)
+                look(w)  # It has the name again, or this is refused.
+                return named(v, seen[-1])
+
+            shard_as_named(module, example)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__axis_methods(self, module: Module) -> None:
+            class Named(nnx.Param):  # type: ignore[misc]
+                def on_add_axis(self, index: int, name: str) -> None:
+                    self.set_metadata(names=(*self.names[:index], name, *self.names[index:]))
+
+                def on_remove_axis(self, index: int, name: str) -> None:
+                    self.set_metadata(names=self.names[:index] + self.names[index + 1 :])
+
+            def example(v: Variable) -> Variable:
+                w = Named(0, names=(None, "layers"))
+                w.remove_axis(1, "layers")
+                w.add_axis(0, "rows")
+                return named(v, w.names)
+
+            shard_as_named(module, example)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__in_shardings(self, module: Module) -> None:
+            # The argument comes back as it was sharded on its way in, past a static one.
+            def example(v: Variable) -> Variable:
+                rows = jax.NamedSharding(mesh(), jax.P("rows"))
+                nnx.jit(touch, static_argnames="factor", in_shardings=(rows,))(
+                    1, w := nnx.Param(on_host(v))
+                )
+                return w
+
+            shard_like(module, example)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__prefix(self, module: Module) -> None:
+            def example(v: Variable) -> Variable:
+                net = nnx.List([nnx.Cache(np.zeros(3, "float32")), nnx.Param(on_host(v))])
+                specs = {nnx.Param: jax.P("rows"), ...: jax.P()}
+                prefix = nnx.prefix(
+                    net, {key: jax.NamedSharding(mesh(), spec) for key, spec in specs.items()}
+                )
+                nnx.jit(
+                    lambda factor, net: touch(factor, net[1]),
+                    static_argnums=0,
+                    in_shardings=(prefix,),
+                    **VALUES_ONLY,
+                )(1, net)
+                return net[1]
+
+            shard_like(module, example)

@@ -1,10 +1,12 @@
 """Layers that change their own variables. Between calls, each is in training mode."""
 
+import functools
+
 import numpy as np
 from flax import nnx
 
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Module, Values, Variable
+from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 
 from .listings import leaves
 from .statistics import compiled_call, decoder
@@ -23,6 +25,36 @@ _measure = nnx.jit(
     lambda metrics, x: metrics.update(values=x, logits=x, labels=np.ones(x.shape, "int32"))
 )
 _results = nnx.jit(lambda metrics: metrics.compute())
+
+
+def _loss(layer: Module, batch: Array) -> Array:
+    return layer(batch).sum()
+
+
+def _scanned(layer: Module, batch: Array) -> None:
+    axes = nnx.StateAxes({nnx.Param: None, ...: nnx.Carry})
+    nnx.scan(_loss, in_axes=(axes, 0), out_axes=0)(layer, batch[None])
+
+
+def _differentiated_tree(layer: Module, batch: Array) -> None:
+    graph, parameters, rest = nnx.split(layer, nnx.Param, ..., graph=False)
+    gradient = nnx.grad(lambda *states: _loss(nnx.merge(graph, *states), batch), graph=False)
+    gradient(parameters, rest)
+
+
+@functools.cache
+def _compiled(function: Opaque, **mode: bool) -> Opaque:
+    return nnx.jit(function, **mode)
+
+
+def _differentiated(layer: Module, batch: Array) -> None:
+    nnx.grad(nnx.remat(_loss))(layer, batch)
+
+
+def with_copied_parameters(layer: Module) -> Module:
+    """A call normalises the wrapped layer's kernel in place, by design. It shares the rest."""
+    graph, parameters, rest = nnx.split(layer, nnx.Param, ...)
+    return nnx.merge(graph, nnx.clone(parameters), rest)
 
 
 class Stateful(Variables):
@@ -144,3 +176,60 @@ class Stateful(Variables):
         @since("1.1")
         def evaluate_layer__given_streams(self, layer: Module, batch: Variable) -> None:
             nnx.view(layer, use_running_average=True)(batch[...], rngs=nnx.Rngs(1))
+
+    if hasattr(nnx, "unpack"):
+
+        @since("1.1")
+        def train_layer__differentiated(self, layer: Module, batch: Variable) -> None:
+            _compiled(_differentiated)(layer, batch[...])
+
+        @since("1.1")
+        def train_layer__differentiated_tree(self, layer: Module, batch: Variable) -> None:
+            _compiled(_differentiated_tree, graph=False)(layer, batch[...])
+
+        @since("1.1")
+        def train_layer__scanned(self, layer: Module, batch: Variable) -> None:
+            _compiled(_scanned)(layer, batch[...])
+
+        @since("1.1")
+        def evaluate_layer__tree_view(self, layer: Module, batch: Variable) -> None:
+            nnx.view(layer, graph=False, **EVALUATING)(batch[...])
+
+        @since("1.1")
+        def stock_layer__spectral_norm(self) -> Module:
+            return nnx.SpectralNorm(nnx.Linear(3, 3, rngs=nnx.Rngs(0)), rngs=nnx.Rngs(1))
+
+        @since("1.1")
+        def train_layer__spectral_norm(self, layer: Module, batch: Variable) -> None:
+            compiled_call(with_copied_parameters(layer), batch[...])
+
+        @since("1.1")
+        def evaluate_layer__spectral_norm(self, layer: Module, batch: Variable) -> None:
+            nnx.jit(lambda net: net(batch[...], update_stats=False))(with_copied_parameters(layer))
+            (evaluating := with_copied_parameters(layer)).eval()
+            compiled_call(evaluating, batch[...])
+
+        @since("1.1")
+        def train_layer_stateless__spectral_norm(
+            self, layer: Module, batch: Variable
+        ) -> list[Values]:
+            compiled_call(twin := nnx.clone(layer), batch[...])
+            return kept(twin)
+
+        @since("1.1")
+        def stock_layer__dense(self) -> Module:
+            rngs = nnx.Rngs(0)
+            return nnx.Sequential(nnx.Linear(3, 3, rngs=rngs), nnx.LinearGeneral(3, 3, rngs=rngs))
+
+        @since("1.1")
+        def stock_layer__lora(self) -> Module:
+            return nnx.LoRALinear(3, 3, lora_rank=3, rngs=nnx.Rngs(0))
+
+        @since("1.1")
+        def stock_layer__layer_norm(self) -> Module:
+            return nnx.LayerNorm(3, rngs=nnx.Rngs(0))
+
+        @since("1.1")
+        def stock_layer__group_norm(self) -> Module:
+            rngs = nnx.Rngs(0)
+            return nnx.Sequential(nnx.GroupNorm(3, 1, rngs=rngs), nnx.RMSNorm(3, rngs=rngs))

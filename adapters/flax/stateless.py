@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+import optax
 from flax import nnx, traverse_util
 
 from varspec.protocol.adapter import since
@@ -25,6 +26,21 @@ def paths(names: list[str]) -> list[tuple[str, ...]]:
 
 def path_filters(groups: list[list[str]]) -> list[Opaque]:
     return [nnx.filterlib.PathIn(*paths(names)) for names in groups]
+
+
+def by_class(
+    module: Module, groups: list[list[str]], classes: list[type], filters: list[type]
+) -> Opaque:
+    """Each group's variables take its class, and the rest the last. The filters then part them."""
+    parts = nnx.state(module, *path_filters(groups), ...)
+    classes = [*classes[: len(groups)], classes[-1]]
+    state = nnx.merge_state(
+        *(
+            nnx.map_state(lambda _, v, kind=kind: kind(v[...]), part)
+            for kind, part in zip(classes, parts, strict=True)
+        )
+    )
+    return list(map(by_name, nnx.split_state(state, *filters[: len(groups)], ...)))
 
 
 class Runner(nnx.Module):  # type: ignore[misc]
@@ -227,3 +243,74 @@ class Stateless(Variables):
             found = nnx.iter_graph(rebuilt, graph=False)
             state = nnx.from_flat_state((p, v) for p, v in found if isinstance(v, nnx.Variable))
             return list(map(by_name, nnx.split_state(state, *path_filters(groups), ...)))
+
+    if hasattr(nnx, "unpack"):
+
+        @since("1.1")
+        def split__subclasses(
+            self, module: Module, groups: list[list[str]]
+        ) -> list[dict[str, Array]]:
+            classes = [nnx.Perturbation, nnx.LoRAParam, nnx.BatchStat]
+            return by_class(module, groups, classes, [nnx.Intermediate, nnx.Param])
+
+        @since("1.1")
+        def split__subclasses_of_state(
+            self, module: Module, groups: list[list[str]]
+        ) -> list[dict[str, Array]]:
+            classes = [nnx.RngCount, nnx.OptArray, nnx.metrics.MetricState]
+            return by_class(module, groups, classes, [nnx.RngState, nnx.OptState])
+
+        @since("1.1")
+        def split__statistics_apart(
+            self, module: Module, groups: list[list[str]]
+        ) -> list[dict[str, Array]]:
+            classes = [nnx.BatchStat, nnx.Cache, nnx.Intermediate]
+            return by_class(module, groups, classes, classes)
+
+        @since("1.1")
+        def split__collections(
+            self, module: Module, groups: list[list[str]]
+        ) -> list[dict[str, Array]]:
+            names = ["perturbations", "cache", "intermediates"]
+            classes = [nnx.variable_type_from_name(name) for name in names]
+            return by_class(module, groups, classes, [nnx.Perturbation, nnx.Cache])
+
+        @since("1.1")
+        def split__flat_mapping(
+            self, module: Module, groups: list[list[str]]
+        ) -> list[dict[str, Array]]:
+            parts = nnx.state(module, *path_filters(groups), ...)
+            flat = (
+                nnx.traversals.flatten_mapping(part, sep="/", keep_empty_nodes=True)
+                for part in parts
+            )
+            return [
+                by_name(nnx.State(nnx.traversals.unflatten_mapping(each, sep="/"))) for each in flat
+            ]
+
+        @since("1.1")
+        def split__unpacked(
+            self, module: Module, groups: list[list[str]]
+        ) -> list[dict[str, Array]]:
+            parts = jax.tree.map_with_path(
+                lambda _, x: x, nnx.unpack(module, *path_filters(groups), ...)
+            )
+            return [
+                by_name(nnx.State({key: part[key] for key in part if key in part}))
+                for part in parts
+            ]
+
+        @since("1.1")
+        def call_stateless__train_state(
+            self,
+            module: Module,
+            mapping: dict[str, Array],
+            procedure: Procedure,
+            arrays: list[Array],
+        ) -> list[Opaque]:
+            given = nnx.State({"net": nested(mapping)})
+            state = nnx.TrainState.create(
+                nnx.graphdef(Runner(module)), params=given, tx=optax.identity()
+            )
+            result, (_, after) = state.apply("params")(procedure, arrays)
+            return [result, by_name(after["net"])]

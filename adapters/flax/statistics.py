@@ -156,3 +156,66 @@ class Statistics(Variables):
                 run = nnx.capture(sower, nnx.Cache, method_outputs=nnx.Cache)
                 seen += jax.tree.leaves(run(batch)[1])
             return moments(*seen)
+
+    if hasattr(nnx, "unpack"):
+
+        @since("1.1")
+        def running_statistics__standard_error(self, batches: list[Array]) -> dict[str, Values]:
+            metric = nnx.metrics.Welford()
+            metric.update(values=3.0)
+            metric.reset()
+            for number in (numbers := np.concatenate(batches).ravel().tolist()):
+                metric.update(values=number)
+            return {
+                "variance": np.array(metric.compute().standard_error_of_mean ** 2 * len(numbers))
+            }
+
+        @since("1.1")
+        def running_statistics__captured_perturbations(
+            self, batches: list[Array]
+        ) -> dict[str, Values]:
+            def perturbed(net: Module) -> list[Array]:
+                return [
+                    net.inner.perturb(str(n), -batch, "perturbations")
+                    for n, batch in enumerate(batches)
+                ]
+
+            net = nnx.Dict(inner=Sower())
+            _, zeros, _ = nnx.capture(perturbed, nnx.Perturbation, nnx.Cache)(net)
+            for name, v in zeros.inner.items():
+                v[...] += 2 * batches[int(name)]
+            return moments(*nnx.capture(perturbed, init=zeros)(net))
+
+        @since("1.1")
+        def running_statistics__host_array(self, batches: list[Array]) -> dict[str, Values]:
+            rows = np.concatenate(batches)
+            kept = nnx.Cache(np.zeros_like(rows))
+            for n, row in enumerate(rows):
+                kept[n] = row
+            return moments(*kept)
+
+        @since("1.1")
+        def moving_statistics__masked(
+            self, batches: list[Array], decay: float
+        ) -> dict[str, Values]:
+            # It computes in half precision, which holds the elements but not their statistics.
+            options = {"axis": 0, "use_fast_variance": False, "dtype": jnp.bfloat16}
+            layer = nnx.BatchNorm(1, momentum=decay, rngs=nnx.Rngs(0), **options)
+            call = nnx.jit(lambda layer, row: layer(row, mask=row != 99))
+            for batch in batches:
+                call(
+                    layer,
+                    np.pad(np.transpose(batch), [(0, 0), (0, 4 - len(batch))], constant_values=99),
+                )
+            return {"mean": as_numpy(layer.mean[...]), "variance": as_numpy(layer.var[...])}
+
+        @since("1.1")
+        def moving_statistics__average(
+            self, batches: list[Array], decay: float
+        ) -> dict[str, Values]:
+            net = nnx.Dict(mean=nnx.Param(jnp.zeros(())), other=nnx.BatchStat(jnp.ones(())))
+            average = nnx.EMA(net, decay, only=nnx.Param, graph=False)
+            for batch in batches:
+                net.mean[...] = np.mean(np.asarray(batch))
+                nnx.jit(nnx.EMA.update)(average, net)
+            return {"mean": as_numpy(average.apply_to(net).mean[...])}

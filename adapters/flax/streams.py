@@ -1,6 +1,9 @@
 """Random streams."""
 
+import contextlib
+import copy
 import functools
+import pickle
 
 import jax
 import numpy as np
@@ -21,6 +24,11 @@ def numbers(*keys: Array) -> list[int]:
 def from_each(stream: Opaque) -> list[int]:
     """A number from each of the streams that were split off one."""
     return numbers(nnx.vmap(lambda each: each())(stream))
+
+
+@functools.partial(nnx.jit, static_argnums=1)
+def _compiled_draw(streams: Opaque, name: str) -> Array:
+    return streams[name]()
 
 
 class Streams(Variables):
@@ -154,7 +162,75 @@ class Streams(Variables):
         def reseed__update(self, streams: Opaque, name: str, seed: int) -> None:
             nnx.update(streams, nnx.state(nnx.Rngs(**{name: seed}), name))
 
+    if hasattr(nnx, "unpack"):
 
-@functools.partial(nnx.jit, static_argnums=1)
-def _compiled_draw(streams: Opaque, name: str) -> Array:
-    return streams[name]()
+        @since("1.1")
+        def draw__grids(self, streams: Opaque, name: str) -> list[int]:
+            forks = (streams.split((2, 1)), streams.fork(split=(2, 1)))
+            return numbers(*(nnx.vmap(nnx.vmap(lambda each: each()))(fork[name]) for fork in forks))
+
+        @since("1.1")
+        def draw__split_one(self, streams: Opaque, name: str) -> list[int]:
+            split = streams.split({name: 2})
+            return from_each(split[name]) + from_each(streams.fork(split=2)[name])
+
+        @since("1.1")
+        def draw__decorated_values(self, streams: Opaque, name: str) -> list[int]:
+            decorators = (
+                nnx.split_rngs(splits=2, **VALUES_ONLY),
+                nnx.fork_rngs(split=2, **VALUES_ONLY),
+            )
+            return [
+                n
+                for each in decorators
+                for n in each(lambda rngs: from_each(rngs[name]))(rngs=streams)
+            ]
+
+        @since("1.1")
+        def draw__with_broadcast(self, streams: Opaque, name: str) -> list[int]:
+            alike = nnx.with_rngs(broadcast=2, only=name, graph=False)
+            return list(set(alike(lambda rngs: from_each(rngs[name]))(streams)))
+
+        @since("1.1")
+        def draw__after_a_failure(self, streams: Opaque, name: str) -> list[int]:
+            with contextlib.suppress(KeyError), nnx.split_rngs(streams, splits=(2, 1), only=name):
+                raise KeyError
+            return numbers(streams[name]())
+
+        @since("1.1")
+        def draw__backup_keys(self, streams: Opaque, name: str) -> list[int]:
+            # The keys come back, and the counts go on.
+            backups = nnx.rnglib.backup_keys(streams)
+            streams[name].key.set_value(jax.random.key(77))
+            drawn = numbers(streams[name]())
+            nnx.restore_rngs(backups)
+            return drawn
+
+        @since("1.1")
+        def draw__reseeded_layers(self, streams: Opaque, name: str) -> list[int]:
+            # Each of the streams of one name gets a key of its own.
+            net = nnx.Sequential(*(nnx.Dropout(0.5, rngs=nnx.Rngs(dropout=0)) for _ in range(2)))
+            nnx.reseed(net, dropout=streams[name]())
+            return numbers(*(layer.rngs() for layer in net.layers))
+
+        @since("1.1")
+        def draw__named_streams(self, streams: Opaque, name: str) -> list[int]:
+            # A layer that took the default stream, or another's, would repeat its numbers.
+            seeds = streams[name].fork()
+
+            def rngs(stream: str) -> Opaque:
+                return nnx.Rngs(0, **{stream: seeds()})
+
+            dropout = nnx.Dropout(0.5, rngs=rngs("dropout"))
+            recurrent = nnx.RNN(dropout, rngs=rngs("carry"))
+            zeros = nnx.initializers.zeros
+            attention = nnx.MultiHeadAttention(
+                1, 3, dropout_rate=0.5, kernel_init=zeros, rngs=rngs("dropout")
+            )
+            return numbers(*(layer.rngs() for layer in (dropout, recurrent, attention)))
+
+        @since("1.1")
+        def draw__copies(self, streams: Opaque, name: str) -> list[int]:
+            # A copy goes on from where its original is.
+            nnx.update(streams, nnx.state(copy.deepcopy(pickle.loads(pickle.dumps(streams)))))
+            return numbers(streams[name]())

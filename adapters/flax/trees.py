@@ -286,3 +286,11 @@ class Trees(Variables):
             average = nnx.EMA(module, decay=0.0)  # It forgets all but the last update.
             average.update(source)
             nnx.update(module, average.params)
+
+    if hasattr(nnx, "unpack"):
+
+        @since("1.1")
+        def clone_module__unflatten(self, module: Module) -> Module:
+            graph, state = nnx.split(module)
+            backwards = nnx.from_flat_state(nnx.to_flat_state(state)[::-1])
+            return nnx.graphlib.unflatten(graph, backwards, copy_variables=True)

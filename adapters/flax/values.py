@@ -1,5 +1,8 @@
 """A variable in the place of an array."""
 
+import copy
+from typing import NamedTuple
+
 import flax
 import jax
 import jax.numpy as jnp
@@ -11,6 +14,10 @@ from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Function, Opaque, Values, Variable
 
 from .variables import Variables, as_numpy
+
+
+class Boxed(NamedTuple):
+    content: Array
 
 
 class AsValues(Variables):
@@ -25,10 +32,6 @@ class AsValues(Variables):
     @since("1.1")
     def convert__jax(self, v: Variable, dtype: str | None) -> Opaque:
         return jnp.asarray(v, dtype)
-
-    @since("1.1")
-    def convert__value(self, v: Variable) -> Opaque:
-        return v.value
 
     @since("1.1")
     def convert__get_value(self, v: Variable) -> Opaque:
@@ -51,10 +54,12 @@ class AsValues(Variables):
     def convert__dlpack(self, v: Variable) -> Opaque:
         return jnp.from_dlpack(v)
 
-    @since("1.1")
-    @raw
-    def convert__raw_value(self, v: Variable) -> Opaque:
-        return v.raw_value
+    if hasattr(nnx.Variable, "raw_value"):
+
+        @since("1.1")
+        @raw
+        def convert__raw_value(self, v: Variable) -> Opaque:
+            return v.raw_value
 
     @since("1.1")
     def read_through__get_value(self, array: Array, function: Function) -> Variable:
@@ -158,3 +163,80 @@ class AsValues(Variables):
             nnx.update(module, {"bare": v[...]})
             nnx.update(module, {"held": nnx.as_pure(nnx.state(module))["bare"]})
             return nnx.as_pure(ref)
+
+        @since("1.1")
+        def convert__call(self, v: Variable) -> Opaque:
+            return nnx.Variable(lambda *, held: held[...])(held=v)
+
+        @since("1.1")
+        def convert__replaced_members(self, v: Variable) -> Opaque:
+            # The function's result takes the place of a node, in each kind of container.
+            net = nnx.List([nnx.Dict(plain=nnx.data({"a": [nnx.Module()]})), nnx.Module()])
+            mapped = nnx.recursive_map(
+                lambda _, node: nnx.Dict(w=v) if type(node) is nnx.Module else node, net
+            )
+            return jnp.minimum(mapped[0].plain["a"][0].w[...], mapped[1].w[...])
+
+        @since("1.1")
+        def convert__popped(self, v: Variable) -> Opaque:
+            net = nnx.Dict(plain=nnx.data({"a": nnx.Cache(0), "b": nnx.Variable(v[...])}))
+            nnx.pop(net, nnx.Cache)
+            return jax.tree.leaves(net)[0]
+
+        @since("1.1")
+        def convert__appended(self, v: Variable) -> Opaque:
+            nnx.update(items := nnx.List([nnx.Cache(0)]), {1: nnx.Cache(v[...])})
+            return items[-1][...]
+
+        @since("1.1")
+        def convert__declared_data(self, v: Variable) -> Opaque:
+            # Only what is data, by its class or by an inherited annotation, is a leaf.
+            class Base(nnx.Pytree):  # type: ignore[misc]
+                a: nnx.Static[int]
+                b: nnx.Data[Opaque]
+
+            class Heir(Base):
+                def __init__(self) -> None:
+                    self.a, self.b = 1, None
+                    self.b = Boxed(v[...])
+                    self.aa = nnx.data(2)
+                    self.aa = nnx.static(3)
+
+            return jax.tree.leaves(Heir())[0]
+
+        @since("1.1")
+        def convert__registered_data(self, v: Variable) -> Opaque:
+            return jax.tree.leaves(
+                nnx.clone(nnx.Dict(a=1, b=nnx.register_data_type(Boxed)(v[...])))
+            )[0]
+
+        @since("1.1")
+        def convert__object(self, v: Variable) -> Opaque:
+            class Old(nnx.Object):  # type: ignore[misc]
+                def __init__(self) -> None:
+                    self.held = [1, {"w": v[...]}]
+
+            return jax.tree.leaves(nnx.state(Old()))[0]
+
+        @since("1.1")
+        def convert__deep_attribute(self, v: Variable) -> Opaque:
+            net = nnx.Dict(places=[0], held=nnx.data([v[...], None]))
+            copy.deepcopy(net).places[0] = 1  # A deep copy shares no static list.
+            return net.held[net.places[0]]
+
+        @since("1.1")
+        def convert__hijax(self, v: Variable) -> Opaque:
+            source, first, second = (nnx.Param(x, hijax=True) for x in (v[...], 0.0, 0.0))
+            first.copy_from(source)
+            second.update_from_state(first)
+            return second[...]
+
+        @since("1.1")
+        def convert__serialised(self, v: Variable) -> Opaque:
+            # Serialising leaves the tree that it is given as it is.
+            flax.serialization.msgpack_serialize(tree := {"inner": {"w": v[...]}})
+            return tree["inner"]["w"].at[...].get()
+
+        @since("1.1")
+        def read_through__hijax(self, array: Array, function: Function) -> Variable:
+            return nnx.Param(array, hijax=True, on_get_value=lambda v, a: function(a))

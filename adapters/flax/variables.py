@@ -41,11 +41,15 @@ class Variables(Adapter):
 
     def add_devices(self) -> None:
         flags = os.environ.get("XLA_FLAGS", "")
-        os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count=2 {flags}"
+        # Most of a run is spent compiling small kernels, which need not be fast.
+        ours = "--xla_force_host_platform_device_count=2 --xla_backend_optimization_level=0"
+        os.environ["XLA_FLAGS"] = f"{ours} {flags}"
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # workers share a GPU
 
     def array(self, values: Values, dtype: str, device: str) -> Array:
-        return jax.device_put(values.astype(dtype), device_named(device))
+        if dtype == "bfloat16":
+            values = values.astype(dtype)
+        return jax.device_put(values, device_named(device))
 
     def variable(self, array: Array) -> Variable:
         return nnx.Variable(array)
@@ -76,10 +80,10 @@ class Variables(Adapter):
     else:
 
         def shape(self, v: Variable) -> Shape:
-            return v.value.shape
+            return v[...].shape
 
         def dtype(self, v: Variable) -> str:
-            return v.value.dtype.name
+            return v[...].dtype.name
 
     def storage(self, v: Variable) -> Array:
         return v[...]
@@ -90,9 +94,11 @@ class Variables(Adapter):
     def is_parameter(self, v: Variable) -> bool:
         return isinstance(v, nnx.Param)
 
-    def write__value(self, v: Variable, array: Array) -> Variable:
-        v.value = array
-        return v
+    if hasattr(nnx.Variable, "value"):  # It is deprecated, so no other route uses it.
+
+        def write__value(self, v: Variable, array: Array) -> Variable:
+            v.value = array
+            return v
 
     if hasattr(nnx.Variable, "set_value"):
 
@@ -169,6 +175,4 @@ def _place(array: Array) -> str:
 
 
 def as_numpy(array: Array) -> Values:
-    if jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key):
-        array = jax.random.key_data(array)
     return np.array(array, "float32" if array.dtype == jnp.bfloat16 else None)
