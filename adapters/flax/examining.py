@@ -22,8 +22,9 @@ def spoil(module: Module) -> None:
         v.set_metadata(note="spoilt")
 
 
-def blank(path: Opaque, v: Opaque) -> Opaque:
-    return v.replace(None, note="spoilt")
+def doubled(path: Opaque, node: Opaque) -> Opaque:
+    is_variable = isinstance(node, nnx.Variable)
+    return node.replace(node[...] * 2, note="doubled") if is_variable else node
 
 
 class Examining(Variables):
@@ -43,16 +44,16 @@ class Examining(Variables):
 
         @since("1.1")
         def examine__map(self, module: Module) -> None:
-            nnx.map(blank, module)
-            nnx.map_state(blank, nnx.state(module))
+            nnx.map(doubled, module)
+            nnx.map_state(doubled, nnx.state(module))
+
+        @since("1.1")
+        def examine__recursive_map(self, module: Module) -> None:
+            nnx.recursive_map(doubled, module)
 
         @since("1.1")
         def examine__tree_mode(self, module: Module) -> None:
-            nnx.recursive_map(
-                lambda path, x: blank(path, x) if isinstance(x, nnx.Variable) else x,
-                module,
-                graph=False,
-            )
+            nnx.recursive_map(doubled, module, graph=False)
             spoil(nnx.clone(module, graph=False))
 
         @since("1.1")

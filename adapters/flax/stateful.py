@@ -10,7 +10,7 @@ from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 
 from .listings import leaves
 from .statistics import compiled_call, decoder
-from .trees import Holder
+from .trees import Net
 from .variables import Variables
 
 EVALUATING = {"deterministic": True, "use_running_average": True}
@@ -109,7 +109,7 @@ class Stateful(Variables):
         def stock_layer__metrics(self) -> Module:
             mean, accuracy = nnx.metrics.Average(), nnx.metrics.Accuracy(threshold=0.0)
             metrics = nnx.MultiMetric(mean=mean, accuracy=accuracy, spread=nnx.metrics.Welford())
-            return Holder({"metrics": metrics})
+            return Net(metrics=metrics)
 
         @since("1.1")
         def train_layer__metrics(self, layer: Module, batch: Variable) -> None:

@@ -14,17 +14,20 @@ from varspec.protocol.operations import Array, Module, Opaque, Variable
 from .variables import Variables
 
 
+class Net(nnx.Module):  # type: ignore[misc]
+    deterministic = use_running_average = False  # These give it a mode, as Dropout has one.
+
+    def __init__(self, **members: Opaque) -> None:
+        for name, member in members.items():
+            setattr(self, name, member)
+
+
 def filled(module: Module, members: dict[str, Opaque]) -> Module:
-    # Only a module that has these attributes has a mode, as Dropout and BatchNorm do.
+    """A module that gets its mode and its members after it was made."""
     module.deterministic = module.use_running_average = False
     for name, member in members.items():
         setattr(module, name, member)
     return module
-
-
-class Holder(nnx.Module):  # type: ignore[misc]
-    def __init__(self, members: dict[str, Opaque]) -> None:
-        filled(self, members)
 
 
 class Pair(NamedTuple):
@@ -39,11 +42,11 @@ def copied(path: Opaque, node: Opaque) -> Opaque:
 class Trees(Variables):
     @since("1.1")
     def branch(self, members: dict[str, Opaque]) -> Module:
-        return filled(nnx.Module(), members)
+        return Net(**members)
 
     @since("1.1")
-    def branch__constructor(self, members: dict[str, Opaque]) -> Module:
-        return Holder(members)
+    def branch__attributes(self, members: dict[str, Opaque]) -> Module:
+        return filled(nnx.Module(), members)
 
     if hasattr(nnx, "Pytree"):
 
@@ -247,8 +250,8 @@ class Trees(Variables):
     if hasattr(nnx, "recursive_map"):
 
         @since("1.1")
-        def clone_module__recursive_map(self, module: Module) -> Module:
-            return nnx.recursive_map(copied, module)
+        def clone_module__of_a_view(self, module: Module) -> Module:
+            return nnx.clone(nnx.recursive_map(lambda _, node: node, module))
 
     if hasattr(nnx, "with_vars"):
 

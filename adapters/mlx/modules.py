@@ -1,21 +1,17 @@
 """Flat modules of parameters."""
 
-from mlx import nn
-
 from varspec.protocol.operations import (
     Module,
     Variable,
 )
 
 from .trees import Trees
+from .variables import Net
 
 
 class Modules(Trees):
     def module(self, parameters: dict[str, Variable]) -> Module:
-        module = nn.Module()
-        for key, v in parameters.items():
-            setattr(module, key, v)
-        return module
+        return Net(parameters)
 
     def member(self, module: Module, key: str) -> Variable:
         return module[key]

@@ -9,16 +9,13 @@ from mlx.utils import tree_flatten
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Module, Opaque, Values
 
-from .variables import Variables, as_numpy
+from .variables import Net, Variables, as_numpy
 
 
 class Trees(Variables):
     @since("1.1")
     def branch(self, members: dict[str, Opaque]) -> Module:
-        module = nn.Module()
-        for name, member in members.items():
-            setattr(module, name, member)
-        return module
+        return Net(members)
 
     @since("1.1")
     def module_list(self, items: list[Opaque]) -> Opaque:

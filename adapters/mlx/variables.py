@@ -20,6 +20,13 @@ from varspec.protocol.operations import (
 )
 
 
+class Net(nn.Module):  # type: ignore[misc]
+    def __init__(self, members: dict[str, Opaque]) -> None:
+        super().__init__()
+        for name, member in members.items():
+            setattr(self, name, member)
+
+
 def holding(array: Array) -> Variable:
     module = nn.Module()
     module.w = array
