@@ -7,7 +7,7 @@ from flax import nnx
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Module, Opaque, Shape, Variable
 
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 
 def one_device() -> Opaque:
@@ -38,6 +38,8 @@ class Abstract(Variables):
         @since("1.1")
         def abstract_module__values_only(self, module: Module) -> Module:
             return nnx.as_abstract(nnx.eval_shape(lambda: nnx.clone(module), graph_updates=False))
+
+    if RELEASE >= (0, 12, 8):
 
         @since("1.1")
         def abstract_module__get_abstract_model(self, module: Module) -> Module:

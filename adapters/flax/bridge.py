@@ -6,11 +6,11 @@ from flax import linen, nnx
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Values
 
-from .variables import Variables, as_numpy
+from .variables import RELEASE, Variables, as_numpy
 
 
 class Bridge(Variables):
-    if hasattr(nnx, "unpack"):
+    if RELEASE >= (0, 12, 8):
 
         @since("1.1")
         def moving_statistics__from_linen(

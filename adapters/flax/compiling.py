@@ -8,7 +8,7 @@ from flax import nnx
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Opaque, Procedure, Variable
 
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 # Each transformation has a second implementation, which takes its arguments for trees.
 HAS_TREE_MODE = (
@@ -38,14 +38,6 @@ class Compiling(Variables):
             jitted = nnx.jit(procedure, donate_argnums=range(len(variables)), graph=False)
             return functools.partial(jitted, *variables)
 
-        @since("1.1")
-        def compile__jit_partial(self, procedure: Procedure, variables: list[Variable]) -> Opaque:
-            return nnx.jit_partial(procedure, *variables, graph_updates=False)
-
-        @since("1.1")
-        def jit__no_graph_updates(self, procedure: Procedure) -> Opaque:
-            return nnx.jit(procedure, graph_updates=False)
-
     if hasattr(nnx, "cached_partial"):
 
         @since("1.1")
@@ -54,3 +46,13 @@ class Compiling(Variables):
         ) -> Opaque:
             jitted = nnx.jit(lambda held, *arrays: procedure(*held, *arrays))
             return nnx.cached_partial(jitted, nnx.List(variables))
+
+    if RELEASE >= (0, 12, 6):
+
+        @since("1.1")
+        def compile__jit_partial(self, procedure: Procedure, variables: list[Variable]) -> Opaque:
+            return nnx.jit_partial(procedure, *variables, graph_updates=False)
+
+        @since("1.1")
+        def jit__no_graph_updates(self, procedure: Procedure) -> Opaque:
+            return nnx.jit(procedure, graph_updates=False)

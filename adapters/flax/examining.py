@@ -12,7 +12,7 @@ from varspec.protocol.operations import Module, Opaque
 
 from .abstract import one_device
 from .compiling import VALUES_ONLY
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 
 def spoil(module: Module) -> None:
@@ -28,7 +28,7 @@ def doubled(path: Opaque, node: Opaque) -> Opaque:
 
 
 class Examining(Variables):
-    if hasattr(nnx, "unpack"):
+    if RELEASE >= (0, 12, 8):
 
         @since("1.1")
         def examine__display(self, module: Module) -> None:

@@ -11,7 +11,7 @@ from varspec.protocol.operations import Array, Opaque, Procedure, Variable
 
 from .compiling import VALUES_ONLY
 from .transforms import counted, on_a_list, repeated, weighted, weighted_with_result
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 
 def by_keyword(procedure: Procedure) -> Procedure:
@@ -52,7 +52,7 @@ def with_outputs(
 
 
 class FurtherTransforms(Variables):
-    if hasattr(nnx, "unpack"):
+    if RELEASE >= (0, 12, 7):
 
         @since("1.1")
         def transform__jit_keywords(
@@ -180,6 +180,8 @@ class FurtherTransforms(Variables):
             self, procedure: Procedure, variables: list[Variable], array: Array, count: int
         ) -> Array:
             return repeated(procedure, variables, array, count, **VALUES_ONLY)
+
+    if RELEASE >= (0, 12, 8):
 
         @since("1.1")
         def transform__returned(

@@ -10,7 +10,7 @@ from flax import nnx
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Values
 
-from .variables import Variables, as_numpy
+from .variables import RELEASE, Variables, as_numpy
 
 Place = tuple[Iterable[str | int], Opaque]
 
@@ -157,7 +157,7 @@ class Listings(Variables):
         def list_saved__as_pure(self, module: Module) -> list[Values]:
             return leaves(nnx.as_pure(nnx.state(module)))
 
-    if hasattr(nnx, "unpack"):
+    if RELEASE >= (0, 12, 7):
 
         @since("1.1")
         def list_trainable__unpack(self, module: Module) -> list[Values]:
@@ -178,6 +178,8 @@ class Listings(Variables):
             gradients = nnx.eval_shape(nnx.grad(lambda _: 0.0), module)
             paths = nnx.filterlib.PathIn(*nnx.to_flat_state(gradients).paths)
             return leaves(nnx.state(module, paths))
+
+    if RELEASE >= (0, 12, 8):
 
         @since("1.1")
         def list_named__tree_children(self, module: Module) -> dict[str, Values]:

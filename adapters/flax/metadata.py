@@ -11,7 +11,7 @@ from varspec import only
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Opaque, Variable
 
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 
 class Adapted(nnx.Param):  # type: ignore[misc]
@@ -272,7 +272,7 @@ class Metadata(Variables):
         ) -> Variable:
             return nnx.merge(nnx.graphdef([v.copy(**entries)], graph=False), {0: array})[0]
 
-    if hasattr(nnx, "unpack"):
+    if RELEASE >= (0, 12, 8):
 
         @since("1.1")
         def configured__after_a_failure(self, array: Array, key: str, value: Opaque) -> Variable:

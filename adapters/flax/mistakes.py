@@ -11,7 +11,7 @@ from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Variable
 
 from .compiling import VALUES_ONLY
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 
 def pair(a: Opaque, b: Opaque) -> Module:
@@ -33,7 +33,7 @@ def inside_a_trace(action: Opaque, v: Opaque, is_captured: bool) -> None:
 
 
 class Mistakes(Variables):
-    if hasattr(nnx, "with_vars"):
+    if RELEASE >= (0, 12, 8):
 
         @since("1.1")
         def guarded__split_leaves_a_rest(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
@@ -454,8 +454,6 @@ class Mistakes(Variables):
         @since("1.1")
         def guarded__bound_method(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
             nnx.jit(pair(a, b).eval if is_mistaken else nnx.Module.eval)
-
-    if hasattr(nnx, "unpack"):
 
         @since("1.1")
         def guarded__tie_in_tree_mode(self, a: Variable, b: Variable, is_mistaken: bool) -> None:

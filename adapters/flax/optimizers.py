@@ -13,7 +13,7 @@ from flax import nnx
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Function, Module, Opaque
 
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 
 def _update(optimizer: Opaque, module: Module, grads: Opaque) -> None:
@@ -227,10 +227,6 @@ class Optimizers(Variables):
     if hasattr(nnx, "as_pure"):
 
         @since("1.1")
-        def optimizer__tree(self, module: Module, rate: float) -> Opaque:
-            return nnx.Optimizer(module, optax.sgd(rate, 0.5, True), wrt=nnx.Param, graph=False)
-
-        @since("1.1")
         def save_optimizer__bytes(self, optimizer: Opaque, module: Module, folder: str) -> Opaque:
             return flax.serialization.to_bytes(_kept(optimizer))
 
@@ -260,7 +256,7 @@ class Optimizers(Variables):
                 average.update(module)
             return averaged
 
-    if hasattr(nnx, "unpack"):
+    if RELEASE >= (0, 12, 7):
 
         @since("1.1")
         def minimize__returned_updates(
@@ -274,6 +270,12 @@ class Optimizers(Variables):
             nnx.update(
                 module, optax.apply_updates(nnx.as_pure(nnx.state(module, nnx.Param)), updates)
             )
+
+    if RELEASE >= (0, 12, 8):
+
+        @since("1.1")
+        def optimizer__tree(self, module: Module, rate: float) -> Opaque:
+            return nnx.Optimizer(module, optax.sgd(rate, 0.5, True), wrt=nnx.Param, graph=False)
 
         @since("1.1")
         def accumulate__refs(

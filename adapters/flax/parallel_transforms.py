@@ -8,7 +8,7 @@ from varspec.protocol.operations import Array, Opaque, Procedure, Variable
 
 from .compiling import VALUES_ONLY
 from .transforms import on_a_list
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 
 def per_device(
@@ -31,7 +31,7 @@ def per_shard(
 
 
 class ParallelTransforms(Variables):
-    if hasattr(nnx, "unpack"):
+    if RELEASE >= (0, 12, 8):
 
         @since("1.1")
         def transform__pmap(

@@ -14,7 +14,7 @@ from varspec.protocol.operations import Array, Module, Opaque, Variable
 from .abstract import one_device
 from .compiling import VALUES_ONLY
 from .layout import declared, mesh
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 LOGICAL = ("features", "classes")
 FEATURES, CLASSES = (("features", "rows"),), (("classes", None),)
@@ -108,27 +108,6 @@ class Partitioning(Variables):
 
         @since("1.1")
         @only(devices=("cpu",))
-        def lay_out_module__as_abstract(self, module: Module) -> None:
-            def example(v: Variable) -> Variable:
-                abstract = nnx.eval_shape(
-                    lambda: named(v, ("rows", None), mesh=mesh()), **VALUES_ONLY
-                )
-                return nnx.as_abstract(abstract)
-
-            shard_like(module, example)
-
-        @since("1.1")
-        @only(devices=("cpu",))
-        def lay_out_module__as_abstract_under_a_mesh(self, module: Module) -> None:
-            def example(v: Variable) -> Variable:
-                abstract = nnx.eval_shape(lambda: named(v, ("rows", None)), **VALUES_ONLY)
-                with jax.set_mesh(mesh()):
-                    return nnx.as_abstract(abstract)
-
-            shard_like(module, example)
-
-        @since("1.1")
-        @only(devices=("cpu",))
         def lay_out_module__optimizer_sharding(self, module: Module) -> None:
             def slot(v: Variable) -> Variable:
                 w = named(v, (None, None), optimizer_sharding=("rows", None))
@@ -212,7 +191,28 @@ class Partitioning(Variables):
             make = nnx.jit(lambda x: nnx.List([nnx.Param(x)]), out_shardings=rows)
             shard_like(module, lambda v: make(on_host(v))[0])
 
-    if hasattr(nnx, "unpack"):
+    if RELEASE >= (0, 12, 8):
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__as_abstract(self, module: Module) -> None:
+            def example(v: Variable) -> Variable:
+                abstract = nnx.eval_shape(
+                    lambda: named(v, ("rows", None), mesh=mesh()), **VALUES_ONLY
+                )
+                return nnx.as_abstract(abstract)
+
+            shard_like(module, example)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__as_abstract_under_a_mesh(self, module: Module) -> None:
+            def example(v: Variable) -> Variable:
+                abstract = nnx.eval_shape(lambda: named(v, ("rows", None)), **VALUES_ONLY)
+                with jax.set_mesh(mesh()):
+                    return nnx.as_abstract(abstract)
+
+            shard_like(module, example)
 
         @since("1.1")
         @only(devices=("cpu",))

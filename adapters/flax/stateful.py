@@ -11,7 +11,7 @@ from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 from .listings import leaves
 from .statistics import compiled_call, decoder
 from .trees import Net
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 EVALUATING = {"deterministic": True, "use_running_average": True}
 
@@ -177,7 +177,7 @@ class Stateful(Variables):
         def evaluate_layer__given_streams(self, layer: Module, batch: Variable) -> None:
             nnx.view(layer, use_running_average=True)(batch[...], rngs=nnx.Rngs(1))
 
-    if hasattr(nnx, "unpack"):
+    if RELEASE >= (0, 12, 8):
 
         @since("1.1")
         def train_layer__differentiated(self, layer: Module, batch: Variable) -> None:

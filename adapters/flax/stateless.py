@@ -9,7 +9,7 @@ from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Procedure, Variable
 
 from .compiling import HAS_TREE_MODE
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 
 def nested(mapping: dict[str, Array]) -> Opaque:
@@ -244,7 +244,7 @@ class Stateless(Variables):
             state = nnx.from_flat_state((p, v) for p, v in found if isinstance(v, nnx.Variable))
             return list(map(by_name, nnx.split_state(state, *path_filters(groups), ...)))
 
-    if hasattr(nnx, "unpack"):
+    if RELEASE >= (0, 12, 8):
 
         @since("1.1")
         def split__subclasses(

@@ -8,7 +8,7 @@ from flax import nnx
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Values
 
-from .variables import Variables, as_numpy
+from .variables import RELEASE, Variables, as_numpy
 
 compiled_call = nnx.jit(lambda layer, batch: layer(batch))
 
@@ -100,16 +100,18 @@ class Statistics(Variables):
         mean, variance = map(as_numpy, jax.tree.leaves(nnx.state(layer, nnx.BatchStat)))
         return {"mean": mean, "variance": variance}
 
-    @since("1.1")
-    def running_statistics__dict(self, batches: list[Array]) -> dict[str, Values]:
-        kept = nnx.Intermediate({"placeholder": np.zeros(1)})
-        for n, batch in enumerate(batches):
-            kept[str(n)] = batch
-        del kept["placeholder"]
-        # A variable shares its containers with no copy, and with no caller.
-        kept.copy()["0"] = None
-        kept.get_value().clear()
-        return moments(*(kept[key] for key in kept if key in kept))
+    if RELEASE >= (0, 12, 8):
+
+        @since("1.1")
+        def running_statistics__dict(self, batches: list[Array]) -> dict[str, Values]:
+            kept = nnx.Intermediate({"placeholder": np.zeros(1)})
+            for n, batch in enumerate(batches):
+                kept[str(n)] = batch
+            del kept["placeholder"]
+            # A variable shares its containers with no copy, and with no caller.
+            kept.copy()["0"] = None
+            kept.get_value().clear()
+            return moments(*(kept[key] for key in kept if key in kept))
 
     @since("1.1")
     def running_statistics__list(self, batches: list[Array]) -> dict[str, Values]:
@@ -140,6 +142,16 @@ class Statistics(Variables):
             return {"mean": as_numpy(metrics.compute()["mean"])}
 
         @since("1.1")
+        def running_statistics__outputs(self, batches: list[Array]) -> dict[str, Values]:
+            sower, seen = Sower(), []
+            for batch in batches:
+                run = nnx.capture(sower, nnx.Cache, method_outputs=nnx.Cache)
+                seen += jax.tree.leaves(run(batch)[1])
+            return moments(*seen)
+
+    if RELEASE >= (0, 12, 8):
+
+        @since("1.1")
         def running_statistics__capture(self, batches: list[Array]) -> dict[str, Values]:
             net = nnx.Dict(inner=Sower())
             run = nnx.capture(nnx.Intermediate)(lambda net: net.inner(*batches[:-1]))
@@ -148,16 +160,6 @@ class Statistics(Variables):
             )(net)
             # A capture leaves nothing in the module.
             return moments(*seen["inner"]["seen"].get_value(), *jax.tree.leaves(net))
-
-        @since("1.1")
-        def running_statistics__outputs(self, batches: list[Array]) -> dict[str, Values]:
-            sower, seen = Sower(), []
-            for batch in batches:
-                run = nnx.capture(sower, nnx.Cache, method_outputs=nnx.Cache)
-                seen += jax.tree.leaves(run(batch)[1])
-            return moments(*seen)
-
-    if hasattr(nnx, "unpack"):
 
         @since("1.1")
         def running_statistics__standard_error(self, batches: list[Array]) -> dict[str, Values]:

@@ -13,7 +13,7 @@ from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Opaque
 
 from .compiling import VALUES_ONLY
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 
 def numbers(*keys: Array) -> list[int]:
@@ -162,7 +162,7 @@ class Streams(Variables):
         def reseed__update(self, streams: Opaque, name: str, seed: int) -> None:
             nnx.update(streams, nnx.state(nnx.Rngs(**{name: seed}), name))
 
-    if hasattr(nnx, "unpack"):
+    if RELEASE >= (0, 12, 8):
 
         @since("1.1")
         def draw__grids(self, streams: Opaque, name: str) -> list[int]:

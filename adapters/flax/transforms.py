@@ -9,7 +9,7 @@ from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Opaque, Procedure, Variable
 
 from .compiling import HAS_TREE_MODE, VALUES_ONLY
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 
 def differentiated(procedure: Procedure, *arguments: Opaque, **mode: bool) -> Array:
@@ -210,12 +210,6 @@ class Transforms(Variables):
             return nnx.cond(False, negated(procedure), procedure, *variables, array, graph=False)
 
         @since("1.1")
-        def loop__tree_scan(
-            self, procedure: Procedure, variables: list[Variable], array: Array, count: int
-        ) -> Array:
-            return scanned(procedure, variables, array, count, graph=False)
-
-        @since("1.1")
         def loop__tree_while(
             self, procedure: Procedure, variables: list[Variable], array: Array, count: int
         ) -> Array:
@@ -270,3 +264,11 @@ class Transforms(Variables):
             self, procedure: Procedure, variables: list[Variable], array: Array
         ) -> Array:
             return nnx.vmap(procedure, in_axes=1, out_axes=1, **VALUES_ONLY)(*variables, array)
+
+    if RELEASE >= (0, 12, 6):
+
+        @since("1.1")
+        def loop__tree_scan(
+            self, procedure: Procedure, variables: list[Variable], array: Array, count: int
+        ) -> Array:
+            return scanned(procedure, variables, array, count, graph=False)

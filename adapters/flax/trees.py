@@ -11,7 +11,7 @@ from flax import nnx
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Variable
 
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 
 class Net(nnx.Module):  # type: ignore[misc]
@@ -175,11 +175,13 @@ class Trees(Variables):
         graph, state = nnx.split(module)
         return nnx.merge(graph, nnx.to_pure_dict(state))
 
-    @since("1.1")
-    def clone_module__flat(self, module: Module) -> Module:
-        graph, state = nnx.graphlib.flatten(module)
-        parts = state.split(nnx.Not(nnx.Param), ...)
-        return nnx.graphlib.unflatten(graph, nnx.FlatState.merge(*parts), copy_variables=True)
+    if hasattr(nnx, "graphlib"):
+
+        @since("1.1")
+        def clone_module__flat(self, module: Module) -> Module:
+            graph, state = nnx.graphlib.flatten(module)
+            parts = state.split(nnx.Not(nnx.Param), ...)
+            return nnx.graphlib.unflatten(graph, nnx.FlatState.merge(*parts), copy_variables=True)
 
     @since("1.1")
     def load_from__parts(self, module: Module, source: Module) -> None:
@@ -264,19 +266,11 @@ class Trees(Variables):
             with_refs = nnx.with_vars(module, ref=True, allow_duplicates=True)
             return nnx.with_vars(with_refs, ref=False, allow_duplicates=True)
 
-    if hasattr(nnx, "unpack"):
+    if RELEASE >= (0, 12, 7):
 
         @since("1.1")
         def clone_module__unpack(self, module: Module) -> Module:
             return nnx.merge(*nnx.unpack(module, nnx.Param, ...), copy=True)
-
-        @since("1.1")
-        def clone_module__arrays(self, module: Module) -> Module:
-            first = nnx.clone(module, arrays=True)
-            second = nnx.clone(first, arrays=True)
-            for array in jax.tree.leaves(nnx.state(first)):
-                array.delete()  # As donating it would.
-            return second
 
     if hasattr(nnx, "EMA"):
 
@@ -290,7 +284,15 @@ class Trees(Variables):
             average.update(source)
             nnx.update(module, average.params)
 
-    if hasattr(nnx, "unpack"):
+    if RELEASE >= (0, 12, 8):
+
+        @since("1.1")
+        def clone_module__arrays(self, module: Module) -> Module:
+            first = nnx.clone(module, arrays=True)
+            second = nnx.clone(first, arrays=True)
+            for array in jax.tree.leaves(nnx.state(first)):
+                array.delete()  # As donating it would.
+            return second
 
         @since("1.1")
         def clone_module__unflatten(self, module: Module) -> Module:

@@ -13,7 +13,7 @@ from varspec import raw
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Function, Opaque, Values, Variable
 
-from .variables import Variables, as_numpy
+from .variables import RELEASE, Variables, as_numpy
 
 
 class Boxed(NamedTuple):
@@ -103,13 +103,17 @@ class AsValues(Variables):
         initializer = nnx.with_metadata(lambda: array, on_create_value=lambda v, a: function(a))
         return nnx.Param(initializer())
 
-    @since("1.1")
-    def read_through__two_get_hooks(self, array: Array, function: Function) -> Variable:
-        return nnx.Param(array - 1, on_get_value=(lambda v, a: a + 1, lambda v, a: function(a)))
+    if RELEASE >= (0, 12, 7):  # Until then, a variable took one hook.
 
-    @since("1.1")
-    def read_through__two_create_hooks(self, array: Array, function: Function) -> Variable:
-        return nnx.Param(array - 1, on_create_value=(lambda v, a: a + 1, lambda v, a: function(a)))
+        @since("1.1")
+        def read_through__two_get_hooks(self, array: Array, function: Function) -> Variable:
+            return nnx.Param(array - 1, on_get_value=(lambda v, a: a + 1, lambda v, a: function(a)))
+
+        @since("1.1")
+        def read_through__two_create_hooks(self, array: Array, function: Function) -> Variable:
+            return nnx.Param(
+                array - 1, on_create_value=(lambda v, a: a + 1, lambda v, a: function(a))
+            )
 
     @since("1.1")
     def convert__pure_dict(self, v: Variable) -> Opaque:
@@ -147,7 +151,7 @@ class AsValues(Variables):
         def convert__jax_array(self, v: Variable) -> Opaque:
             return v.__jax_array__()
 
-    if hasattr(nnx, "unpack"):
+    if RELEASE >= (0, 12, 7):
 
         @since("1.1")
         def convert__bare_array(self, v: Variable) -> Opaque:
@@ -163,6 +167,8 @@ class AsValues(Variables):
             nnx.update(module, {"bare": v[...]})
             nnx.update(module, {"held": nnx.as_pure(nnx.state(module))["bare"]})
             return nnx.as_pure(ref)
+
+    if RELEASE >= (0, 12, 8):
 
         @since("1.1")
         def convert__call(self, v: Variable) -> Opaque:

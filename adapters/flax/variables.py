@@ -3,6 +3,7 @@
 import copy
 import os
 import pickle
+import re
 
 import flax
 import jax
@@ -22,6 +23,9 @@ from varspec.protocol.operations import (
     Values,
     Variable,
 )
+
+RELEASE = tuple(map(int, re.findall(r"\d+", flax.__version__)[:3]))
+"""For routes that rest on many names or options. A name that goes then costs only its routes."""
 
 
 class Variables(Adapter):
