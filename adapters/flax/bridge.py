@@ -1,12 +1,13 @@
 """Variables on their way to and from Linen, Flax's older library of layers."""
 
 import jax
+import numpy as np
 from flax import linen, nnx
 
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Values
 
-from .variables import RELEASE, Variables, as_numpy
+from .variables import RELEASE, Variables
 
 
 class Bridge(Variables):
@@ -22,7 +23,7 @@ class Bridge(Variables):
             call = nnx.jit(lambda layer, batch: layer(batch, mutable=["batch_stats"]))
             for batch in batches:
                 call(layer, batch)
-            mean, variance = map(as_numpy, jax.tree.leaves(nnx.state(layer, nnx.BatchStat)))
+            mean, variance = map(np.array, jax.tree.leaves(nnx.state(layer, nnx.BatchStat)))
             return {"mean": mean, "variance": variance}
 
         @since("1.1")
@@ -35,4 +36,4 @@ class Bridge(Variables):
             for batch in batches:
                 variables |= apply(variables, batch)
             kept = variables["batch_stats"]
-            return {"mean": as_numpy(kept["mean"]), "variance": as_numpy(kept["var"])}
+            return {"mean": np.array(kept["mean"]), "variance": np.array(kept["var"])}

@@ -5,18 +5,19 @@ from collections.abc import Iterable, Iterator
 
 import flax
 import jax
+import numpy as np
 from flax import nnx
 
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Values
 
-from .variables import RELEASE, Variables, as_numpy
+from .variables import RELEASE, Variables
 
 Place = tuple[Iterable[str | int], Opaque]
 
 
 def leaves(tree: Opaque) -> list[Values]:
-    return [as_numpy(unkeyed(array)) for array in jax.tree.leaves(tree)]
+    return [np.array(unkeyed(array)) for array in jax.tree.leaves(tree)]
 
 
 def unkeyed(array: Array) -> Array:
@@ -28,7 +29,7 @@ def unkeyed(array: Array) -> Array:
 def named(places: Iterable[Place]) -> dict[str, Values]:
     """The variables among the nodes, by their paths."""
     found = ((path, v) for path, v in places if isinstance(v, nnx.Variable))
-    return {".".join(map(str, path)): as_numpy(v[...]) for path, v in found}
+    return {".".join(map(str, path)): np.array(v[...]) for path, v in found}
 
 
 def attributes(modules: Iterable[Place]) -> Iterator[Place]:
@@ -72,7 +73,7 @@ class Listings(Variables):
     @since("1.1")
     def list_named(self, module: Module) -> dict[str, Values]:
         return {
-            ".".join(map(str, path)): as_numpy(v[...])
+            ".".join(map(str, path)): np.array(v[...])
             for path, v in nnx.to_flat_state(nnx.state(module))
         }
 

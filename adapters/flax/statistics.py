@@ -8,20 +8,20 @@ from flax import nnx
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Values
 
-from .variables import RELEASE, Variables, as_numpy
+from .variables import RELEASE, Variables
 
 compiled_call = nnx.jit(lambda layer, batch: layer(batch))
 
 
 def moments(*arrays: Array) -> dict[str, Values]:
     """Those of all that was kept whole."""
-    kept = np.concatenate([np.ravel(as_numpy(array)) for array in arrays])
+    kept = np.concatenate([np.ravel(np.array(array)) for array in arrays])
     return {"mean": np.array(kept.mean()), "variance": np.array(kept.var())}
 
 
 def of_welford(statistics: Opaque) -> dict[str, Values]:
-    deviation = as_numpy(statistics.standard_deviation)
-    return {"mean": as_numpy(statistics.mean), "variance": np.array(deviation**2)}
+    deviation = np.array(statistics.standard_deviation)
+    return {"mean": np.array(statistics.mean), "variance": np.array(deviation**2)}
 
 
 def decoder(length: int, **options: Opaque) -> Module:
@@ -52,7 +52,7 @@ class Statistics(Variables):
         metric = nnx.metrics.Average()
         for batch in batches:
             metric.update(values=batch)
-        return {"mean": as_numpy(metric.compute())}
+        return {"mean": np.array(metric.compute())}
 
     @since("1.1")
     def running_statistics__welford(self, batches: list[Array]) -> dict[str, Values]:
@@ -67,7 +67,7 @@ class Statistics(Variables):
         for number in np.concatenate(batches).ravel().tolist():
             metrics.update(x=number)
         results = metrics.compute()
-        return of_welford(results["rest"]) | {"mean": as_numpy(results["mean"])}
+        return of_welford(results["rest"]) | {"mean": np.array(results["mean"])}
 
     @since("1.1")
     def running_statistics__sow(self, batches: list[Array]) -> dict[str, Values]:
@@ -79,7 +79,7 @@ class Statistics(Variables):
         module = Sower()
         for batch in batches:
             module.sow("totals", "total", batch.sum(), reduce_fn=jnp.add, init_fn=lambda: 0.0)
-        return {"mean": as_numpy(module.total[...] / sum(map(len, batches)))}
+        return {"mean": np.array(module.total[...] / sum(map(len, batches)))}
 
     @since("1.1")
     def running_statistics__cache(self, batches: list[Array]) -> dict[str, Values]:
@@ -88,7 +88,7 @@ class Statistics(Variables):
         for row in rows:
             layer(np.zeros_like(row[None]), row[None], 2 * row[None])
         _, keys, values = jax.tree.leaves(nnx.state(layer, nnx.Cache))
-        return moments(keys, as_numpy(values) / 2)
+        return moments(keys, np.array(values) / 2)
 
     @since("1.1")
     def moving_statistics__batch_norm(
@@ -97,7 +97,7 @@ class Statistics(Variables):
         layer = nnx.BatchNorm(1, momentum=decay, param_dtype=jnp.bfloat16, rngs=nnx.Rngs(0))
         for batch in batches:
             compiled_call(layer, batch)
-        mean, variance = map(as_numpy, jax.tree.leaves(nnx.state(layer, nnx.BatchStat)))
+        mean, variance = map(np.array, jax.tree.leaves(nnx.state(layer, nnx.BatchStat)))
         return {"mean": mean, "variance": variance}
 
     if RELEASE >= (0, 12, 8):
@@ -139,7 +139,7 @@ class Statistics(Variables):
                 first = np.arange(len(batch))[:, None] == 0
                 metrics.update(values=batch, mask=first)
                 metrics.update(values=batch, mask={"mean": ~first})
-            return {"mean": as_numpy(metrics.compute()["mean"])}
+            return {"mean": np.array(metrics.compute()["mean"])}
 
         @since("1.1")
         def running_statistics__outputs(self, batches: list[Array]) -> dict[str, Values]:
@@ -209,7 +209,7 @@ class Statistics(Variables):
                     layer,
                     np.pad(np.transpose(batch), [(0, 0), (0, 4 - len(batch))], constant_values=99),
                 )
-            return {"mean": as_numpy(layer.mean[...]), "variance": as_numpy(layer.var[...])}
+            return {"mean": np.array(layer.mean[...]), "variance": np.array(layer.var[...])}
 
         @since("1.1")
         def moving_statistics__average(
@@ -220,4 +220,4 @@ class Statistics(Variables):
             for batch in batches:
                 net.mean[...] = np.mean(np.asarray(batch))
                 nnx.jit(nnx.EMA.update)(average, net)
-            return {"mean": as_numpy(average.apply_to(net).mean[...])}
+            return {"mean": np.array(average.apply_to(net).mean[...])}

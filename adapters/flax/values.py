@@ -13,7 +13,7 @@ from varspec import raw
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Function, Opaque, Values, Variable
 
-from .variables import RELEASE, Variables, as_numpy
+from .variables import RELEASE, Variables
 
 
 class Boxed(NamedTuple):
@@ -23,7 +23,7 @@ class Boxed(NamedTuple):
 class AsValues(Variables):
     @since("1.1")
     def result_values(self, result: Opaque) -> Values:
-        return as_numpy(result)
+        return np.array(result)
 
     @since("1.1")
     def from_number(self, number: float) -> Variable:

@@ -61,11 +61,14 @@ class Variables(Adapter):
     def parameter(self, array: Array) -> Variable:
         return nnx.Param(array)
 
+    def widen(self, value: Opaque) -> Opaque:
+        return value[...].astype("float32") if value.dtype == jnp.bfloat16 else value
+
     def read(self, v: Variable) -> Values:
-        return as_numpy(v[...])
+        return np.array(v[...])
 
     def to_numpy(self, array: Array) -> Values:
-        return as_numpy(array)
+        return np.array(array)
 
     if hasattr(nnx.Param(np.zeros(1)), "tolist"):  # It forwards its array's attributes.
 
@@ -176,7 +179,3 @@ def device_named(name: str) -> Opaque:
 
 def _place(array: Array) -> str:
     return ",".join(f"{d.platform}:{d.id}" for d in array.devices())
-
-
-def as_numpy(array: Array) -> Values:
-    return np.array(array, "float32" if array.dtype == jnp.bfloat16 else None)

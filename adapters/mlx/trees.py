@@ -3,13 +3,14 @@
 import copy
 import pickle
 
+import numpy as np
 from mlx import nn
 from mlx.utils import tree_flatten
 
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Module, Opaque, Values
 
-from .variables import Net, Variables, as_numpy
+from .variables import Net, Variables
 
 
 class Trees(Variables):
@@ -78,16 +79,16 @@ class Trees(Variables):
 
     @since("1.1")
     def list_all(self, module: Module) -> list[Values]:
-        return [as_numpy(array) for _, array in tree_flatten(module.parameters())]
+        return [np.array(array) for _, array in tree_flatten(module.parameters())]
 
     @since("1.1")
     def list_named(self, module: Module) -> dict[str, Values]:
         # A handle is a module that holds its array as `w`.
         return {
-            name.removesuffix(".w"): as_numpy(array)
+            name.removesuffix(".w"): np.array(array)
             for name, array in tree_flatten(module.parameters())
         }
 
     @since("1.1")
     def list_trainable(self, module: Module) -> list[Values]:
-        return [as_numpy(array) for _, array in tree_flatten(module.trainable_parameters())]
+        return [np.array(array) for _, array in tree_flatten(module.trainable_parameters())]

@@ -37,10 +37,6 @@ def dtype_named(name: str) -> object:
     return mx.bool_ if name == "bool" else getattr(mx, name)
 
 
-def as_numpy(array: Array) -> Values:
-    return np.array(array.astype(mx.float32) if array.dtype == mx.bfloat16 else array)
-
-
 class Variables(Adapter):
     framework_version = mx.__version__
     # Memory is unified: an operation has a device, and an array has none. So a process is judged
@@ -85,11 +81,18 @@ class Variables(Adapter):
     def array_beside(self, v: Variable) -> Array:
         return mx.zeros(v.w.shape, v.w.dtype)
 
+    def widen(self, value: Opaque) -> Opaque:
+        array = value.w if isinstance(value, nn.Module) else value
+        if array.dtype != mx.bfloat16:
+            return value
+        wide = array.astype(mx.float32)
+        return wide if array is value else holding(wide)
+
     def read(self, v: Variable) -> Values:
-        return as_numpy(v.w)
+        return np.array(v.w)
 
     def to_numpy(self, array: Array) -> Values:
-        return as_numpy(array)
+        return np.array(array)
 
     def shape(self, v: Variable) -> Shape:
         return tuple(v.w.shape)
