@@ -32,7 +32,7 @@ varref.Variable.__setattr__ = __setattr__
 def varspec(folder, adapter, *options, before=""):
     code = f"{before}\nfrom varspec.cli import main; main(prog_name='varspec')"
     words = ["run", adapter, "-n0", "--baseline", "varspec.toml", *options]
-    words += ["--clause", "write.other-dtype", "--clause", "compile.tied-arguments"]
+    words += ["--clause", "compile.write"]  # It calls a write only through a compiler.
     command = [sys.executable, "-c", code, *words]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 

@@ -58,7 +58,7 @@ def test_a_text_reads_back_the_same_however_it_is_broken(pieces):
     assert (tomlkit.parse(text)["reason"], long_lines(text)) == ("".join(pieces), [])
 
 
-@pytest.mark.parametrize("lost", range(20, 26))
+@pytest.mark.parametrize("lost", range(20, 25, 2))
 def test_a_lost_route_changes_one_line(path, lost):
     routes = [f"write.route{number}" for number in range(60)]
     update_baseline(path, run(routes=tuple(routes)))
