@@ -325,14 +325,14 @@ def test_early_write(
 
 
 def _valueless(case: Case) -> list[Route]:
-    """Those that the case's `write` is for."""
     found = routes("lazy", "empty_parameter", "empty_variable")(case)
-    return [form for form in found if case.axes["write"].kind in (None, form.operation.makes)]
+    return [form for form in found if form.operation.makes == case.kind]
 
 
 @law(
     "lazy.write-arrives",
     needs=["is_lazy"],
+    kind=EACH,
     write=WRITES,
     form=_valueless,
     x=RANKS,
