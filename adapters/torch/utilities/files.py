@@ -77,6 +77,11 @@ class OfFiles(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
+    def pass_through__mapped_to_meta(self, v: Variable) -> Variable:
+        return torch.load(saved(v), map_location={"cpu": "meta"}, weights_only=False)
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
     def retrieve__saved_view(self, a: Variable, b: Variable) -> Variable:
         return _sharing(a, b, lambda content: torch.load(saved(content)))
 

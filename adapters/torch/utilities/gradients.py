@@ -142,6 +142,12 @@ class OfGradients(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
+    def pass_through__marked_as_changed(self, v: Variable) -> Variable:
+        autograd.graph.increment_version(v)
+        return v
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
     def retrieve__gradient_of_one_input(self, a: Variable, b: Variable) -> Variable:
         (a * b).sum().backward(inputs=b)
         return _stored(a, b)
@@ -198,6 +204,31 @@ class OfGradients(Variables):
         parameters = [_owner(a * 2), _owner(a * -2)]
         nn.utils.clip_grad_norm_(parameters, a.abs().sum().item() * 2, norm_type=1, foreach=False)
         return parameters[0].grad
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__after_a_removed_hook(self, a: Variable, b: Variable) -> Variable:
+        b.register_hook(torch.neg)
+        with b.register_hook(torch.zeros_like):
+            b.register_hook(torch.neg)
+        b.backward(a.detach())
+        return b.grad
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__gradient_for_a_joint_hook(self, a: Variable, b: Variable) -> Variable:
+        seen: list[Array] = []
+        with autograd.graph.register_multi_grad_hook([a, b], seen.extend):
+            (a * b).sum().backward()
+        return seen[1]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__gradient_at_the_saved_value(self, a: Variable, b: Variable) -> Variable:
+        with autograd.graph.allow_mutation_on_saved_tensors():
+            loss = ((factor := a.detach().clone()) * b).sum()
+            factor.zero_()
+            return autograd.grad(loss, b)[0]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

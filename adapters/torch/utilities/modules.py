@@ -7,6 +7,7 @@ import torch
 from torch import nn
 from torch.func import functional_call
 from torch.nn.modules import module as registry
+from torch.nn.modules.utils import consume_prefix_in_state_dict_if_present
 
 from varspec.protocol.adapter import only, since
 from varspec.protocol.operations import Module, Variable
@@ -426,6 +427,38 @@ class OfModules(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
+    def retrieve__missing_key(self, a: Variable, b: Variable) -> Variable:
+        net = nn.Sequential(holding(a), holding(b))
+        (key,) = net.load_state_dict({"1.w": b, "2.w": b}, strict=False).missing_keys
+        return net.get_parameter(key)
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__unexpected_key(self, a: Variable, b: Variable) -> Variable:
+        state = {"0.w": b, "0.other": a}
+        net = nn.Sequential(holding(b), holding(b))
+        (key,) = net.load_state_dict(state, strict=False).unexpected_keys
+        return state[key]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__child_with_its_own_modes(self, a: Variable, b: Variable) -> Variable:
+        (child := holding(b)).train = lambda mode: child.register_parameter("w", b if mode else a)
+        return nn.Sequential(nn.Sequential(child)).eval()[0][0].w
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__after_a_shared_parameter(self, a: Variable, b: Variable) -> Variable:
+        return list(nn.Sequential(holding(b), holding(b), holding(a)).parameters())[1]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__hook_before_a_save(self, a: Variable, b: Variable) -> Variable:
+        (net := holding(b)).register_state_dict_pre_hook(lambda net, *_: setattr(net, "w", a))
+        return net.state_dict()["w"]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
     def guarded__buffer_hides_a_method(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         holding(a).register_buffer("train" if is_mistaken else "b", b.detach())
 
@@ -513,3 +546,20 @@ class OfModules(Variables):
     def guarded__stack_of_two_classes(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         (second := Giving() if is_mistaken else nn.Module()).w = b
         torch.func.stack_module_state([holding(a), second])
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def guarded__missing_counter_without_a_prefix(
+        self, a: Variable, b: Variable, is_mistaken: bool
+    ) -> None:
+        entries = nn.Sequential(nn.Sequential(nn.BatchNorm1d(1))).state_dict(prefix="module.")
+        consume_prefix_in_state_dict_if_present(entries, "module.")
+        if is_mistaken:
+            del entries["0.0.num_batches_tracked"]
+        nn.Sequential(nn.Sequential(nn.BatchNorm1d(1))).load_state_dict(entries)
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def guarded__row_for_a_scalar(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        entry = torch.ones(1, 1) if is_mistaken else torch.ones(1)
+        holding(nn.Parameter(torch.zeros(()))).load_state_dict({"w": entry})

@@ -208,6 +208,62 @@ class OfOptimizers(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
+    def retrieve__list_that_changes_later(self, a: Variable, b: Variable) -> Variable:
+        optimizer = optim.SGD([{"params": (given := [a])}])
+        given[0] = b
+        return _first(optimizer)
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__step_count_of_an_old_checkpoint(self, a: Variable, b: Variable) -> Variable:
+        """It has a number for a count, and lacks the newer options."""
+        state = _stepped(optim.Adam([b])).state_dict()
+        state["state"][0]["step"] = 2
+        for option in ("amsgrad", "maximize", "foreach", "capturable", "differentiable"):
+            del state["param_groups"][0][option]
+        (optimizer := optim.Adam([b])).load_state_dict(state)
+        return a * _stepped(optimizer).state[b]["step"] / 3
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__step_count_after_a_pause(self, a: Variable, b: Variable) -> Variable:
+        (optimizer := _stepped(optim.Adam([b, p := nn.Parameter(torch.ones(1))]))).zero_grad()
+        b.grad = torch.ones_like(b)
+        optimizer.step()
+        return a * optimizer.state[p]["step"]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__ascent(self, a: Variable, b: Variable) -> Variable:
+        (p := nn.Parameter(torch.zeros_like(a))).grad = a.detach()
+        optim.SGD([p], lr=1.0, maximize=True).step()
+        return p
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__first_moment(self, a: Variable, b: Variable) -> Variable:
+        b.grad = a.detach() * 2
+        (optimizer := optim.AdamW([b], betas=(0.5, 0.25))).step()
+        return optimizer.state[b]["exp_avg"]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__largest_second_moment(self, a: Variable, b: Variable) -> Variable:
+        optimizer = optim.Adam([b], betas=(0.5, 0.0), amsgrad=True)
+        for gradient in (a.detach(), a.detach() / 2):
+            b.grad = gradient
+            optimizer.step()
+        return optimizer.state[b]["max_exp_avg_sq"] / a
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__imaginary_moment(self, a: Variable, b: Variable) -> Variable:
+        (p := nn.Parameter(torch.complex(b, b).detach())).grad = torch.complex(b, a).detach()
+        (optimizer := optim.Adam([p], betas=(0.5, 0.0))).step()
+        return _reloaded(optimizer).state[p]["exp_avg_sq"].imag / a
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
     def guarded__module_as_parameter(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         optim.SGD([holding(a) if is_mistaken else a], differentiable=True)
 

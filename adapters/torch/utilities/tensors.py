@@ -2,18 +2,31 @@
 
 import copy
 import operator
+import pickle
 
 import numpy as np
 import torch
 from torch import nn
 
 from varspec.protocol.adapter import only, since
-from varspec.protocol.operations import Variable
+from varspec.protocol.operations import Array, Opaque, Variable
 
 from ..metadata import Adapted
 from ..variables import HOST, Variables, holding
 
 _FACTORIES = (torch.empty, torch.zeros, torch.ones, torch.rand, torch.randn, torch.eye)
+_DRAWS = (
+    *(nn.init.uniform_, nn.init.normal_, nn.init.trunc_normal_, nn.init.orthogonal_),
+    *(nn.init.xavier_uniform_, nn.init.xavier_normal_),
+    *(nn.init.kaiming_uniform_, nn.init.kaiming_normal_),
+)
+
+
+class Slotted(torch.Tensor):  # type: ignore[misc]
+    __slots__ = ("partner",)
+
+    def new_empty(self, *size: Opaque, **options: Opaque) -> Array:
+        return super().new_empty(*size, **options).as_subclass(Slotted)  # for `deepcopy`
 
 
 class OfTensors(Variables):
@@ -139,6 +152,26 @@ class OfTensors(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
+    def pass_through__materialized_by_default(self, v: Variable) -> Variable:
+        (lazy := nn.UninitializedParameter()).materialize(v.shape)
+        return lazy
+
+    @since("1.1")
+    @only(kind="variable", devices=HOST)
+    def pass_through__buffer_materialized_by_default(self, v: Variable) -> Variable:
+        (lazy := nn.UninitializedBuffer()).materialize(v.shape)
+        return lazy
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__materialized_under_modes(self, v: Variable) -> Variable:
+        lazy = nn.UninitializedParameter(v.requires_grad, dtype=v.dtype)
+        with torch.no_grad(), torch.device("meta"):
+            lazy.materialize(v.shape)
+        return lazy
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
     def retrieve__copy_of_a_tie(self, a: Variable, b: Variable) -> Variable:
         lazy = nn.UninitializedParameter()
         first, second = copy.deepcopy([lazy, lazy])
@@ -190,6 +223,56 @@ class OfTensors(Variables):
         torch.set_default_device("meta")
         torch.set_default_device(None)
         return torch.tensor(a.tolist())
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__slot_of_a_copy(self, a: Variable, b: Variable) -> Variable:
+        (holder := b.detach().as_subclass(Slotted)).partner = a
+        return copy.deepcopy(holder).partner
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__slot_of_a_pickle(self, a: Variable, b: Variable) -> Variable:
+        (holder := b.detach().as_subclass(Slotted)).partner = a
+        return pickle.loads(pickle.dumps(holder)).partner
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__slot_after_a_swap(self, a: Variable, b: Variable) -> Variable:
+        first, second = (p.detach().clone().as_subclass(Slotted).detach() for p in (a, b))
+        first.partner, second.partner = a, b
+        torch.utils.swap_tensors(first, second)
+        return second.partner
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__entry_of_a_copy(self, a: Variable, b: Variable) -> Variable:
+        (holder := b.detach()).partners = [a]
+        copy.deepcopy(holder).partners[0] = b
+        return holder.partners[0]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__gradient_of_a_copied_pair(self, a: Variable, b: Variable) -> Variable:
+        (holder := b.detach().requires_grad_()).grad = torch.zeros_like(b)
+        holder, gradient = copy.deepcopy([holder, holder.grad])
+        gradient.copy_(a.detach())
+        return holder.grad
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__drawn_from_a_generator(self, a: Variable, b: Variable) -> Variable:
+        """Two draws from one seed cancel."""
+        for fill in _DRAWS:
+            seeds = [torch.Generator().manual_seed(1) for _ in range(2)]
+            first, second = (fill(torch.empty(a.shape), generator=seed) for seed in seeds)
+            a = a + (first - second)
+        return a
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__drawn_without_spread(self, a: Variable, b: Variable) -> Variable:
+        return a * nn.init.uniform_(b * 1, 2, 2) / nn.init.normal_(b * 1, 2, 0)
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
