@@ -30,19 +30,19 @@ class Flax(
     Optimizers,
     Modules,
     Compiling,
+    Bridge,
+    ParallelTransforms,
     FurtherTransforms,
     Transforms,
-    ParallelTransforms,
     Stateless,
     Stateful,
     Statistics,
     Streams,
     Mistakes,
     Examining,
-    Bridge,
     Checkpoints,
     Layout,
     Partitioning,
     Metadata,
 ):
-    pass
+    """The routes of a later base come first, so the unusual ones stand before the usual."""

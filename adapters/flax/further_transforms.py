@@ -275,7 +275,7 @@ class FurtherTransforms(Variables):
             self, procedure: Procedure, variables: list[Variable], array: Array
         ) -> Array:
             class Net(nnx.List):  # type: ignore[misc]
-                @nnx.jit(donate_argnums=0, static_argnames="function", **VALUES_ONLY)
+                @nnx.jit(donate_argnums=0, static_argnames="function", **VALUES_ONLY)  # type: ignore[untyped-decorator]
                 def __call__(self, array: Array, function: Procedure) -> Array:
                     return function(*self, array)
 
