@@ -52,6 +52,7 @@ nav:
       - docs/frameworks.md
       - The matrix: docs/matrix.html
       - docs/reports.md
+      - docs/page.md
   - Bugs found:
       - docs/findings.md
       - docs/findings/*.md
@@ -72,3 +73,4 @@ nav:
       - Seeded faults: tests/faults/README.md
       - The corpus of bugs: tests/corpus/README.md
       - Rehearsed regressions: tests/rehearsal/README.md
+      - The walk through releases: tests/walk/README.md

@@ -1,14 +1,15 @@
 """Runs what the docs show.
 
 `commands` runs each `varspec` and `pytest` command of their shell blocks, on one chapter of the
-specification to save time; it needs PyTorch. `tutorial` follows docs/pytorch-backends.md, and
-needs torchao too. `findings FILE...` runs the scripts of pages in docs/findings, each of which must
+specification to save time; it needs PyTorch. `tutorial PAGE` follows a page as a reader would.
+`findings FILE...` runs the scripts of pages in docs/findings, each of which must
 fail as the `text` block after it says.
 """
 
 import faulthandler
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,7 +21,13 @@ from check_reproducers import preload, run
 ROOT = Path(__file__).resolve().parents[2]
 # gate.md comes early, because it makes the baseline that other pages use.
 PAGES = [ROOT / "docs" / "gate.md", ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TUTORIAL = ROOT / "docs" / "pytorch-backends.md"
+# To save time, their runs take the clause that the page is about.
+TUTORIALS = {
+    "tutorial.md": lambda command: command.replace("--clause write", "--clause write.gradient*"),
+    "pytorch-backends.md": lambda command: (
+        command + " --clause move.cast-is-exact" * command.startswith("varspec run")
+    ),
+}
 NARROW = {"varspec run": "--clause reinit", "pytest": "-q -k 'reinit or test_support'"}
 # Prose may stand between the two blocks, but no heading and no other block.
 SCRIPT_AND_FAILURE = re.compile(
@@ -33,7 +40,7 @@ def blocks(text, language):
 
 
 def commands():
-    for page in (page for page in dict.fromkeys(PAGES) if page != TUTORIAL):
+    for page in (page for page in dict.fromkeys(PAGES) if page.name not in TUTORIALS):
         for block in blocks(page.read_text(), "sh"):
             for line in re.findall(r"^ *((?:varspec|pytest) [^$\n#]*?) *(?:#.*)?$", block, re.M):
                 if not re.search("ssh=|socket=", line):  # a check reaches no other machine
@@ -59,20 +66,21 @@ def check_commands():
     print(f"{count} commands of the docs work")
 
 
-def check_tutorial():
-    """Follows the page as a reader would. A block of Python that names a file goes into it."""
-    count = 0
+def check_tutorial(path):
+    """It has its own varref to edit. A block of Python that names a file goes into that file."""
+    page, count = Path(path), 0
     with tempfile.TemporaryDirectory() as folder:
-        for language, block in re.findall(
-            r"^```(\w+)\n(.*?)^```", TUTORIAL.read_text(), re.M | re.S
-        ):
+        varref = shutil.copytree(ROOT / "reference", Path(folder, "reference"))
+        os.environ["PYTHONPATH"] = os.pathsep.join(
+            filter(None, [str(varref), os.getenv("PYTHONPATH")])
+        )
+        for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.M | re.S):
             if found := language == "python" and re.match(r"# (\S+\.py)(, in the class)?\n", block):
                 file = Path(folder, found[1])
                 file.write_text(file.read_text() + indent(block, "    ") if found[2] else block)
             for line in block.splitlines() if language == "sh" else ():
                 command, _, status = line.partition("  # exits ")
-                narrow = " --clause move.cast-is-exact" * command.startswith("varspec run")
-                require_status(TUTORIAL, command + narrow, folder, [int(status or 0)])
+                require_status(page, TUTORIALS[page.name](command), folder, [int(status or 0)])
                 count += 1
     assert count, "the tutorial shows no command"
     print(f"{count} commands of the tutorial work")

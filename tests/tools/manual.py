@@ -6,7 +6,13 @@ from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).resolve().parents[2]
 CONTENT = ["README.md", "C*.md", "docs/**/*.*", "spec/*.md", "tests/*/README.md"]
-LINKED_SOURCES = ["LICENSE", "examples/ci/bisect.sh", "tests/mutation/set_aside.toml"]
+LINKED_SOURCES = [
+    "LICENSE",
+    "adapters/bitsandbytes.py",
+    "adapters/mlx/variables.py",
+    "examples/ci/bisect.sh",
+    "tests/mutation/set_aside.toml",
+]
 
 
 def matches(pattern):
