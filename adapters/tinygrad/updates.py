@@ -14,20 +14,22 @@ from .variables import Variables
 
 
 class Updates(Variables):
-    @since("1.1")
-    def add_to(self, v: Variable, array: Array) -> Variable:
-        v += array
-        return v
+    if hasattr(Tensor, "uop"):  # Before 0.11, a tensor that required a gradient refused these.
 
-    @since("1.1")
-    def subtract_from(self, v: Variable, array: Array) -> Variable:
-        v -= array
-        return v
+        @since("1.1")
+        def add_to(self, v: Variable, array: Array) -> Variable:
+            v += array
+            return v
 
-    @since("1.1")
-    def multiply_by(self, v: Variable, array: Array) -> Variable:
-        v *= array
-        return v
+        @since("1.1")
+        def subtract_from(self, v: Variable, array: Array) -> Variable:
+            v -= array
+            return v
+
+        @since("1.1")
+        def multiply_by(self, v: Variable, array: Array) -> Variable:
+            v *= array
+            return v
 
     @since("1.1")
     def write_part(self, v: Variable, index: Index, array: Array) -> Variable:

@@ -173,11 +173,6 @@ class Variables(Adapter):
     def detach(self, v: Variable) -> Variable:
         return v.detach()
 
-    if hasattr(Tensor, "test"):
-
-        def no_grad(self) -> Context:
-            return Tensor.test()
-
     def clone__deepcopy(self, v: Variable) -> Variable:
         return copy.deepcopy(v)
 
