@@ -45,7 +45,7 @@ class Trees(Variables):
         return Net(**members)
 
     @since("1.1")
-    def branch__attributes(self, members: dict[str, Opaque]) -> Module:
+    def branch__afterwards(self, members: dict[str, Opaque]) -> Module:
         return filled(nnx.Module(), members)
 
     if hasattr(nnx, "Pytree"):
