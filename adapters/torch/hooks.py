@@ -94,8 +94,9 @@ class Hooks(Adapter):
         return tensor
 
     def widen(self, value: Array) -> Array:
-        plain = self.to_plain(value)
-        return plain.float() if plain.dtype == torch.bfloat16 else value
+        return (
+            self.to_plain(value).float() if self.to_plain(value).dtype == torch.bfloat16 else value
+        )
 
     def _plain_if_lossy(self, gradients: Opaque) -> Opaque:
         """A gradient, or lists and dicts of them. Those of a quantised weight are not quantised."""

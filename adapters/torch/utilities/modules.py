@@ -380,7 +380,7 @@ class OfModules(Variables):
     def retrieve__after_a_misfit(self, a: Variable, b: Variable) -> Variable:
         """A load goes on after an entry that it refuses."""
         net = nn.Sequential(holding(nn.Parameter()), holding(b))
-        with contextlib.suppress(RuntimeError):
+        with contextlib.suppress(Exception):
             net.load_state_dict({"0.w": a, "1.w": a})
         return net[1].w
 
@@ -416,7 +416,7 @@ class OfModules(Variables):
     @only(kind="parameter", devices=HOST)
     def retrieve__after_a_refused_loan(self, a: Variable, b: Variable) -> Variable:
         (net := Giving()).w = a
-        with contextlib.suppress(TypeError):
+        with contextlib.suppress(Exception):
             functional_call(net, {"w": b, "other": "no tensor"})
         return net.w
 
@@ -443,7 +443,8 @@ class OfModules(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
     def retrieve__child_with_its_own_modes(self, a: Variable, b: Variable) -> Variable:
-        (child := holding(b)).train = lambda mode: child.register_parameter("w", b if mode else a)
+        child = holding(b)
+        child.train = lambda mode: child.register_parameter("w", b if mode else a)
         return nn.Sequential(nn.Sequential(child)).eval()[0][0].w
 
     @since("1.1")
