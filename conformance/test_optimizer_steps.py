@@ -473,12 +473,13 @@ def test_unfrozen_later(fw: Recorder) -> None:
         fw.choose("trained")
 
 
-@law("optimizer.wider-gradient", **trains(), rule=first_route("sgd"), dtype=some("float16"))
+@law("optimizer.wider-gradient", **trains(), train_mixed=EACH, dtype=some("float16"))
 def test_wider_gradient(fw: Recorder) -> None:
     training = Training.of(fw)
-    replace(training, dtype="float32").accepts(gradients(0))
+    fw.train_mixed(training.module, RATE, [replace(training, dtype="float32").gradients(0)])
     for key in KEYS:
         fw.check("the parameter keeps its dtype", equal(fw.dtype(training.member(key)), "float16"))
+    training.check("it takes its step", Model().steps(0).values, COARSE)
 
 
 @law("optimizer.overflow", **trains(), rule=SGD, apply_gradients=EACH)

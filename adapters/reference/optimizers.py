@@ -59,6 +59,15 @@ class Optimizers(Variables):
             optimizer.step()
 
     @since("1.1")
+    def train_mixed(self, module: Module, rate: float, batches: list[dict[str, Array]]) -> None:
+        optimizer = varref.SGD(module.parameters(), rate)
+        for batch in batches:
+            for key, gradient in batch.items():
+                v = getattr(module, key)
+                v.grad = varref.Variable(gradient).cast(v.dtype).array
+            optimizer.step()
+
+    @since("1.1")
     def train_decayed(
         self,
         module: Module,

@@ -261,9 +261,11 @@ def _overflows(optimizer):
     )
 
 
-@fault("optimizer.wider-gradient", Variable.grad.fset)
-def parameter_takes_the_dtype_of_its_gradient(real, self, grad):
-    real(self if grad is None else self.cast(to_numpy(grad).dtype), grad)
+@fault("optimizer.wider-gradient", SGD.step)
+def step_leaves_single_precision(real, self):
+    real(self)
+    for entry in self._entries:
+        entry.parameter.cast("float32")
 
 
 @fault("optimizer.overflow", SGD.step)

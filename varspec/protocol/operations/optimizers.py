@@ -143,6 +143,10 @@ class StepOptions(Protocol):
         The members take their averages after each `period` steps, and at the end.
         """
 
+    @Declaration(changes="value", pairs_with="module", valid=_batches)
+    def train_mixed(self, module: Module, rate: float, batches: list[dict[str, Array]], /) -> None:
+        """The gradients may be wider than the members. Leave it out if they must have one dtype."""
+
     @Declaration(changes="value", pairs_with="module", valid=lambda fw: [*_batches(fw), ["w"]])
     def train_overwritten(
         self, module: Module, rate: float, batches: list[dict[str, Array]], keys: list[str], /
