@@ -117,6 +117,22 @@ class Optimizers(Variables):
             nnx.update(module, state.params)
 
         @since("1.1")
+        def train_mixed(self, module: Module, rate: float, batches: list[dict[str, Array]]) -> None:
+            optimizer = nnx.Optimizer(module, optax.sgd(rate), wrt=nnx.Param)
+            for batch in batches:
+                _apply(optimizer, module, batch)
+
+        @since("1.1")
+        def train_mixed__train_state(
+            self, module: Module, rate: float, batches: list[dict[str, Array]]
+        ) -> None:
+            graph, params = nnx.split(module)
+            state = nnx.TrainState.create(graph, params=params, tx=optax.sgd(rate))
+            for batch in batches:
+                state = state.apply_gradients(_as_state(module, batch))
+            nnx.update(module, state.params)
+
+        @since("1.1")
         def compile_step(self, optimizer: Opaque, module: Module) -> Opaque:
             return functools.partial(nnx.jit(_apply), optimizer, module)
 
