@@ -117,9 +117,10 @@ def test_the_example_is_the_most_ordinary_however_short_the_others_are():
         seen("a.x", "it is: values", "dtype=float32", drawn=True),
         seen("a.x", "it is: values", "dtype=bool"),
         seen("a.x", "it is: values", "other=gpu"),
+        seen("a.x", "it is: values", "n=2", routes=("lazy", "clone.pickle")),
     ]
     [cause] = causes(sightings([*odd, plain]))
-    assert (cause.result, len(cause.members)) == (plain, 6)
+    assert (cause.result, len(cause.members)) == (plain, 7)
 
 
 def test_causes_are_ranked_by_level_and_then_by_how_ordinary_they_are():

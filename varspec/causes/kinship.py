@@ -18,6 +18,7 @@ from varspec.causes.triggers import (
     broken_routes,
     class_of,
     ever_named,
+    telling,
 )
 from varspec.results import ROUNDED, Finding
 
@@ -49,14 +50,6 @@ _SWEEPING = 10
 
 _VAGUE = ("values", ROUNDED, "absent", "accepted", "differs")
 _SAYS_NOTHING = ("True", "False", "None", "two objects")
-_EVERYDAY = {
-    *("array", "variable", "parameter", "module", "member", "branch", "sgd"),
-    *("read", "to_numpy", "storage", "shape", "dtype", "device", "array_device", "namespace"),
-    *("name_of", "is_lazy", "is_parameter", "requires_grad", "grad", "list_all"),
-    *("compute", "invoke", "forward", "backward", "gradients", "clear_grad", "apply_gradients"),
-    *("no_grad", "fill_array"),
-}
-"""The operations with which laws set up and look at whatever they are about."""
 _RAISED = re.compile(r"\b(raises \w+|refused|accidental \w+)$")
 _PARTICULAR = re.compile(r"\S*[=0-9'\"`(/]\S*")
 """A word of a message that may differ from call to call: a number, a name or a path."""
@@ -105,7 +98,7 @@ class _Symptom:
             "chapter": [result.clause.partition(".")[0]],
             "route": trigger.routes,
             "routes": [named] * bool(named),
-            "call": [r for r in always_called(found) if r.partition(".")[0] not in _EVERYDAY],
+            "call": telling(always_called(found)),
         }
         if words := _exception(finding):
             # A bare `AssertionError` could be anyone's.

@@ -20,6 +20,7 @@ BASICS = {
     "move.keeps": ("move",),
     "grad.probes": ("backward", "gradients"),
     "grad.cleared": ("clear_grad",),
+    "grad.clearing-restarts": ("clear_grad",),
     "load.stores": ("load",),
     "load.round-trip": ("restore",),
     "clone.keeps": ("clone",),
@@ -31,11 +32,19 @@ BASICS = {
 A route that fails one on the ordinary example is broken, which explains whatever calls it.
 """
 
+_EVERYDAY = {
+    *("array", "variable", "parameter", "module", "member", "branch", "sgd"),
+    *("read", "to_numpy", "storage", "shape", "dtype", "device", "array_device", "namespace"),
+    *("name_of", "is_lazy", "is_parameter", "requires_grad", "grad", "list_all"),
+    *("compute", "invoke", "forward", "backward", "gradients", "clear_grad", "apply_gradients"),
+    *("no_grad", "fill_array"),
+}
+"""The operations with which laws set up and look at whatever they are about."""
 _ODD_ARRAYS = {
     **dict.fromkeys(["1-d", "4-d", "fine", "large"], 1),
     **dict.fromkeys(["0-d", "size-1", "non-contiguous"], 2),
     **dict.fromkeys(["nan", "inf", "limits", "negative-zero"], 3),
-    "empty": 4,
+    "empty": 9,
 }
 """How far each class of array is from a plain matrix."""
 _COMMON_DTYPES = ("float64", "float16", "bfloat16", "int32", "int64")
@@ -59,7 +68,7 @@ class Trigger:
         return cls(
             arrays=classes if classes <= _ODD_ARRAYS.keys() else frozenset(),
             dtypes=frozenset() if "float32" in dtypes else dtypes,
-            routes=always_called(found) & ever_named(found),
+            routes=(always_called(found) & ever_named(found)) - _EVERYDAY,
         )
 
 
@@ -78,7 +87,7 @@ def rank(sighting: Sighting) -> tuple[object, ...]:
 
 
 def oddity(sighting: Sighting) -> int:
-    """0 for a plain float32 matrix on one device, and more for each step away from that."""
+    """0 for a plain float32 matrix, one device and one feature; more for each step from there."""
     result, finding = sighting
     name, dtype = class_of(finding), _dtype(result)
     steps = [
@@ -87,6 +96,7 @@ def oddity(sighting: Sighting) -> int:
         "other" in axes_of(result.case),
         BY in finding.example_class,
         2 * finding.drawn,
+        min(len(telling(finding.routes)[1:]), 2),
     ]
     return sum(steps)
 
@@ -97,6 +107,11 @@ def broken_routes(sighting: Sighting) -> set[str]:
     is_plain = finding.example_class == "ordinary" and _dtype(result) == "float32"
     operations = BASICS.get(result.clause, ()) if is_plain else ()
     return {route for route in finding.routes if route.partition(".")[0] in operations}
+
+
+def telling(routes: Iterable[str]) -> list[str]:
+    """Those that not every law calls."""
+    return [route for route in routes if route.partition(".")[0] not in _EVERYDAY]
 
 
 def class_of(finding: Finding) -> str:
@@ -123,9 +138,10 @@ def _named(result: Result, finding: Finding) -> frozenset[str]:
     """The routes that a case is about, as `write=data` and `step=write.data` are about one."""
     routes = {finding.example_class.partition(BY)[2]} - {""}
     for axis, value in axes_of(result.case).items():
-        if axis != "kind":
-            routes |= {value, f"{axis}.{value}"}.intersection(finding.routes)
-            routes |= {value} if re.fullmatch(r"[a-z_]+\.\w+", value) else set()
+        if (route := f"{axis}.{value}") in finding.routes:
+            routes.add(route)
+        elif axis != "kind" and (value in finding.routes or re.fullmatch(r"[a-z_]+\.\w+", value)):
+            routes.add(value)
     return frozenset(routes)
 
 
