@@ -607,3 +607,40 @@ class Mistakes(Variables):
             self, a: Variable, b: Variable, is_mistaken: bool
         ) -> None:
             a.copy().set_metadata({"ref": is_mistaken})
+
+        @since("1.1")
+        def guarded__features_of_a_convolution(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            # Each layer fits the next only if its parameters have the right shapes.
+            def run() -> Array:
+                options = {"rngs": nnx.Rngs(0), "kernel_init": nnx.initializers.zeros}
+                net = nnx.Sequential(
+                    nnx.Conv(4, 6, 3, feature_group_count=2, **options),
+                    nnx.ConvTranspose(6, 8, 3, transpose_kernel=True, **options),
+                    nnx.ConvTranspose(8, 10, 3, **options),
+                    nnx.LinearGeneral((5, 10), 7, axis=(1, 2), batch_axis={0: 2}, **options),
+                    nnx.LoRA(7, 2, 9, rngs=nnx.Rngs(0)),
+                    nnx.Embed(3, 9, rngs=nnx.Rngs(0)).attend,
+                )
+                return net(jax.numpy.ones((2, 5, 4 + is_mistaken))).reshape(2, 3)
+
+            traced(run)
+
+        @since("1.1")
+        def guarded__dtype_of_a_cache(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+            def run() -> Array:
+                sizes = {
+                    "qkv_features": 8,
+                    "out_features": 5,
+                    "num_kv_heads": 2,
+                    "in_kv_features": 3,
+                }
+                zeros = nnx.initializers.zeros
+                layer = nnx.MultiHeadAttention(
+                    4, 6, **sizes, dtype="bfloat16", kernel_init=zeros, rngs=nnx.Rngs(0)
+                )
+                layer.init_cache((7, 3), "float32" if is_mistaken else "bfloat16")
+                return layer(jax.numpy.ones((1, 6)), jax.numpy.ones((1, 3)), decode=True).reshape(5)
+
+            traced(run)
