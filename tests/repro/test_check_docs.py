@@ -13,6 +13,10 @@ RIGHT = [
     ("assert 1 == 2", "AssertionError"),
     ("raise ValueError('too long\\nby 3 items')", "ValueError: too long"),
     ("import os\n\nos.abort()", "Aborted"),
+    (
+        "class A:\n    def __del__(self): None.config\n    def __init__(self): {}[1]\nA()",
+        "KeyError: 1",
+    ),
 ]
 WRONG = [
     ("assert 1 == 2, [1, 3]", "AssertionError: [1, 2]"),

@@ -7,6 +7,7 @@ fail as the `text` block after it says.
 """
 
 import faulthandler
+import linecache
 import os
 import re
 import shutil
@@ -16,7 +17,7 @@ import tempfile
 from pathlib import Path
 from textwrap import indent
 
-from check_reproducers import preload, run
+from check_reproducers import FILE, preload, run
 
 ROOT = Path(__file__).resolve().parents[2]
 # gate.md comes early, because it makes the baseline that other pages use.
@@ -33,6 +34,7 @@ NARROW = {"varspec run": "--clause reinit", "pytest": "-q -k 'reinit or test_sup
 SCRIPT_AND_FAILURE = re.compile(
     r"^```python\n(.*?)^```\n(?:(?:(?!#|```)[^\n]*\n)*```text\n(.*?)^```)?", re.M | re.S
 )
+DESTRUCTOR_ERROR = re.compile(r"^Exception ignored.*\nTraceback.*\n(?: .*\n)*.*\n", re.M)
 
 
 def blocks(text, language):
@@ -117,12 +119,13 @@ def suits_environment(script):
 
 def failure_of(script):
     """The error that ends the script, as Python prints it, or the signal that kills it."""
+    linecache.cache[FILE] = (0, None, script.splitlines(True), FILE)  # A compiler may read it.
     end, output = run(script)
     if end == "death":
         return (re.findall(r"Fatal Python error: (.*)", output) or [end])[-1]
     if end == "no end" or end.startswith("exit "):
         return f"no error ({end})"
-    traceback = output.rpartition('Traceback (most recent call last):\n  File "')[2]
+    traceback = DESTRUCTOR_ERROR.sub("", output).rpartition(f'  File "{FILE}"')[2]
     return re.split(r"\n(?=\S)", traceback, maxsplit=1)[-1].strip()
 
 
