@@ -17,7 +17,7 @@ class Normalizing(keras.Layer):  # type: ignore[misc]
         self.child = child
 
     def call(self, batch: Array, training: bool = False) -> Array:
-        return self.child(batch)  # Keras hands `training` on.
+        return self.child(batch, training=training)
 
 
 def _averaging(batches: list[Array]) -> Module:
