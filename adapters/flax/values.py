@@ -34,6 +34,10 @@ class AsValues(Variables):
         return jnp.asarray(v, dtype)
 
     @since("1.1")
+    def convert__value(self, v: Variable) -> Opaque:
+        return v.value
+
+    @since("1.1")
     def convert__get_value(self, v: Variable) -> Opaque:
         return v.get_value()
 

@@ -16,7 +16,7 @@ from varspec import only
 from varspec.protocol.backend import Backend
 from varspec.testing import Unsupported
 from varspec.testing.execute import Executor, jobs
-from varspec.testing.pairing import relatives
+from varspec.testing.pairing import fits, relatives
 from varspec.testing.suite import all_laws
 from varspec.trace import Call
 
@@ -182,6 +182,14 @@ def test_routes_of_one_name_go_together_and_one_without_a_namesake_goes_with_the
         ("save.pickle", "restore.pickle"),
         ("save", "restore.again"),
     }
+
+
+def test_a_route_without_a_namesake_goes_with_a_first_route_that_has_no_name():
+    backend = Backend(TwoFormats(), DEVICES)
+    again = next(route for route in backend.routes["restore"] if route.name == "again")
+    assert [route.id for route in backend.routes["save"] if fits(backend, route, again)][:1] == [
+        "save"
+    ]
 
 
 def test_the_cost_is_the_sum_of_the_routes_and_not_their_product():

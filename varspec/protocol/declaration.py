@@ -27,7 +27,7 @@ LATE = "of an earlier result"
 class Gives(Enum):
     """The variable that an operation returns."""
 
-    NO_VALUE = "a variable that may have no value yet"
+    NO_VALUE = "a variable that may hold no array"
     CONVERTED = "the variable, or a new one through which its gradient may flow"
     DETACHED = "a new variable that may share its value"
     COPY = "an independent variable"

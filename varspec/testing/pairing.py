@@ -41,6 +41,6 @@ def fits(backend: Backend, route: Route, taken: Route) -> bool:
     ours, theirs = route.operation.name, taken.operation.name
     if route.name == taken.name or theirs not in relatives(ours):
         return True
-    if namesake(backend, route, theirs):
+    if route.name != "default" and namesake(backend, route, theirs):
         return False
     return taken is backend.routes[theirs][0] or not namesake(backend, taken, ours)

@@ -6,7 +6,7 @@ import operator
 from typing import Any, Protocol
 
 from varspec.protocol import arguments as plain
-from varspec.protocol.declaration import Declaration
+from varspec.protocol.declaration import Declaration, Gives
 from varspec.protocol.operations.types import Array, Context, Opaque, Variable
 
 
@@ -97,7 +97,7 @@ class Naming(Protocol):
     def display(self, v: Variable, /) -> str:
         """The variable as the framework's pretty-printer shows it, if that is not `repr`."""
 
-    @Declaration(changes="value")
+    @Declaration(changes="value", gives=Gives.NO_VALUE)
     def free_storage(self, v: Variable, /) -> Variable:
         """Delete or donate the variable's buffer, and leave the variable itself alone."""
 

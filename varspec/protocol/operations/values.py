@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Protocol
 
 from varspec.protocol import arguments as plain
-from varspec.protocol.declaration import Declaration
+from varspec.protocol.declaration import Declaration, Gives
 from varspec.protocol.operations.types import Array, Context, Function, Opaque, Values, Variable
 
 
@@ -27,7 +27,7 @@ class AsValues(Protocol):
     def read_through(self, array: Array, function: Function, /) -> Variable:
         """A variable with a hook or an overridden method, so that it reads as `function(array)`."""
 
-    @Declaration(valid=lambda fw: [1.5], result_name="v")
+    @Declaration(valid=lambda fw: [1.5], gives=Gives.NO_VALUE, result_name="v")
     def from_number(self, number: float, /) -> Variable:
         """A variable that holds the number. Pass it unconverted, if it may be stored so."""
 
