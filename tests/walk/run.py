@@ -18,11 +18,13 @@ import msgspec
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "corpus"))
 
 from claims import claims
+from pages import slimmed
 from releases import ROOT, Release, UnavailableError, add_options
 from walks import HERE, WALKS
 
 from varspec import gate
 from varspec.report import overview
+from varspec.report.outputs import write_output
 from varspec.report.reading import read_report
 from varspec.report.text import count
 
@@ -98,6 +100,11 @@ class Stop:
         if red := [change for change in self.changes_from(self.baseline) if change.red]:
             raise WalkError(f"{self.name} is still red after it was accepted: {red[0]}")
 
+    def for_the_page(self):
+        path = self.folder / "slim.json"
+        write_output("json", slimmed(self.report), path)
+        return path
+
     def endings(self, claimed):
         """By the key of each claim, how its reproducer ends on this release."""
         saved = self.folder / "endings.json"
@@ -153,7 +160,7 @@ def take(walk, args):
             counts["failed"] += 1
             old = None
         else:
-            runs.append(new.run)
+            runs.append(new.for_the_page())
             old = new
     if not (args.only or args.clause or counts["failed"]):
         args.pages.mkdir(parents=True, exist_ok=True)
