@@ -256,6 +256,8 @@ class AdapterInfo(Struct, frozen=True, kw_only=True):
     name: str
     ancestors: tuple[str, ...] | None = None
     """The adapters that it derives from, the nearest first. Null where they are not known."""
+    has_own_name: bool = False
+    """Whether the adapter sets `name`, which makes it a subject of its own."""
     framework_version: str = ""
     backend: str = ""
     """What the framework itself runs on, where that can vary, as Keras's `jax`."""
@@ -387,6 +389,11 @@ class ChangeKind(_Text):
     LOST = "lost"
     GAINED = "gained"
     EXPIRED = "expired"
+
+    @property
+    def shows_finding(self) -> bool:
+        """Whether a change's signature names a finding of this run, and not one that is gone."""
+        return self in (ChangeKind.NEW_FINDING, ChangeKind.CHANGED, ChangeKind.REVEALED)
 
 
 class Change(Struct, frozen=True, kw_only=True):

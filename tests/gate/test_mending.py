@@ -12,7 +12,8 @@ from varspec.adapters.reference import Reference
 from varspec.cli import _advice
 from varspec.errors import SetupError
 from varspec.gate import check_adapter, compare, load_baseline, update_baseline
-from varspec.protocol.lineage import ancestors
+from varspec.protocol.backend import Backend
+from varspec.protocol.lineage import ancestors, stands_for
 from varspec.results import Storage
 
 from .runs import case, run
@@ -47,6 +48,7 @@ def test_the_run_names_the_route_and_prints_the_subclass_that_mends_it(tmp_path)
     subclass = "\n".join(broken.stdout.splitlines()[-3:])
     (tmp_path / "varspec_adapter.py").write_text(subclass)
     mended = varspec(tmp_path, "varspec_adapter.py", "--update-baseline", before=REMOVAL)
+    assert mended.stdout.startswith("reference ")
     assert mended.returncode == 0, mended.stdout + mended.stderr
     assert re.search(r"accepted .*\d+ lost", mended.stdout)
     baseline = load_baseline(tmp_path / "varspec.toml")
@@ -77,10 +79,22 @@ def test_the_parts_of_a_bundled_adapter_are_no_ancestors():
     assert (ancestors(Reference()), ancestors(Further())) == ((), ("my-own", "reference"))
 
 
+def test_a_subclass_that_sets_a_name_stands_only_for_itself():
+    class Mended(Reference):
+        pass
+
+    class Derived(Reference):
+        name = "my-own"
+
+    assert stands_for(Backend(Mended()).info()) == ["mended", "reference"]
+    assert stands_for(Backend(Derived()).info()) == ["my-own"]
+
+
 @pytest.mark.parametrize(
     "stranger",
     [
         {"name": "mine", "ancestors": ("flax",)},
+        {"name": "mine", "ancestors": ("torch",), "has_own_name": True},
         {"name": "torchao", "ancestors": ("torch",)},
         {"name": "mine", "ancestors": ("torchao", "torch")},
         {"name": "int8", "ancestors": ("torch",), "storage": Storage(lossy=True)},

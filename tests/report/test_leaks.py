@@ -113,7 +113,9 @@ def test_ordinary_text_stays(message, monkeypatch):
 def test_what_a_baseline_goes_by_is_never_altered(reread, monkeypatch):
     monkeypatch.setenv("DEVICE", "privateuseone:0")
     monkeypatch.setenv("LABEL", "it holds: values")
+    monkeypatch.setenv("FRAMEWORK", "parent_framework")
     info = AdapterInfo(name="toy", devices=("privateuseone:0",), location="/home/ann/toy")
+    info = structs.replace(info, ancestors=("parent_framework",))
     found = finding(reproducer="toy.put('privateuseone:0')\n")
     run = reread(report(failure(STORES, "device=privateuseone:0", found), adapter=info))
     [result] = run.results

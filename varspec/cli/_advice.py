@@ -21,8 +21,8 @@ def mending(report: Report, name: str) -> list[str]:
         "If that API has gone for good, save this as varspec_adapter.py, and run it in place of "
         f"{name}. It uses the same baseline:",
         "",
-        f"from {catalogue.PACKAGE}.{name} import {parent}",
-        f"class Mended({parent}):",
+        f"from {catalogue.PACKAGE}.{name} import {parent} as Bundled",
+        f"class {parent}(Bundled):",  # Reports and histories go by the class's name.
         *(f"    {line}" for line in _body(routes, report.adapter)),
     ]
 

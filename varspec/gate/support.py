@@ -41,9 +41,12 @@ def check_adapter(baseline: Baseline, info: AdapterInfo) -> None:
     # A subclass that stores values in its own way mends nothing: it is another subject.
     stores_alike = all(runner.storage == info.storage for runner in baseline.runners)
     if baseline.adapter not in (stands_for(info) if stores_alike else [info.name]):
+        may_mend = stores_alike and info.has_own_name and baseline.adapter in (info.ancestors or ())
         raise SetupError(
             f"{baseline.path}:{baseline.adapter_line}: this baseline is for {baseline.adapter!r}, "
             f"and the run is of {info.name!r}: give each adapter a file of its own"
+            + f", or drop its `name` if it only mends {baseline.adapter}"
+            * may_mend
         )
 
 

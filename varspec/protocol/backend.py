@@ -38,7 +38,9 @@ class Backend:
     ) -> None:
         self.adapter = adapter
         self.name = adapter.name or type(adapter).__name__.lower()
-        self._ancestors = ancestors(adapter)
+        self._identity = AdapterInfo(
+            name=self.name, ancestors=ancestors(adapter), has_own_name=bool(adapter.name)
+        )
         if adapter.protocol_version > PROTOCOL_VERSION:
             raise SetupError(
                 f"{self.name} is written for protocol {adapter.protocol_version}, and this varspec "
@@ -134,9 +136,8 @@ class Backend:
         routes = {route.id: route.info for routes in self.routes.values() for route in routes}
         file = self._framework_file()
         commit, is_dirty = revision(file)
-        return AdapterInfo(
-            name=self.name,
-            ancestors=self._ancestors,
+        return msgspec.structs.replace(
+            self._identity,
             framework_version=str(self.adapter.framework_version),
             backend=str(self.adapter.backend),
             location=file and str(Path(file).parent),
@@ -219,7 +220,7 @@ class Backend:
 
     def _framework_file(self) -> str:
         """Where the package named like the adapter lies: a checkout, or a release by mistake?"""
-        names = stands_for(AdapterInfo(name=self.name, ancestors=self._ancestors))
+        names = reversed(stands_for(self._identity))  # A subclass's name may be its own module's.
         module = next((sys.modules[name] for name in names if name in sys.modules), None)
         file = getattr(module, "__file__", None) if inspect.ismodule(module) else None
         return str(file or "")

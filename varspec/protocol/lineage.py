@@ -16,15 +16,20 @@ def ancestors(adapter: Adapter) -> tuple[str, ...]:
 def stands_for(info: AdapterInfo) -> list[str]:
     """The adapters whose baselines it may use: itself, and its parents up to a bundled one.
 
-    A subclass that mends a route is still about its parent's framework. A bundled adapter is about
-    a subject of its own, whatever it derives from.
+    A subclass that mends a route is still about its parent's framework. One that is bundled or sets
+    `name` is about a subject of its own, whatever it derives from.
     """
     names = []
     for name in (info.name, *(info.ancestors or ())):
         names.append(name)
-        if catalogue.is_bundled(name):
+        if info.has_own_name or catalogue.is_bundled(name):
             break
     return names
+
+
+def are_alike(one: AdapterInfo, other: AdapterInfo) -> bool:
+    """Whether runs of the two are about one subject."""
+    return one.name in stands_for(other) or other.name in stands_for(one)
 
 
 def _name(adapter: type[Adapter]) -> str:

@@ -25,7 +25,7 @@ _KEPT = frozenset(
     {
         *("signature", "clause", "case", "choice", "level", "verdict", "kind", "status"),
         *("name", "backend", "devices", "found_devices", "device_kinds", "dtypes", "routes"),
-        *("clauses", "spec_version", "started", "environment", "commit"),
+        *("clauses", "spec_version", "started", "environment", "commit", "ancestors"),
         *("blocked", "left_out", "since", "before", "route_details", "devices_like"),
     }
 )
