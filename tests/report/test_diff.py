@@ -1,9 +1,13 @@
+import io
+
 import pytest
 from msgspec.structs import replace
+from rich.console import Console
 
 from varspec import gate
 from varspec.errors import SetupError
 from varspec.report.diff import Diff
+from varspec.report.terminal import print_diff
 from varspec.results import Known, Profile, Run, Verdict
 
 from .builders import SHAPE, STORES, TIES, failure, finding, report, result
@@ -63,6 +67,32 @@ def test_a_case_that_only_the_new_run_has_is_no_regression():
     assert diff.exit_status == 0
 
 
+@pytest.mark.parametrize(
+    ("found", "status"),
+    [
+        (finding(routes=("variable", "shape")), 1),
+        (finding(kind="ordinary by shape", routes=("variable", "shape")), 0),
+    ],
+)
+def test_a_gained_route_excuses_only_the_examples_that_it_adds(found, status):
+    old = report(PASS)
+    richer = replace(old.adapter, routes=(*old.adapter.routes, "shape"))
+    diff = compare(old, report(failure(STORES, "default", found, examples=5), adapter=richer))
+    assert ([c.kind for c in diff.changes], diff.exit_status) == (["gained", "revealed"], status)
+    console = Console(file=io.StringIO(), width=200)
+    print_diff(diff, "", console)
+    last = console.file.getvalue().splitlines()[-1]
+    assert last.startswith(["PASSED: no regression", "FAILED: 1 possible regression;"][status])
+
+
+@pytest.mark.parametrize(("old", "status"), [(PASS, 1), (FAIL, 0)])
+def test_a_finding_may_be_a_regression_though_its_case_has_been_split(old, status):
+    halves = result(STORES, "kind=parameter"), failure(STORES, "kind=variable")
+    whole = replace(report().adapter, shapes=())
+    diff = compare(report(old, adapter=whole), report(*halves, adapter=whole))
+    assert [(c.kind, c.red) for c in diff.changes] == [("revealed", bool(status))]
+
+
 def test_a_case_that_is_gone_is_a_regression_unless_the_user_left_it_out():
     old = report(PASS, result(TIES, examples=1))
     assert compare(old, report(PASS)).exit_status == 1
@@ -96,6 +126,8 @@ def test_no_regression_is_not_claimed_without_evidence():
     assert compare(report(PASS), report(PASS, complete=False)).exit_status == 3
     assert compare(report(PASS), report(result(TIES), clauses=(TIES,))).exit_status == 3
     assert compare(report(PASS), report(FAIL, complete=False)).exit_status == 1
+    stopped = report(FAIL, run=Run(started="", subset="the cases that ran until it was red"))
+    assert compare(report(FAIL, result(TIES)), stopped).exit_status == 3
 
 
 def test_two_frameworks_are_not_diffed():

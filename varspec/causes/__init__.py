@@ -13,13 +13,18 @@ from varspec.results import Finding, Known, Level, Result
 __all__ = [
     "GRAVITY",
     "Cause",
+    "Key",
     "Sighting",
     "Trigger",
     "axes_of",
     "causes",
+    "key_of",
     "rank",
     "sightings",
 ]
+
+Key = tuple[str, str, str]
+"""A finding's clause, case and signature."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,11 @@ class Cause:
 
 def sightings(results: Iterable[Result]) -> list[Sighting]:
     return [(result, finding) for result in results for finding in result.breaches]
+
+
+def key_of(sighting: Sighting) -> Key:
+    result, finding = sighting
+    return result.clause, result.case, finding.signature
 
 
 def causes(found: Iterable[Sighting], *, are_new: bool = False) -> list[Cause]:

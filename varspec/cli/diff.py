@@ -19,8 +19,8 @@ from varspec.cli._outputs import PATH, CommandWithOutputs, Outputs
 def command(context: click.Context, /, old: Path, new: Path, **paths: Path | None) -> None:
     """Show what was broken, mended, changed and chosen differently between two runs.
 
-    Exit status: 1 if there is a regression; else 3 if a run is incomplete or they share no case;
-    else 0.
+    Exit status: 1 if there is or may be a regression; else 3 if a run is incomplete or they share
+    no case; else 0.
     """
     outputs = Outputs(paths, dict.fromkeys((old, new), "a report to read"), of_diff=True)
     outputs.delete_stale()

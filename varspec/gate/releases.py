@@ -10,14 +10,16 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from varspec.causes import axes_of
 from varspec.errors import SetupError
 from varspec.gate.baseline import Baseline, Claim, Entry, Hole, Runner, Sign
 from varspec.gate.fates import revealed
 from varspec.gate.judging import judge
 from varspec.gate.patterns import EVERY, ID, Pattern, word
 from varspec.gate.pinning import as_of, was_corrected
-from varspec.protocol.lineage import stands_for
+from varspec.protocol.lineage import are_alike
 from varspec.results import (
+    BY,
     Change,
     ChangeKind,
     Finding,
@@ -32,13 +34,15 @@ from varspec.versions import oldest
 
 _Fact = TypeVar("_Fact")
 _Cases = Mapping[tuple[str, str], Result]
-_OF_A_FINDING = (ChangeKind.NEW_FINDING, ChangeKind.CHANGED, ChangeKind.REVEALED)
+_BEFORE_ANY_EXPIRY = date.min
 
 
 def compare(old: Report, new: Report) -> list[Change]:
-    """The red changes are regressions: unlike a gate, nobody has to accept a fix or a choice."""
-    pairs = (old.adapter, new.adapter), (new.adapter, old.adapter)
-    if not any(one.name in stands_for(other) for one, other in pairs):
+    """The red changes are regressions: unlike a gate, nobody has to accept a fix or a choice.
+
+    A red one that is `revealed` may be a regression, and the two runs cannot tell.
+    """
+    if not are_alike(old.adapter, new.adapter):
         raise SetupError(
             f"the reports are of different adapters, {old.adapter.name} and "
             f"{new.adapter.name}; `varspec report A.json B.json --html FILE` compares frameworks"
@@ -49,18 +53,16 @@ def compare(old: Report, new: Report) -> list[Change]:
     pinned = filter(None, (as_of(result, pin) for result in old.results))
     before = {(r.clause, r.case): r for r in pinned if r.verdict is not Verdict.ERROR}
     baseline = as_baseline(old, before.values(), pin)
-    gate = judge(
-        new, baseline, allow_fixed=True, accept="", today=date.min
-    ).gate  # No entry expires.
+    gate = judge(new, baseline, allow_fixed=True, accept="", today=_BEFORE_ANY_EXPIRY).gate
     assert gate is not None
-    same_draws = _have_same_draws(old.run, new.run)
     ran = {(result.clause, result.case): result for result in new.results}
+    gone = [result for at, result in before.items() if at not in ran and new.run.has_every_case]
     changes = []
     for change in gate.changes:
         was = before.get((change.clause, change.case))
-        if change.kind in _OF_A_FINDING and change.signature:
+        if change.kind.shows_finding and change.signature:
             now = ran[change.clause, change.case]
-            changes.append(_weighed(change, was, now, same_draws=same_draws))
+            changes.append(_weighed(change, was or _split_from(change, gone), now, old, new.run))
         elif was is not None or (change.clause, change.case) not in ran:
             changes.append(replace(change, red=change.red and change.kind is not ChangeKind.CHOICE))
     if old.adapter.shapes is None and not any(c.kind is ChangeKind.LOST for c in changes):
@@ -100,29 +102,40 @@ def _by_case(facts: Iterable[tuple[Result, _Fact]]) -> dict[str, dict[_Fact, fro
     }
 
 
-def _weighed(change: Change, old: Result | None, new: Result, *, same_draws: bool) -> Change:
-    """A finding is a regression only if the old run looked for it, and so was without it."""
-    findings = {finding.signature: finding for finding in new.breaches}
+def _weighed(change: Change, was: Result | None, now: Result, old: Report, run: Run) -> Change:
+    """A finding is no regression if the old run cannot have had it. `run` is the new one's."""
+    findings = {finding.signature: finding for finding in now.breaches}
     finding = findings[change.signature]
     sign = Sign(finding.symptom, word(finding.example_class))
-    why = _why_unsought(finding, sign, old, same_draws=same_draws)
+    why = _why_unsought(finding, sign, was, old, run)
     if change.kind is ChangeKind.NEW_FINDING and why:
-        return revealed(new, finding, why, red=False)
+        return revealed(now, finding, why, red=False)
+    if change.kind is ChangeKind.NEW_FINDING and was and was.case != now.case:
+        return revealed(now, finding, "its case has been split", red=True)
     gone = (Sign.parse(each) for each in change.before if each not in findings)
     got_further = not finding.is_fatal and any(s.ends_example and s.may_hide(sign) for s in gone)
-    is_news = not (why or got_further or change.kind is ChangeKind.REVEALED)
-    return replace(change, red=change.red and is_news)
+    return replace(change, red=change.red and not (why or got_further))
 
 
-def _why_unsought(finding: Finding, sign: Sign, old: Result | None, *, same_draws: bool) -> str:
+def _why_unsought(finding: Finding, sign: Sign, was: Result | None, old: Report, run: Run) -> str:
     """What only a saved run can tell, and no baseline."""
-    if old is None or not (old.verdict in (Verdict.PASS, Verdict.FAIL) or old.examples):
+    if was is None or not (was.verdict in (Verdict.PASS, Verdict.FAIL) or was.examples):
         return "the case did not run"
     if finding.known is not None and finding.known.status == "flaky":
         return "it comes and goes"
-    if finding.drawn and not same_draws:
+    if finding.drawn and not _have_same_draws(old.run, run):
         return "its example was not drawn"
-    return "its examples did not run" if sign.is_left_out(old) else ""
+    is_by_new_route = sign.example_class.partition(BY)[2] not in ("", *old.adapter.routes)
+    return "its examples did not run" if is_by_new_route or sign.is_left_out(was) else ""
+
+
+def _split_from(change: Change, gone: Iterable[Result]) -> Result | None:
+    """The old case of which a further axis has made this one, unless it had the finding too."""
+    axes = axes_of(change.case).items()
+    for was in gone:
+        if was.clause == change.clause and axes_of(was.case).items() < axes:
+            return None if change.signature in (f.signature for f in was.breaches) else was
+    return None
 
 
 def _have_same_draws(old: Run, new: Run) -> bool:

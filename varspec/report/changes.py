@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from varspec.causes import GRAVITY, Sighting, sightings
+from varspec.causes import GRAVITY, Key, Sighting, key_of, sightings
 from varspec.report.breaches import Breach, Facts, breaches
 from varspec.report.scores import Outcome
 from varspec.report.text import count, some
@@ -25,9 +25,6 @@ LABELS = {
     ChangeKind.GAINED: "gained",
 }
 """The worst kind first."""
-_OF_A_FINDING = (ChangeKind.NEW_FINDING, ChangeKind.CHANGED, ChangeKind.REVEALED)
-
-_Key = tuple[str, str, str]
 
 
 @dataclass(frozen=True)
@@ -100,12 +97,12 @@ class Folded:
 
 
 def fold(changes: Iterable[Change], outcomes: Sequence[Outcome]) -> Folded:
-    found = {_key(s): s for outcome in outcomes for s in sightings(outcome.breaches)}
-    changed: dict[_Key, Change] = {}
+    found = {key_of(s): s for outcome in outcomes for s in sightings(outcome.breaches)}
+    changed: dict[Key, Change] = {}
     offers, rest = [], []
     for change in sorted(changes, key=lambda change: not change.red):
         key = (change.clause, change.case, change.signature)
-        if change.kind in _OF_A_FINDING and key in found:
+        if change.kind.shows_finding and key in found:
             changed.setdefault(key, change)
         elif change.kind in (ChangeKind.LOST, ChangeKind.GAINED) and not change.clause:
             offers.append(change)
@@ -123,7 +120,7 @@ def fold(changes: Iterable[Change], outcomes: Sequence[Outcome]) -> Folded:
 
 
 def _regressions(
-    changed: Mapping[_Key, Change], found: Mapping[_Key, Sighting], outcomes: Sequence[Outcome]
+    changed: Mapping[Key, Change], found: Mapping[Key, Sighting], outcomes: Sequence[Outcome]
 ) -> Iterator[Regression]:
     """One bug can break some cases and alter how others fail. What was revealed is older.
 
@@ -137,7 +134,7 @@ def _regressions(
         for breach in sorted(
             grouped, key=lambda b: (GRAVITY[b.cause.level], -len(b.cause.clauses))
         ):
-            changes = tuple(changed[_key(member)] for member in breach.cause.members)
+            changes = tuple(changed[key_of(member)] for member in breach.cause.members)
             yield Regression(breach.cause, breach.outcomes, changes)
 
 
@@ -193,8 +190,3 @@ def _extent(changes: Sequence[Change]) -> str:
 
 def _symptom(signature: str) -> str:
     return signature.rpartition(" [")[0]
-
-
-def _key(sighting: Sighting) -> _Key:
-    result, finding = sighting
-    return result.clause, result.case, finding.signature

@@ -15,7 +15,7 @@ class Diff:
     old: Report
     new: Report
     changes: list[Change]
-    """The red ones are regressions."""
+    """The red ones are regressions, or may be if they are `revealed`."""
 
     @cached_property
     def old_cases(self) -> _Cases:
@@ -36,6 +36,8 @@ class Diff:
         for age, report in (("old", self.old), ("new", self.new)):
             if not report.complete:
                 return f"the {age} run is incomplete: {report.incomplete_reason}"
+            if report.run.subset:
+                return f"the {age} run has only {report.run.subset}"
         return "" if self.compared else "the runs have no case in common"
 
     @property

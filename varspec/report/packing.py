@@ -8,7 +8,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from varspec.causes import Cause, causes, sightings
+from varspec.causes import Cause, Key, causes, key_of, sightings
 from varspec.report import axes
 from varspec.report.breaches import Symptom, facts, origin, symptoms
 from varspec.report.inline import plain, web_link
@@ -19,10 +19,6 @@ from varspec.report.text import one_line, printable
 from varspec.results import Change, ChangeKind, Finding, Result
 
 Data = dict[str, object]
-Key = tuple[str, str, str]
-"""A finding's clause, case and signature."""
-
-_OF_A_FINDING = (ChangeKind.NEW_FINDING, ChangeKind.CHANGED, ChangeKind.REVEALED)
 
 
 def pack(column: Column, rows: Sequence[Row]) -> str:
@@ -35,10 +31,10 @@ def pack(column: Column, rows: Sequence[Row]) -> str:
     changes = column.report.gate.changes if column.report.gate else ()
     others = [change for change in changes if change.kind is not ChangeKind.NEW_FINDING]
     found = sightings(result for outcome in column.outcomes for result in outcome.breaches)
-    reported = {(c.clause, c.case, c.signature) for c in changes if c.kind in _OF_A_FINDING}
-    new = reported.intersection(_key(result, f) for result, f in found if not f.known)
-    news = [sighting for sighting in found if _key(*sighting) in new]
-    rest = [sighting for sighting in found if _key(*sighting) not in new]
+    reported = {(c.clause, c.case, c.signature) for c in changes if c.kind.shows_finding}
+    new = reported.intersection(key_of((result, f)) for result, f in found if not f.known)
+    news = [sighting for sighting in found if key_of(sighting) in new]
+    rest = [sighting for sighting in found if key_of(sighting) not in new]
     data = {
         "clauses": {
             one_line(o.clause.id): _clause(o, wording[o.clause.id], new, others)
@@ -50,16 +46,12 @@ def pack(column: Column, rows: Sequence[Row]) -> str:
     return base64.b64encode(gzip.compress(encode(data, indent=-1), mtime=0)).decode()
 
 
-def _key(result: Result, finding: Finding) -> Key:
-    return result.clause, result.case, finding.signature
-
-
 def _clause(outcome: Outcome, shown_text: str, new: set[Key], changes: Sequence[Change]) -> Data:
     clause = outcome.clause
     ran = [result.case for result in outcome.ran]
     found = sorted(
         symptoms(sightings(outcome.breaches)),
-        key=lambda symptom: new.isdisjoint(_key(*sighting) for sighting in symptom.sightings),
+        key=lambda symptom: new.isdisjoint(key_of(sighting) for sighting in symptom.sightings),
     )
     return {
         "wording": "" if clause.text == shown_text else one_line(plain(clause.text)),
@@ -90,11 +82,11 @@ def _extent(cases: Collection[str], among: Collection[str]) -> Data:
 
 
 def _symptom(symptom: Symptom, ran: Collection[str], new: set[Key]) -> Data:
-    members = sorted(symptom.sightings, key=lambda sighting: _key(*sighting) not in new)
+    members = sorted(symptom.sightings, key=lambda sighting: key_of(sighting) not in new)
     return {
         "name": one_line(symptom.finding.summary),
         **_extent(symptom.cases, ran),
-        "findings": [_finding(r, f, _key(r, f) in new) for r, f in members],
+        "findings": [_finding(r, f, key_of((r, f)) in new) for r, f in members],
     }
 
 
@@ -115,7 +107,7 @@ def _finding(result: Result, finding: Finding, new: bool) -> Data:
 
 def _cause(cause: Cause) -> Data:
     """It points to its example, which its clause holds. The id outlives a change of order."""
-    example = [one_line(part) for part in _key(cause.result, cause.finding)]
+    example = [one_line(part) for part in key_of(cause.members[0])]
     return {
         "id": hashlib.sha256(" ".join(example).encode()).hexdigest()[:6],
         "title": one_line(cause.title),

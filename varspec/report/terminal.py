@@ -8,14 +8,14 @@ from rich.console import Console
 
 from varspec.report import axes, entries, overview
 from varspec.report.breaches import breaches
-from varspec.report.changes import fold
+from varspec.report.changes import Folded, fold
 from varspec.report.compliance import compliance
 from varspec.report.describe import describe_result
 from varspec.report.diff import Diff
 from varspec.report.scores import Outcome, outcomes, scores
 from varspec.report.screen import STYLES, Screen, prose
 from varspec.report.text import count, one_line, some
-from varspec.results import Clause, Level, Report
+from varspec.results import ChangeKind, Clause, Level, Report
 
 __all__ = ["describe_result", "print_clause", "print_diff", "print_summary"]
 
@@ -75,11 +75,18 @@ def print_diff(diff: Diff, summary: str, console: Console) -> None:
     if diff.doubt:
         screen.line(("INCOMPLETE", STYLES["INCOMPLETE"]), f": {diff.doubt}", hang=2)
     if diff.exit_status == 1:
-        screen.line(
-            ("FAILED", STYLES["FAILED"]), f": {count(folded.number(red=True), 'regression')}"
-        )
+        screen.line(("FAILED", STYLES["FAILED"]), f": {_regressions(folded)}", hang=2)
     elif not diff.doubt:
         screen.line(("PASSED", STYLES["PASSED"]), ": no regression")
+
+
+def _regressions(folded: Folded) -> str:
+    possible = sum(
+        each.red and each.changes[0].kind is ChangeKind.REVEALED for each in folded.regressions
+    )
+    numbers = {"regression": folded.number(red=True) - possible, "possible regression": possible}
+    told = " and ".join(count(number, noun) for noun, number in numbers.items() if number)
+    return told + "; to tell, run the reproducer on the old release" * bool(possible)
 
 
 def _header(screen: Screen, report: Report) -> None:

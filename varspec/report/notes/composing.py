@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from varspec.causes import Cause, Sighting, rank, sightings
+from varspec.causes import Cause, Sighting, key_of, rank, sightings
 from varspec.report import axes, overview
 from varspec.report.breaches import breaches, evidence
 from varspec.report.changes import Note, fold
@@ -26,14 +26,13 @@ from varspec.report.scores import outcomes
 from varspec.report.text import count
 from varspec.results import Change, ChangeKind, Clause, Report
 
-_OF_A_FINDING = (ChangeKind.NEW_FINDING, ChangeKind.FIXED, ChangeKind.CHANGED, ChangeKind.REVEALED)
-
 
 def compose(diff: Diff) -> Notes:
     told: dict[ChangeKind, list[Change]] = defaultdict(list)
     rest: list[Change] = []
     for change in diff.changes:
-        has_finding = change.kind in _OF_A_FINDING and sightings_of(diff, change)
+        names_finding = change.kind.shows_finding or change.kind is ChangeKind.FIXED
+        has_finding = names_finding and sightings_of(diff, change)
         is_told = has_finding or change.kind is ChangeKind.CHOICE
         (told[change.kind] if is_told else rest).append(change)
     folded = fold(rest, ())
@@ -72,12 +71,12 @@ def _side(report: Report) -> Side:
 
 def _items(diff: Diff, changes: Iterable[Change], source: Report) -> Iterator[Item]:
     """`source` is the run that has the changes' findings."""
-    by_key = {_key(s): (s, change) for change in changes for s in sightings_of(diff, change)}
+    by_key = {key_of(s): (s, change) for change in changes for s in sightings_of(diff, change)}
     found = [sighting for sighting, _ in by_key.values()]
     are_new = all(change.kind is ChangeKind.NEW_FINDING for _, change in by_key.values())
     for breach in breaches(outcomes(source), found, are_new=are_new):
         cause = breach.cause
-        own = [by_key[_key(member)][1] for member in cause.members]
+        own = [by_key[key_of(member)][1] for member in cause.members]
         before = min(sightings_before(diff, own[0]), key=rank, default=None)
         yield Item(
             title=cause.title,
@@ -93,7 +92,8 @@ def _items(diff: Diff, changes: Iterable[Change], source: Report) -> Iterator[It
 
 def _qualification(diff: Diff, cause: Cause, change: Change) -> str:
     if change.kind is ChangeKind.REVEALED:
-        return change.message.removeprefix(cause.finding.message).strip(" ()")
+        why = change.message.removeprefix(cause.finding.message).strip(" ()")
+        return why + "; the case ran before without it, so it may be a regression" * change.red
     if change.kind is ChangeKind.FIXED and (cases := _cases_alike(cause, diff.new)):
         return f"the same check still fails in {count(cases, 'case')}"
     if change.kind is ChangeKind.NEW_FINDING and (cases := _cases_alike(cause, diff.old)):
@@ -156,8 +156,3 @@ def _share(cases: Sequence[str], ran: Sequence[str]) -> str:
 
 def _remark(note: Note) -> Remark:
     return Remark(kind=note.kind, message=note.message, extent=note.extent, is_regression=note.red)
-
-
-def _key(sighting: Sighting) -> tuple[str, str, str]:
-    result, finding = sighting
-    return result.clause, result.case, finding.signature
