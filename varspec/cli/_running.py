@@ -17,7 +17,8 @@ from varspec.cli._streams import say
 from varspec.errors import SetupError
 from varspec.redaction import Redactor
 from varspec.report.cleaning import Cleaner, clean
-from varspec.results import Change, Gate, Report, Result, Verdict
+from varspec.report.reading import read_report
+from varspec.results import AdapterInfo, Change, Gate, Report, Result, Verdict
 from varspec.runner import session
 from varspec.runner.gateway_specs import LOCAL
 from varspec.runner.plan import Loaded
@@ -31,8 +32,11 @@ def execute(options: Options, outputs: Outputs) -> int:
     """The exit status."""
     options.check()
     plan = options.plan  # The commands that the run prints are those of `options.plan`.
+    rerun_of = None
     if options.rerun:
-        plan = _rerun.narrowed(plan, options.rerun, has_baseline=options.baseline is not None)
+        saved, has_baseline = read_report(options.rerun), options.baseline is not None
+        plan = _rerun.narrowed(plan, saved, options.rerun, has_baseline=has_baseline)
+        rerun_of = saved.adapter
     clauses = select(plan.clauses)
     outputs.check()
     # With --extends, the file may still name a parent that has moved.
@@ -41,7 +45,7 @@ def execute(options: Options, outputs: Outputs) -> int:
     gateways = options.gateways(clauses)
     with progress(plan.adapter, in_process=not gateways) as display:
         judging = replace(options, plan=plan)
-        state = RunState(_Observer(display, judging, baseline, parent))
+        state = RunState(_Observer(display, judging, baseline, parent, rerun_of))
         run = clean(session.run(plan, state, gateways, options.cache), options.arguments)
     report = _judged(run, state, baseline, options)
     if options.against:
@@ -80,6 +84,10 @@ class _Observer:
     baseline: Baseline | None = None
     parent: Baseline | None = None
     """The baseline that --extends names."""
+    rerun_of: AdapterInfo | None = None
+    """The adapter of the run that --rerun names."""
+    _with_losses: frozenset[str] = frozenset()
+    """The clauses that a loss turns red whatever their cases do. An empty id stands for all."""
 
     @property
     def updates_baseline(self) -> bool:
@@ -87,15 +95,20 @@ class _Observer:
 
     def begin(self, loaded: Loaded, cases: int, seeds: range) -> None:
         info = Cleaner(loaded.adapter, self.options.arguments)(loaded.adapter)
+        if self.rerun_of is not None:
+            _rerun.check_subject(self.rerun_of, info)
         if self.parent is not None:
             from varspec.gate import check_parent
 
             check_parent(self.parent, info)
         if self.baseline is not None:
-            from varspec.gate import check_adapter, check_devices
+            from varspec.gate import check_adapter, check_devices, judge_support
 
             check_adapter(self.baseline, info)
             check_devices(self.baseline, info, loaded.environment)
+            if self.options.fail_fast:
+                changes = judge_support(self.baseline, info, loaded.environment)
+                self._with_losses = frozenset(change.clause for change in changes if change.red)
         name = f"{info.name} {info.framework_version}".strip()
         suffix = f", with {_search_notes.name(seeds)}" if seeds else ""
         self.display.begin(f"{name} on {', '.join(info.devices)}{suffix}", cases)
@@ -110,7 +123,7 @@ class _Observer:
             return True
         if self.baseline is None:
             return result.fails_run(strict=self.options.plan.strict)
-        return bool(self._red_changes(result, loaded))
+        return bool(self._with_losses & {"", result.clause} or self._red_changes(result, loaded))
 
     def expects(self, crash: Result, loaded: Loaded) -> bool:
         if self.baseline is None:

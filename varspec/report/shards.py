@@ -115,6 +115,7 @@ def _merge(shards: Sequence[_Shard]) -> Report:
         reports[0].run,
         shard=None,
         cut_short=max(report.run.cut_short for report in reports),
+        subset=max(report.run.subset for report in reports),
         started=min(report.run.started for report in reports),
         seconds=round(sum(report.run.seconds for report in reports), 3),
     )

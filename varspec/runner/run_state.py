@@ -114,11 +114,9 @@ class RunState:
             self.drawn[result.clause] += result.examples
         self.observer.advance(result)
         if self.loaded and not self.all_reported and self.observer.ends_run(result, self.loaded):
-            self.has_failed_fast, self.cases = (
-                True,
-                [c for c in self.cases or () if c in self.totals],
-            )
-            self.stop("a case is red")
+            self.has_failed_fast = True
+            self.cases = [case for case in self.cases or () if case in self.totals]
+            self.stop("the run is red")
 
     def refuse(self, message: str) -> NoReturn:
         """End the session: as a mistake in the set-up, or as incomplete if cases have run."""

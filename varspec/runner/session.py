@@ -81,7 +81,7 @@ def _has_died(result: Result) -> bool:
 
 def _subset(plan: Plan, state: RunState) -> str:
     if state.has_failed_fast:
-        return "the cases up to the first red one"
+        return "the cases that ran until it was red"
     return "the cases that were red before" if plan.cases else ""
 
 
