@@ -58,8 +58,9 @@ runs:
       uses: actions/cache@v4
       with:
         path: ${{ runner.temp }}/varspec-cache
-        key: varspec-${{ runner.os }}-${{ inputs.adapter }}-${{ github.run_id }}
-        restore-keys: varspec-${{ runner.os }}-${{ inputs.adapter }}-
+        # Only the first job to end could save under a key that the jobs of a matrix share.
+        key: varspec-${{ runner.os }}-${{ inputs.adapter }}-${{ github.job }}-${{ strategy.job-index }}-${{ github.run_id }}
+        restore-keys: varspec-${{ runner.os }}-${{ inputs.adapter }}-${{ github.job }}-${{ strategy.job-index }}-
 
     - id: gate
       name: Run the gate
