@@ -55,6 +55,7 @@ def test_the_shards_of_several_runners_are_told_apart(path, accept):
 REFUSED = {
     "incomplete": run(complete=False),
     "cut short (a quarantine": run(cut_short="a quarantine hid cases"),
+    "`started` is no date": run(day="yesterday", devices=("cpu", "cuda:0")),
     "a file of its own": run(name="other"),
     "the varspec that made it": run(spec="1.0"),
     "covers the device cuda:0": run(case(A, VALUES)),

@@ -46,6 +46,7 @@ BAD = {
     "truncated": (GOOD[: len(GOOD) // 2], "is truncated"),
     "xml": (b"<testsuites/>", "not a varspec report"),
     "binary": (bytes(range(255, 0, -1)), "not a varspec report"),
+    "utf-16": (codecs.BOM_UTF16_LE + GOOD.decode().encode("utf-16-le"), "is in UTF-16"),
     "list": (b"[]", "not a varspec report"),
     "another tool's": (b'{"schema_version": 7}', "not a varspec report"),
     "nested": (b'{"a":' + b"[" * 200_000, "nested deeper than the 32 levels"),

@@ -13,6 +13,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from varspec import clauses
+from varspec.errors import SetupError
 from varspec.gate.baseline import ANY, Baseline, Entry, Gap, Hole, Sign
 from varspec.gate.fates import Fates, change_of, revealed
 from varspec.gate.inheritance import Parent
@@ -71,7 +72,10 @@ def judge_support(baseline: Baseline, info: AdapterInfo, environment: Environmen
 
 
 def day_of(report: Report) -> date:
-    return date.fromisoformat(report.run.started[:10])
+    try:
+        return date.fromisoformat(report.run.started[:10])
+    except ValueError:
+        raise SetupError("a report is damaged: its `started` is no date; repeat the run") from None
 
 
 @dataclass(frozen=True)

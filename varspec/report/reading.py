@@ -46,6 +46,8 @@ def read_report(path: Path) -> Report:
 
 
 def _decode(content: bytes) -> Report:
+    if content.startswith(codecs.BOM_UTF16_LE + "{".encode("utf-16-le")):
+        raise _Refused("is in UTF-16, as PowerShell's `>` writes it; let `--json FILE` write it")
     if is_too_deep(content):
         raise _Refused(f"is nested deeper than the {NESTING_LIMIT} levels that a report may be")
     version = _schema_version(content)
