@@ -74,6 +74,14 @@ def test_a_fix_of_some_examples_names_them(path):
     assert change.message == "no longer seen on 0-d: it is stored: values"
 
 
+def test_a_change_says_what_went_wrong_and_not_what_was_checked(path):
+    update_baseline(path, one("it holds what was written: values unchanged [ordinary]"))
+    wrong = "The variable does not hold what was written to it: the old values stay"
+    [fixed], [changed] = (judged(new, path).gate.changes for new in (one(), one(VALUES)))
+    assert fixed.message == f"no longer seen: {wrong}"
+    assert changed.message.startswith(f'still fails: it was "{wrong}", and is now')
+
+
 def test_allow_fixed_excuses_a_changed_case_only_if_nothing_is_added(path):
     update_baseline(path, one(VALUES, RAISES))
     assert red(one(RAISES), path, allow_fixed=True) == []

@@ -213,6 +213,8 @@ def test_one_fix_is_one_item_and_says_if_it_is_partial():
     assert "fixed: It leaks  2 cases of write.fits, move.ties\n" in summary(report(gate=changes))
     left = failure(STORES, "default", finding(known=Known(status="bug", reason="It leaks")))
     assert "fixed: It leaks (other cases still fail)" in summary(report(left, gate=changes))
+    cut = gate(Change(clause=FITS.id, signature="a [b]", **fixed | {"reason": "It holds [1, ..."}))
+    assert "fixed: It holds [1, ...  write.fits" in summary(report(gate=cut))
 
 
 def test_a_green_gate_gives_the_score_the_breaches_and_the_commit():

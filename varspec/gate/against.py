@@ -12,6 +12,7 @@ from varspec.gate.inheritance import Parent
 from varspec.gate.patterns import word
 from varspec.gate.releases import as_baseline
 from varspec.results import UNDECIDED, Change, ChangeKind, Gate, Known, Report, Result, Verdict
+from varspec.wording import sentence
 
 
 def judge_against(report: Report, parents_run: Report) -> Report:
@@ -53,9 +54,7 @@ def _differences(result: Result, parent: Parent, name: str) -> Iterator[Change]:
         message = f"takes `{result.choice}`, where {name} takes `{'` or `'.join(options)}`"
         yield change_of(ChangeKind.CHOICE, result, message, red=False)
     for symptom in _avoided(result, parent):
-        yield change_of(
-            ChangeKind.FIXED, result, f"only {name} has the finding `{symptom}`", red=False
-        )
+        yield change_of(ChangeKind.FIXED, result, f"only in {name}: {sentence(symptom)}", red=False)
 
 
 def _avoided(result: Result, parent: Parent) -> list[str]:

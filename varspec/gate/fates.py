@@ -14,6 +14,7 @@ from varspec.gate.baseline import ANY, DRAWN, Baseline, Entry, Gap, Hole, Sign, 
 from varspec.gate.patterns import Point, word
 from varspec.gate.support import Support
 from varspec.results import INTERMITTENT, Change, ChangeKind, Finding, Result
+from varspec.wording import sentence
 
 _BY_CHANCE = (DRAWN, INTERMITTENT)
 """Classes whose absence from a run says nothing."""
@@ -47,25 +48,25 @@ class Fates:
         for sign in self._unseen:
             # A record with details says why, and the entry waits for the example's return.
             if sign.is_left_out(self.result) and not self.support.has_details:
-                yield self._lost(sign, f"no longer looked for: {sign.symptom}")
+                yield self._lost(sign, "no longer looked for")
 
     def _of_gone(self, sign: Sign) -> Change:
         result, red = self.result, not self.allow_fixed
         if self.support.has_lost_examples(result):
-            return self._lost(sign, f"no longer looked for: {sign.symptom}")
+            return self._lost(sign, "no longer looked for")
         called = self.baseline.calls.get((result.clause, result.case, sign))
         if routes := [id for id in self.support.routes_left if not called or id in called]:
             why = f"the route {routes[0]} is not called as it was"
-            return self._lost(sign, f"no longer seen, perhaps only because {why}: {sign.symptom}")
+            return self._lost(sign, f"no longer seen, perhaps only because {why}")
         for other, finding in self._seen.items():
             if other.may_hide(sign):
                 return self._changed(finding, red=red)
         if has_failed_set_up(result) and sign.example_class in map(word, result.blocked):
-            message = f"no longer seen, but some of its examples are blocked: {sign.symptom}"
+            message = f"no longer seen, but some examples are blocked: {sentence(sign.symptom)}"
             return change_of(ChangeKind.CHANGED, result, message, before=[sign], red=red)
         is_partial = any(other.symptom == sign.symptom for other in self._seen)
         where = f" on {sign.example_class}" if is_partial else ""
-        message = f"no longer seen{where}: {sign.symptom}"
+        message = f"no longer seen{where}: {sentence(sign.symptom)}"
         reason = self.claimed[sign].known.reason
         return change_of(ChangeKind.FIXED, result, message, str(sign), reason=reason, red=red)
 
@@ -89,13 +90,14 @@ class Fates:
         before = self._gone if self._has_traded else sorted([*self._gone, *self._kept])
         after = self._seen.keys() - self._kept if self._has_traded else self._seen
         message = f"still fails: it was {_symptoms(before)}, and is now {_symptoms(after)}"
-        if _symptoms(before) == _symptoms(after):
+        if {sign.symptom for sign in before} == {sign.symptom for sign in after}:
             message = f"still fails, on other examples: {_symptoms(after)}"
         return change_of(
             ChangeKind.CHANGED, self.result, message, finding.signature, before=before, red=red
         )
 
-    def _lost(self, sign: Sign, message: str) -> Change:
+    def _lost(self, sign: Sign, fate: str) -> Change:
+        message = f"{fate}: {sentence(sign.symptom)}"
         return change_of(ChangeKind.LOST, self.result, message, str(sign))
 
     @cached_property
@@ -161,4 +163,4 @@ def change_of(
 
 
 def _symptoms(signs: Iterable[Sign]) -> str:
-    return " and ".join(f'"{symptom}"' for symptom in sorted({sign.symptom for sign in signs}))
+    return " and ".join(sorted({f'"{sentence(sign.symptom)}"' for sign in signs}))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -172,9 +173,8 @@ def _gist(change: Change, remaining: Container[str]) -> str:
     if not symptom or change.kind not in (ChangeKind.NEW_FINDING, ChangeKind.FIXED):
         return change.message.removeprefix(f"newly {LABELS[change.kind]}: ")
     if change.reason:
-        return change.reason.removesuffix(".") + " (other cases still fail)" * (
-            change.reason in remaining
-        )
+        reason = re.sub(r"(?<!\.)\.$", "", change.reason)  # A full stop, and not an ellipsis.
+        return reason + " (other cases still fail)" * (change.reason in remaining)
     return sentence(symptom)
 
 
