@@ -16,7 +16,7 @@ def _layer(fw: plain.Recorder) -> list[Any]:
 
 
 def _layer_and_batch(fw: plain.Recorder) -> list[Any]:
-    """A stock layer is made on the default device, for a batch of this one shape."""
+    """A built-in layer is made on the default device, for a batch of this one shape."""
     batch = fw.array(np.ones((2, 3), "float32"), device=fw.case.backend.found_devices[0])
     return [fw.stock_layer(), fw.via(fw.case.maker, batch)]
 
@@ -31,7 +31,7 @@ def _evaluating(fw: plain.Recorder) -> list[Any]:
 class StockLayers(Protocol):
     """The framework's own layers. The operations on a `branch` take them too.
 
-    A route that bears a stock layer's name is for that layer alone.
+    A route that bears a built-in layer's name is for that layer alone.
     """
 
     @Declaration(result_name="made")

@@ -91,7 +91,7 @@ class Hooks(Protocol):
 
     @Declaration(result_name="v")
     def constrained(self, array: Array, function: Function, /) -> Variable:
-        """A live parameter that an optimizer passes through the function after each step."""
+        """A trainable parameter that an optimizer passes through the function after each step."""
 
     @Declaration(result_name="holder")
     def regularized(self, array: Array, function: Function, /) -> Opaque:
