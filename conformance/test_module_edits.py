@@ -85,14 +85,15 @@ def _accepts_late(fw: Recorder, *, deletes: bool) -> bool:
 
 def _accepts_over_a_number(fw: Recorder, *, deletes: bool) -> bool:
     """A framework may remember that an attribute was no variable."""
-    net, v = built(fw, layer(1)), built(fw, Leaf(2))
+    own, held = Leaf(1), Leaf(2)
+    net, v = built(fw, Branch(w=own)), built(fw, held)
     if fw.attempt.call(setattr, net, "held", 3) is None:
         return False
     if deletes:
         fw.attempt.call(delattr, net, "held")
     if fw.attempt.via(fw.case.axes["holder"], net, "held", v) is None:
         return False
-    tree.lists_as(fw, "it is listed", net, Branch(w=Leaf(1), held=Leaf(2)))
+    tree.lists_as(fw, "it is listed", net, Branch(w=own, held=held))
     return True
 
 

@@ -183,7 +183,8 @@ class Variables(Adapter):
 
         @since("1.1")
         def clone__clone(self, v: Variable) -> Variable:
-            return v.clone().realize()  # Until then it is a result that depends on `v`.
+            # Unless both are realised, it is a result through which gradients flow to `v`.
+            return v.realize().clone().realize()
 
     def shallow_copy(self, v: Variable) -> Variable:
         return copy.copy(v)
