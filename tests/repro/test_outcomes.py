@@ -249,6 +249,17 @@ def test_what_only_other_checks_use_is_left_out(bench):
     assert "shape" not in script
 
 
+def test_a_lazy_framework_keeps_the_observation_that_an_earlier_check_failed_on(bench):
+    def test(fw):
+        v = made(fw)
+        fw.check("fails first", equal(fw.dtype(v), "none"))
+        fw.check("fails too", equal(fw.shape(v), ()))
+
+    lazy = bench.adapter("def defer(self, v):\n    return v")
+    assert ".dtype" in bench.script(test, backend=lazy)
+    assert ".dtype" not in bench.script(test)
+
+
 def test_any_title_stays_a_comment(bench):
     fw = bench.record(stores, "wrong")
     script = reproducer(fw.events, fw.case.backend, "the encoding: differs\nraise é")

@@ -32,7 +32,7 @@ def reproducer(
     `later` is what followed the failure. Observations that were made for it are left out.
     """
     try:
-        code = _script(relevant(events, later), backend)
+        code = _script(relevant(events, later, is_lazy="defer" in backend.routes), backend)
     except Exception as error:  # a finding must not be lost for want of its reproducer
         code = _apology(events, error)
     # Python would take `coding:` in a first comment for the file's encoding.

@@ -21,10 +21,11 @@ from varspec.trace import (
 )
 
 
-def relevant(events: Sequence[Event], later: Sequence[Event]) -> list[Event]:
+def relevant(events: Sequence[Event], later: Sequence[Event], *, is_lazy: bool) -> list[Event]:
     """The trace without other checks, and without the observations that only they used.
 
-    An observation that nothing uses stays: the test made it for its effect.
+    An observation that nothing uses stays: the test made it for its effect. In a framework that
+    computes on demand, so does one that an earlier check failed on: it may have done the damage.
     """
     *earlier, last = events
     if isinstance(last, Accident):
@@ -33,7 +34,9 @@ def relevant(events: Sequence[Event], later: Sequence[Event]) -> list[Event]:
     needed = set(inputs(last))
     used = {result for event in later for result in inputs(event)}
     for event in reversed(earlier):
-        if isinstance(event, Check | Accident) or (
+        if is_lazy and isinstance(event, Check) and not event.condition.holds:
+            needed.update(inputs(event))
+        elif isinstance(event, Check | Accident) or (
             isinstance(event, Call)
             and only_looks(event)
             and event.result in used
