@@ -5,7 +5,7 @@ import pytest
 from varspec.gate import compare, update_baseline
 from varspec.results import RouteInfo
 
-from .runs import ROUTES, SHAPE, VALUES, VALUES_0D, case, finding, judged, red, run
+from .runs import ROUTES, SHAPE, VALUES, VALUES_0D, case, edit, finding, judged, red, run
 
 A = "write=data"
 ABSENT = "it is stored: absent [ordinary]"
@@ -99,3 +99,12 @@ def test_a_saved_run_knows_that_a_lost_route_had_no_part_in_a_finding(path):
 )
 def test_to_get_past_an_exception_is_no_regression(path, old, new, is_regression):
     assert [change.red for change in compare(one(*old), one(*new))] == [is_regression]
+
+
+@pytest.mark.parametrize("gap", [{"verdict": "blocked", "reason": "set-up failed"}, NO_0D])
+def test_a_pattern_that_spans_a_case_which_did_not_run_is_not_fixed_there(path, gap):
+    others = [case("write=copy", VALUES_0D), case("write=assign", VALUES_0D)]
+    update_baseline(path, run(case(A, **gap), *others))
+    edit(path, 'cases = "write=assign|copy"', 'cases = "*"')
+    changes = judged(run(case(A), *others), path).gate.changes
+    assert [change.signature for change in changes if change.red] == [""]

@@ -122,13 +122,20 @@ class Fates:
 
     @cached_property
     def _gone(self) -> list[Sign]:
-        """The unseen whose examples were tried, if only up to a new crash."""
+        """The unseen whose examples were tried on both sides, if only up to a new crash."""
         new = self._seen.keys() - self._kept
         return [
             sign
             for sign in self._unseen
             if not sign.is_left_out(self.result) or any(other.may_hide(sign) for other in new)
+            if not self._was_blocked(sign)
         ]
+
+    def _was_blocked(self, sign: Sign) -> bool:
+        """A short pattern may span a case that did not run, and so claim what was never seen."""
+        had = self.baseline.holes(self.result.clause, self.at)
+        opened = {hole.example_class for hole in had - Hole.all_of(self.result)}
+        return any(hole.gap >= Gap.BLOCKED for hole in had) or sign.example_class in opened
 
     @property
     def _has_traded(self) -> bool:
