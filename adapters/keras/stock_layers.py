@@ -52,6 +52,8 @@ def _exact(model: Module) -> Module:
 
 def _quantized(mode: str) -> Module:
     layer = _drawn(_dense())
+    # The largest row sets the scales. If it were drawn, they would survive rounding only by chance.
+    layer.kernel.assign(np.vstack([np.full(3, 2.0), layer.get_weights()[0][1:]]))
     layer.bias.trainable = False  # So a listing shows any other weight that is trainable.
     layer.quantize(mode)
     return keras.Sequential([keras.Input((3,)), layer])
