@@ -38,7 +38,8 @@ def print_summary(report: Report, console: Console, *, whole: bool = False) -> N
         entries.print_breaches(screen, breaches(judged), strict=report.run.strict, whole=whole)
     else:
         folded = fold(report.gate.changes, judged)
-        entries.print_known(screen, folded.unchanged, whole=whole)
+        if whole or not report.gate.is_parent:  # A backend's author asks for what is theirs.
+            entries.print_known(screen, folded.unchanged, whole=whole)
         entries.print_changes(
             screen, folded, mild="" if report.gate.is_parent else " (warning)", whole=whole
         )
