@@ -68,11 +68,17 @@ class Variables(Hooks):
         torch.use_deterministic_algorithms(True, warn_only=True)
         self.reset()
 
-    def add_devices(self) -> None:
-        if LAZY_DEVICES:
+    if LAZY_DEVICES:
+
+        def add_devices(self) -> None:
             from torch._lazy import ts_backend
 
             ts_backend.init()
+
+    else:
+
+        def add_devices(self) -> None:
+            """There is no second device to add."""
 
     def reset(self) -> None:
         torch.default_generator.manual_seed(0)  # for the first weights of layers
