@@ -260,6 +260,17 @@ def test_a_lazy_framework_keeps_the_observation_that_an_earlier_check_failed_on(
     assert ".dtype" not in bench.script(test)
 
 
+def test_a_read_stays_where_work_is_counted(bench):
+    def test(fw):
+        fw.check("passes", present(fw.read(made(fw))))
+        fw.check("fails", equal(fw.work(), 1))
+
+    counting = bench.adapter(
+        "def work(self):\n    return 0\ndef read(self, v):\n    return v.data.T.T"
+    )
+    assert ".T.T" in bench.script(test, backend=counting)
+
+
 def test_any_title_stays_a_comment(bench):
     fw = bench.record(stores, "wrong")
     script = reproducer(fw.events, fw.case.backend, "the encoding: differs\nraise é")

@@ -26,6 +26,7 @@ def relevant(events: Sequence[Event], later: Sequence[Event], *, is_lazy: bool) 
 
     An observation that nothing uses stays: the test made it for its effect. In a framework that
     computes on demand, so does one that an earlier check failed on: it may have done the damage.
+    Where work is counted, every read stays, since it does some.
     """
     *earlier, last = events
     if isinstance(last, Accident):
@@ -33,12 +34,14 @@ def relevant(events: Sequence[Event], later: Sequence[Event], *, is_lazy: bool) 
     kept = [last]
     needed = set(inputs(last))
     used = {result for event in later for result in inputs(event)}
+    counts_work = any(isinstance(event, Call) and operation(event) == "work" for event in earlier)
     for event in reversed(earlier):
         if is_lazy and isinstance(event, Check) and not event.condition.holds:
             needed.update(inputs(event))
         elif isinstance(event, Check | Accident) or (
             isinstance(event, Call)
             and only_looks(event)
+            and not (counts_work and operation(event) == "read")
             and event.result in used
             and event.result not in needed
         ):
