@@ -24,6 +24,8 @@ from varspec.protocol.operations import (
     Variable,
 )
 
+from .._xla import compile_cheaply
+
 RELEASE = tuple(map(int, re.findall(r"\d+", flax.__version__)[:3]))
 """For routes that rest on many names or options. A name that goes then costs only its routes."""
 
@@ -35,6 +37,9 @@ class Variables(Adapter):
     dtypes = ("float16", "bfloat16", "float32", "int32", "bool")
     shapes = ((), (0, 2), (3,))
 
+    def __init__(self) -> None:
+        compile_cheaply()
+
     @property
     def devices(self) -> list[str]:  # type: ignore[override]
         return [f"{d.platform}:{d.id}" for d in (*jax.devices()[:2], *jax.devices("cpu")[:2])]
@@ -45,9 +50,7 @@ class Variables(Adapter):
 
     def add_devices(self) -> None:
         flags = os.environ.get("XLA_FLAGS", "")
-        # Most of a run is spent compiling small kernels, which need not be fast.
-        ours = "--xla_force_host_platform_device_count=2 --xla_backend_optimization_level=0"
-        os.environ["XLA_FLAGS"] = f"{ours} {flags}"
+        os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count=2 {flags}"
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # workers share a GPU
 
     def array(self, values: Values, dtype: str, device: str) -> Array:

@@ -22,6 +22,8 @@ from varspec.protocol.operations import (
 
 if keras.backend.backend() == "jax":
     import jax
+
+    from .._xla import compile_cheaply
 elif keras.backend.backend() == "tensorflow":
     import tensorflow as tf
 elif keras.backend.backend() == "torch":
@@ -178,12 +180,14 @@ class _OnJax(_Keras):
     shapes = ((), (0, 2), (3,))
     _cpus = ("cpu:0", "cpu:1")
 
+    def __init__(self) -> None:
+        compile_cheaply()
+
     def _count_gpus(self) -> int:
         return sum(device.platform == "gpu" for device in jax.local_devices())
 
     def add_devices(self) -> None:
-        # Most of a run is spent compiling tiny programs, which gain nothing from optimisation.
-        flags = f"--xla_backend_optimization_level=0 {os.environ.get('XLA_FLAGS', '')}"
+        flags = os.environ.get("XLA_FLAGS", "")
         os.environ["XLA_FLAGS"] = f"--xla_force_host_platform_device_count=2 {flags}"
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # workers share a GPU
 

@@ -66,6 +66,8 @@ class Variables(Hooks):
         # `materialize` then fills with NaN. Reused memory could hold the very values that a law
         # expects to be gone, and the verdict would vary from run to run.
         torch.use_deterministic_algorithms(True, warn_only=True)
+        if LAZY_DEVICES:  # TorchScript runs each of their graphs once, so optimising gains nothing.
+            torch._C._set_graph_executor_optimize(False)
         self.reset()
 
     if LAZY_DEVICES:

@@ -87,6 +87,7 @@ class Backend:
         """With those that are newer than `version`."""
         self.route_versions = {route.since for routes in self.routes.values() for route in routes}
         self._views = {self.version: self}
+        self._applying: dict[tuple[object, ...], tuple[Route, ...]] = {}
 
     def as_of(self, version: str) -> Backend:
         """The backend without the routes that are newer than this version of the suite."""
@@ -126,6 +127,13 @@ class Backend:
             return False
         marked, kinds = route.device_kinds, map(self.kinds.__getitem__, devices)
         return not marked or all(kind in marked or self._like.get(kind) in marked for kind in kinds)
+
+    def applying(self, operation: str, kind: str, devices: tuple[str, ...]) -> tuple[Route, ...]:
+        """The operation's routes, of every version, for this kind of variable on these devices."""
+        if (key := (operation, kind, devices)) not in self._applying:
+            routes = self.every_route.get(operation, ())
+            self._applying[key] = tuple(r for r in routes if self.applies(r, kind, devices))
+        return self._applying[key]
 
     @property
     def ordinary_shape(self) -> tuple[int, ...]:

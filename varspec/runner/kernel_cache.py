@@ -46,6 +46,8 @@ def restore(archive: Path, folder: Path) -> None:
     os.environ.update(
         JAX_COMPILATION_CACHE_DIR=str(folder / "jax"),
         JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0",
+        # Otherwise the folder's path, which is new for each run, becomes part of every key.
+        JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES="none",
         CACHEDB=str(folder / "tinygrad" / "cache.db"),
     )
 

@@ -12,7 +12,6 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from varspec.errors import SetupError
 from varspec.results import Result, Verdict
@@ -34,8 +33,8 @@ def path() -> str:
 def shortage() -> str:
     """What is wrong with the folder now, if anything. Only a real write finds a quota."""
     try:
-        with tempfile.TemporaryDirectory(dir=path()) as inner:
-            Path(inner, "probe").write_bytes(bytes(_LEAST_BYTES))
+        with tempfile.TemporaryFile(dir=path()) as probe:
+            probe.write(bytes(_LEAST_BYTES))
     except OSError as error:
         return _message(error.strerror or type(error).__name__)
     return ""

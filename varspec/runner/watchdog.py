@@ -8,6 +8,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 _FAULT, _CALL = ".fault", ".call"
@@ -27,7 +28,7 @@ class Watchdog:
 
     def note(self, call: str) -> None:
         """Leave the name of the next call where it outlives the process, with no system call."""
-        self._call[:] = call.encode().ljust(_NAME_BYTES)[:_NAME_BYTES]
+        self._call[:] = _padded(call)
 
     def arm(self, seconds: float) -> None:
         """End the process in this many seconds from now. 0 is never."""
@@ -44,6 +45,11 @@ class Watchdog:
             yield
         finally:
             self.disarm()
+
+
+@cache
+def _padded(name: str) -> bytes:
+    return name.encode().ljust(_NAME_BYTES)[:_NAME_BYTES]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -51,7 +51,7 @@ class Case:
 
     backend: Backend
     axes: Mapping[str, Any] = field(default_factory=dict)
-    needs: Sequence[str] = ()
+    needs: tuple[str, ...] = ()
     substitute: Route | None = None
     """A route that stands in for its operation's first. It is no part of the id."""
     called: set[Route] = field(default_factory=set, init=False, repr=False)
@@ -83,7 +83,7 @@ class Case:
 
     def at_least(self, version: str) -> bool:
         """Whether what came with this version is to be done."""
-        if is_newer(version, self.version):
+        if version != self.backend.version and is_newer(version, self.version):
             self.later.add(version)
             return False
         return True
@@ -116,10 +116,9 @@ class Case:
         return list(self._applying(operation))
 
     def _applying(self, operation: str) -> Iterator[Route]:
-        options = _needed_options(tuple(self.needs), operation)
-        for route in self.backend.every_route.get(operation, ()):
-            applies = self.backend.applies(route, self.kind, self.devices)
-            if applies and options <= route.options and self.at_least(route.since):
+        options = _needed_options(self.needs, operation)
+        for route in self.backend.applying(operation, self.kind, self.devices):
+            if options <= route.options and self.at_least(route.since):
                 yield route
 
     def route(self, operation: str) -> Route | None:
@@ -131,7 +130,8 @@ class Case:
     @cached_property
     def taken(self) -> tuple[Route | None, ...]:
         """The route that it takes of each operation that has several."""
-        return tuple(self.route(name) for name, routes in self.backend.routes.items() if routes[1:])
+        twin = replace(self)  # Asking this case would count as using them, and fill `later`.
+        return tuple(twin.route(name) for name, routes in self.backend.routes.items() if routes[1:])
 
     def _choose(self, operation: str) -> Route | None:
         fixed = self.maker if operation == self.kind else self.axes.get(operation)
@@ -140,7 +140,9 @@ class Case:
         if self.substitute is not None and self.substitute.operation.name == operation:
             return self.substitute
         first = next(self._applying(operation), None)
-        if first is None or not self.backend.routes[operation][1:]:
+        if first is None or not (
+            pairing.relatives(operation) and self.backend.routes[operation][1:]
+        ):
             return first
         return next(self._paired(operation), first)
 

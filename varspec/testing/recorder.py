@@ -80,28 +80,29 @@ class Caller:
     def via(self, route: Route, /, *args: Any, **options: Any) -> Any:
         """Call one route. Options that the test leaves out are filled in from the case."""
         fw, operation = self._fw, route.operation
-        if route is fw.case.substitute:
-            substitutes.require_applicable(fw.case, args, options, fw.events)
+        case, name = fw.case, operation.name
+        if route is case.substitute:
+            substitutes.require_applicable(case, args, options, fw.events)
         if route.name != "default" and operation.types[:1] == ("Module",):
-            substitutes.require_own_module(fw.case.backend, route, args[0], fw.events)
-        storage = fw.case.backend.storage
-        if operation.name == "array" and storage.is_limited:
-            _require_holdable(args[0], fw.case)
+            substitutes.require_own_module(case.backend, route, args[0], fw.events)
+        if name == "array" and case.backend.storage.is_limited:
+            _require_holdable(args[0], case)
         if options or route.options:
-            options = _complete(route, options, fw.case)
-        if operation.name in ("read", "to_numpy") and _is_narrow(args[0], fw.case):
-            if (widened := self.call(fw.case.backend.adapter.widen, args[0])) is None:
+            options = _complete(route, options, case)
+        if name in ("read", "to_numpy") and _is_narrow(args[0], case):
+            if (widened := self.call(case.backend.adapter.widen, args[0])) is None:
                 return None
             args = (widened,)
-        fw.case.called.add(route)
+        case.called.add(route)
         mode = self._mode or fw._default_mode
         call = Call(route.id, route.method, args, options, mode, self._threaded, operation.cost)
         value = fw._perform(call, route)
         if call.raised is None:
             call.result = _wrap(route, value)
-            if operation.reads in ("dtype", "device") and _is_undeclared(route, value, fw.case):
-                fw.raised.append((route, call.mode))
-            if storage.lossy and operation.group == "Listings" and operation.reads == "value":
+            reads = operation.reads
+            if reads in ("dtype", "device") and _is_undeclared(route, value, case):
+                fw.raised.append((route, mode))
+            if reads == "value" and operation.group == "Listings" and case.backend.storage.lossy:
                 return rounding.identified(fw, call.result)  # type: ignore[arg-type]
         return call.result
 
@@ -307,9 +308,9 @@ class Recorder(Caller):
         self.events.append(call)
         if self._before_call is not None:
             self._before_call(self.events)
-        args = [
-            each.value if type(each) is Ref else map_leaves(_unwrap, each) for each in call.args
-        ]
+        args = []
+        for each in call.args:  # A comprehension would cost a frame for every call.
+            args.append(each.value if type(each) is Ref else map_leaves(_unwrap, each))
         try:
             if call.threaded:
                 with ThreadPoolExecutor(1) as pool:

@@ -13,7 +13,7 @@ from varspec.testing.cases import Case
 from varspec.testing.findings import make_finding, signature_of
 from varspec.testing.law import Example, Law
 from varspec.testing.recorder import Recorder
-from varspec.testing.substitutes import SINCE, substituted
+from varspec.testing.substitutes import SINCE, Substitutes
 from varspec.testing.tally import Tally
 from varspec.versions import is_newer
 
@@ -21,9 +21,10 @@ RunExample = Callable[[Law, Case, Example | None, Tally], Recorder | None]
 
 
 class Replay:
-    def __init__(self, law: Law, run_example: RunExample, *, substitutes: bool) -> None:
+    def __init__(self, law: Law, run_example: RunExample, substituted: slice) -> None:
+        """`substituted` says which of the fixed examples run again with other routes."""
         self._law, self._run_example = law, run_example
-        self._does_substitute = substitutes
+        self._substituted = substituted
         self._tally = Tally()
         self._called: dict[Example | None, frozenset[Route]] = {}
         """The examples that have run, with the routes that each called if it counted."""
@@ -57,20 +58,17 @@ class Replay:
             if fw is not None:
                 self._tally.choices.update(filter(None, [fw.choice]))
                 self._add(fw, example)
-        if self._does_substitute and not is_newer(SINCE, case.version):
-            for example in examples:
+        if (chosen := examples[self._substituted]) and not is_newer(SINCE, case.version):
+            # A raw route is left to the axes of a clause that has another level for it.
+            others = Substitutes(case, with_raw=self._law.clause.raw_level is None)
+            for example in chosen:
                 # Of the hundreds of programs, those of one step.
                 if not (example and self._law.is_enumerated and example.size > 1):
-                    self._substitute(case, example)
+                    self._substitute(case, example, others)
 
-    def _substitute(self, case: Case, example: Example | None) -> None:
-        """Run an example with each other route.
-
-        The choice stays that of the case's own routes. A raw route is left to the axes of a clause
-        that has another level for it.
-        """
-        with_raw = self._law.clause.raw_level is None
-        for other in substituted(case, self._called[example], with_raw=with_raw):
+    def _substitute(self, case: Case, example: Example | None, others: Substitutes) -> None:
+        """Run an example with each other route. The choice stays that of the case's own routes."""
+        for other in others.of(self._called[example]):
             if (example, other.substitute) not in self._substitutes:
                 self._substitutes.add((example, other.substitute))
                 if fw := self._run_example(self._law, other, example, self._tally):

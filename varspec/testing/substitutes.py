@@ -6,7 +6,7 @@ place of one that they called. The cost so grows with the sum of the routes, and
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,8 +21,8 @@ from varspec.versions import key
 SINCE = "1.1"
 
 
-def substituting(cases: Sequence[Case]) -> set[Case]:
-    """Of the cases that differ only in their routes, the first."""
+def substituting(cases: Sequence[Case]) -> list[Case]:
+    """Of the cases that differ only in their routes, the first. The oldest come first."""
     first: dict[tuple[object, ...], Case] = {}
     for case in sorted(cases, key=lambda case: key(case.version)):
         values = [
@@ -30,23 +30,37 @@ def substituting(cases: Sequence[Case]) -> set[Case]:
         ]
         if not case.withdrawn:
             first.setdefault(tuple(values), case)
-    return set(first.values())
+    return list(first.values())
 
 
-def substituted(case: Case, called: Set[Route], *, with_raw: bool) -> Iterator[Case]:
+class Substitutes:
     """The case with each other route of the operations that an example called."""
-    named = {route.operation.name for route in case.named_routes}
-    free = {r.operation.name for r in called if r is case.route(r.operation.name)} - named
-    operations = [name for name in OPERATIONS if name in free and case.backend.routes[name][1:]]
-    tried = {tuple(map(case.route, operations))}
-    for route in (route for operation in operations for route in case.routes(operation)):
-        if route.raw and not with_raw:
-            continue
-        if all(pairing.fits(case.backend, route, other) for other in case.named_routes):
-            other = replace(case, substitute=route)
-            if (taken := tuple(map(other.route, operations))) not in tried:
-                tried.add(taken)
-                yield other
+
+    def __init__(self, case: Case, *, with_raw: bool) -> None:
+        self._case, self._with_raw = case, with_raw
+        self._cases: dict[Route, Case] = {}
+        self._by_calls: dict[frozenset[Route], list[Case]] = {}
+
+    def of(self, called: frozenset[Route]) -> list[Case]:
+        if called not in self._by_calls:
+            self._by_calls[called] = list(self._find(called))
+        return self._by_calls[called]
+
+    def _find(self, called: frozenset[Route]) -> Iterator[Case]:
+        case = self._case
+        named = {route.operation.name for route in case.named_routes}
+        free = {r.operation.name for r in called if r is case.route(r.operation.name)} - named
+        operations = [name for name in OPERATIONS if name in free and case.backend.routes[name][1:]]
+        tried = {tuple(map(case.route, operations))}
+        for route in (route for operation in operations for route in case.routes(operation)):
+            if route.raw and not self._with_raw:
+                continue
+            if all(pairing.fits(case.backend, route, other) for other in case.named_routes):
+                if route not in self._cases:
+                    self._cases[route] = replace(case, substitute=route)
+                if (taken := tuple(map(self._cases[route].route, operations))) not in tried:
+                    tried.add(taken)
+                    yield self._cases[route]
 
 
 def require_applicable(
