@@ -1,6 +1,7 @@
 """Keras's own layers and models, and the ways to copy them."""
 
 import pickle
+import random
 import tempfile
 
 import keras
@@ -33,7 +34,7 @@ def _dense(**options: Opaque) -> Module:
 def _drawn(layer: Module) -> Module:
     """Built, with weights of its own. JAX would compile a random initializer for each shape."""
     layer(keras.ops.ones((2, 3)))
-    layer.set_weights([np.random.default_rng().uniform(1, 2, w.shape) for w in layer.weights])
+    layer.set_weights([np.random.uniform(1, 2, w.shape) for w in layer.weights])
     return layer
 
 
@@ -45,8 +46,7 @@ def _reloaded(model: Module, name: str) -> Module:
 
 def _exact(model: Module) -> Module:
     """Each column of a kernel has one value, so that quantising it loses nothing."""
-    rng = np.random.default_rng()
-    model.set_weights([np.tile(rng.uniform(1, 2, 3), (3, 1)) for _ in model.weights])
+    model.set_weights([np.tile(np.random.uniform(1, 2, 3), (3, 1)) for _ in model.weights])
     return model
 
 
@@ -61,9 +61,15 @@ def _quantized(mode: str) -> Module:
 
 class StockLayers(StatefulLayers):
     @since("1.1")
+    def reset__seeds(self) -> None:
+        """An example then draws the same weights in every run. Keras seeds itself from `random`."""
+        random.seed(0)
+        np.random.seed(0)
+
+    @since("1.1")
     def stock_layer__adapted(self) -> Module:
         layer = layers.Normalization()
-        layer.adapt(np.random.default_rng().uniform(1, 2, (2, 3)))
+        layer.adapt(np.random.uniform(1, 2, (2, 3)))
         return keras.Sequential([keras.Input((3,)), layer])
 
     @since("1.1")

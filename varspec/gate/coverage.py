@@ -106,6 +106,8 @@ def _candidates(backend: Backend) -> dict[tuple[object, ...], list[str]]:
     found: dict[tuple[object, ...], list[str]] = defaultdict(list)
     uses = list(itertools.product((None, "variable", "parameter"), backend.devices))
     for operation, routes in backend.routes.items():
+        if routes[0].operation.group == "Housekeeping":  # All of its routes are called.
+            continue
         for route, (kind, device) in itertools.product(routes, uses):
             if backend.applies(route, kind, [device]):
                 for option in (None, *route.options):

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import gc
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _THRESHOLDS = (5_000, 2, 2)
 """Python's default is to collect after 700 allocations, and one example often makes more. With
 the modules frozen, a full collection is cheap enough to come often, which keeps memory flat."""
+_SECONDS_BETWEEN_FREEZES = 1
 
 
 @contextmanager
@@ -24,3 +26,19 @@ def long_lived() -> Iterator[None]:
         gc.freeze()
         gc.set_threshold(*_THRESHOLDS)
         gc.enable()
+
+
+class Survivors:
+    """What outlasts a case, as late imports and compiled kernels do, is spared later walks too.
+
+    Keras asks for a full collection whenever an attribute of a layer is deleted.
+    """
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + _SECONDS_BETWEEN_FREEZES
+
+    def freeze_if_due(self) -> None:
+        if time.monotonic() >= self._due:
+            gc.collect()
+            gc.freeze()
+            self._due = time.monotonic() + _SECONDS_BETWEEN_FREEZES

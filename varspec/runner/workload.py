@@ -17,7 +17,7 @@ from varspec.protocol.searching import search_last
 from varspec.report.cleaning import Cleaner
 from varspec.results import Profile, Result, Verdict
 from varspec.runner import temp_folder
-from varspec.runner.garbage import long_lived
+from varspec.runner.garbage import Survivors, long_lived
 from varspec.runner.internals import stop_mining_constants
 from varspec.runner.plan import Loaded, Plan, environment
 from varspec.testing.execute import Executor, jobs
@@ -50,7 +50,7 @@ class Workload:
         self.executor = Executor(plan.profile, plan.seed, plan.draws, until, quarantined)
         # The controller cannot recognise the variables or the home folder of another machine.
         self.clean = Cleaner(backend.info(), [plan.adapter], public=laws)
-        self._backend = backend
+        self._backend, self._survivors = backend, Survivors()
 
     def loaded(self) -> Loaded:
         versions = {name: metadata.version(name) for name in ("pytest", "hypothesis")}
@@ -65,4 +65,5 @@ class Workload:
             result = self.executor.search(job, sweep.seeds, sweep.known[id], sweep.case_seconds)
         if shortage := temp_folder.shortage_during(result):
             result = job.result(Verdict.ERROR, reason=shortage)
+        self._survivors.freeze_if_due()
         return self.clean(result)

@@ -20,7 +20,7 @@ from varspec.errors import AdapterError
 from varspec.files import log_internal_error
 from varspec.protocol.backend import Backend
 from varspec.protocol.filters import as_given, silenced
-from varspec.results import DRAWS, Level, Profile, Result, Verdict, coarse, signature
+from varspec.results import DRAWS, Level, Profile, Result, Verdict, coarse
 from varspec.testing import blame
 from varspec.testing.cases import Case, Unsupported
 from varspec.testing.controls import ControlFailure, run_control
@@ -46,8 +46,6 @@ class Job:
     unsupported: str = ""
     substitutes: bool = False
     """Whether its examples run again with each other route of what they call."""
-    spares_arrays: bool = False
-    """Whether `gate` does that for its ordinary array alone, and leaves the others to `deep`."""
 
     @cached_property
     def id(self) -> str:
@@ -79,8 +77,7 @@ def jobs(law: Law, backend: Backend) -> list[Job]:
     except Unsupported as missing:
         return [Job(law, Case(backend.as_of(law.clause.since)), str(missing))]
     first = substituting(cases)
-    sparing = set(first[1:]) if law.takes_arrays else set()
-    return [Job(law, c, substitutes=c in first, spares_arrays=c in sparing) for c in cases]
+    return [Job(law, case, substitutes=case in first) for case in cases]
 
 
 class _Draws(NamedTuple):
@@ -155,20 +152,8 @@ class Executor:
         )
 
     def _replay(self, job: Job) -> Tally:
-        substituted = slice(1 if job.spares_arrays else None) if job.substitutes else slice(0)
-        return Replay(job.law, self._run_example, substituted).run(job.case, job.versions)
-
-    def _replay_spared(self, job: Job, seed: int, known: set[str]) -> Tally:
-        """Run what `gate` spares. Like a draw, it adds a symptom and never a further class."""
-        whole = self._replay(replace(job, spares_arrays=False))
-        tally = Tally(examples=whole.examples)
-        for finding in whole.findings.values():
-            if (symptom := coarse(finding.symptom)) not in known:
-                known.add(symptom)
-                name = signature(symptom, finding.example_class)
-                drawn = structs.replace(finding, signature=name, drawn=True, seed=seed)
-                tally.findings[name] = drawn
-        return tally
+        replay = Replay(job.law, self._run_example, substitutes=job.substitutes)
+        return replay.run(job.case, job.versions)
 
     def _draw(self, job: Job, draws: _Draws, known: set[str]) -> Tally:
         """Look for symptoms other than the known ones.
@@ -181,8 +166,6 @@ class Executor:
         law, case, tally = job.law, job.case.at(job.versions[-1]), Tally()
         examples = law.examples
         assert examples is not None
-        if job.spares_arrays and not draws.share.start and time.time() < draws.until:
-            tally = self._replay_spared(job, draws.seed, known)
 
         def new_symptoms(example: Example, until: float = self.deadline) -> set[str]:
             if time.time() >= until:

@@ -78,11 +78,6 @@ class Law:
     def shaped(self) -> Shaped | None:
         return self.examples if isinstance(self.examples, Shaped) else None
 
-    @property
-    def takes_arrays(self) -> bool:
-        """Whether its examples differ in shape and values alone, the ordinary one first."""
-        return self.shaped is not None and not self.is_enumerated
-
     def cases(self, backend: Backend) -> list[Case]:
         """The cases that the adapter can run. Raises `Unsupported` if there is none."""
         return expand(Case(backend.as_of(self.clause.since), needs=self.needs), self.axes)

@@ -21,10 +21,9 @@ RunExample = Callable[[Law, Case, Example | None, Tally], Recorder | None]
 
 
 class Replay:
-    def __init__(self, law: Law, run_example: RunExample, substituted: slice) -> None:
-        """`substituted` says which of the fixed examples run again with other routes."""
+    def __init__(self, law: Law, run_example: RunExample, *, substitutes: bool) -> None:
         self._law, self._run_example = law, run_example
-        self._substituted = substituted
+        self._does_substitute = substitutes
         self._tally = Tally()
         self._called: dict[Example | None, frozenset[Route]] = {}
         """The examples that have run, with the routes that each called if it counted."""
@@ -58,10 +57,10 @@ class Replay:
             if fw is not None:
                 self._tally.choices.update(filter(None, [fw.choice]))
                 self._add(fw, example)
-        if (chosen := examples[self._substituted]) and not is_newer(SINCE, case.version):
+        if self._does_substitute and not is_newer(SINCE, case.version):
             # A raw route is left to the axes of a clause that has another level for it.
             others = Substitutes(case, with_raw=self._law.clause.raw_level is None)
-            for example in chosen:
+            for example in examples:
                 # Of the hundreds of programs, those of one step.
                 if not (example and self._law.is_enumerated and example.size > 1):
                     self._substitute(case, example, others)

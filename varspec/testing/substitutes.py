@@ -21,8 +21,8 @@ from varspec.versions import key
 SINCE = "1.1"
 
 
-def substituting(cases: Sequence[Case]) -> list[Case]:
-    """Of the cases that differ only in their routes, the first. The oldest come first."""
+def substituting(cases: Sequence[Case]) -> set[Case]:
+    """Of the cases that differ only in their routes, the first."""
     first: dict[tuple[object, ...], Case] = {}
     for case in sorted(cases, key=lambda case: key(case.version)):
         values = [
@@ -30,7 +30,7 @@ def substituting(cases: Sequence[Case]) -> list[Case]:
         ]
         if not case.withdrawn:
             first.setdefault(tuple(values), case)
-    return list(first.values())
+    return set(first.values())
 
 
 class Substitutes:
