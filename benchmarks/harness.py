@@ -16,7 +16,7 @@ def cost_of_an_example(bench):
     theirs = min(float(cost.out) for cost in bare) * 1e3
     detail = f"{each:.2f} ms of CPU for each of {examples:,}, against {theirs:.2f} ms"
     yield Row(
-        "An example on the reference, to a bare `arrays()` example", each / theirs, 0.3, detail
+        "An example on the reference, to a bare `arrays()` example", each / theirs, 0.15, detail
     )
     peak = max(cost.megabytes for cost in ours)
     yield Row("Memory of that run", peak, 200, "NumPy and varref included", "MB")

@@ -78,13 +78,14 @@ class Bench:
             sys.exit(f"{' '.join(map(str, command))} exited {process.returncode}:\n{text}")
         return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _RSS_UNIT / 1e6, text)
 
-    def rounds_of(self, *commands):
+    def rounds_of(self, *commands, allowed=(0,)):
         """Each command's costs. They take turns, so that a slow minute slows all alike."""
-        rounds = [[self.once(command) for command in commands] for _ in range(self.rounds)]
+        rounds = [[self.once(each, allowed) for each in commands] for _ in range(self.rounds)]
         return list(zip(*rounds, strict=True))
 
-    def best(self, *commands, by="wall"):
-        return [min(each, key=lambda cost: getattr(cost, by)) for each in self.rounds_of(*commands)]
+    def best(self, *commands, by="wall", allowed=(0,)):
+        costs = self.rounds_of(*commands, allowed=allowed)
+        return [min(each, key=lambda cost: getattr(cost, by)) for each in costs]
 
     def results(self, name):
         return json.loads((self.folder / name).read_text())["results"]

@@ -122,6 +122,15 @@ def test_the_users_own_narrowing_and_a_gain_at_the_end_are_not(baseline):
     assert losses(report_of(More), baseline) == []
 
 
+def test_a_new_route_of_housekeeping_displaces_none(tmp_path):
+    def tidy(*names):
+        return type("Tidy", (Whole,), {"reset": None, **dict.fromkeys(names, lambda self: None)})
+
+    update_baseline(tmp_path / "a.toml", report_of(tidy("reset__modes")))
+    tidier = report_of(tidy("reset__seeds", "reset__modes"))
+    assert losses(tidier, load_baseline(tmp_path / "a.toml")) == []
+
+
 def test_cases_that_a_gain_displaces_are_named(tmp_path):
     """With stored gradients, the sequences no longer take functional ones."""
     routes = Backend(Whole()).routes["backward"]

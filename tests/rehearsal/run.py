@@ -40,7 +40,8 @@ def gate(framework, baseline, arguments, environment=()):
 def options(patch):
     clauses = ["--clause", patch.clause] if patch.clause else []
     # A worker costs a second start of Python, so only a patch that may end its process gets one.
-    return [*clauses, *(["-n", "1", "--timeout", "10"] if patch.fatal else ["-n", "0"])]
+    workers = ["-n", "1", "--timeout", "10"] if patch.fatal else ["-n", "0"]
+    return [*clauses, *workers, "--fail-fast"]
 
 
 def patched(patches):

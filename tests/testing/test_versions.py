@@ -62,6 +62,21 @@ def test_a_check_that_stops_the_example_hides_no_older_one(run):
     assert result.examples == 1
 
 
+def test_a_newer_route_that_no_example_calls_costs_no_second_run(run, boxes):
+    class Saving(boxes):
+        def module(self, parameters): ...
+        def save__a(self, module, folder): ...
+        def save__b(self, module, folder): ...
+        def restore__a(self, module, folder): ...
+        def restore__b(self, module, folder): ...
+        @since("1.1")
+        def restore__c(self, module, folder): ...
+
+    keys = []
+    run(lambda fw: keys.append(fw.case.taken), Saving)
+    assert len(keys) == 1
+
+
 def test_a_drawn_finding_is_as_old_as_its_check(run):
     def law(fw, x):
         if x.label == "drawn":
