@@ -50,6 +50,8 @@ def _eagerly() -> Context:
 def prepared(optimizer: Opaque, module: Module) -> Opaque:
     variables = module.trainable_variables
     optimizer.build(variables)
+    if not isinstance(optimizer, optimizers.LossScaleOptimizer):  # It would add a second scale.
+        optimizer.build(variables)  # A second build does nothing.
     # Both lists are the caller's, who may use them for something else.
     variables.clear()
     optimizer.variables.clear()

@@ -13,7 +13,7 @@ class Rules(Optimizers):
     def optimizer__nesterov(self, module: Module, rate: float) -> Opaque:
         optimizer = optimizers.SGD(0.0, 0.5, nesterov=True)
         optimizer.learning_rate = optimizers.schedules.InverseTimeDecay(rate, 1, 0.5)
-        return prepared(prepared(optimizer, module), module)  # A second build does nothing.
+        return prepared(optimizer, module)
 
     @since("1.1")
     def optimizer__rmsprop(self, module: Module, rate: float) -> Opaque:
@@ -48,3 +48,14 @@ class Rules(Optimizers):
     @since("1.1")
     def optimizer__adafactor(self, module: Module, rate: float) -> Opaque:
         return prepared(optimizers.Adafactor(rate, -0.5, relative_step=False), module)
+
+    @since("1.1")
+    def optimizer__lamb(self, module: Module, rate: float) -> Opaque:
+        return prepared(optimizers.Lamb(rate, 0.5, 0.75, epsilon=0.125), module)
+
+    if hasattr(optimizers, "ScheduleFreeAdamW"):
+
+        @since("1.1")
+        def optimizer__schedule_free(self, module: Module, rate: float) -> Opaque:
+            optimizer = optimizers.ScheduleFreeAdamW(rate, 0.5, 0.75, 0.125, warmup_steps=2)
+            return prepared(optimizer, module)
