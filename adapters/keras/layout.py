@@ -5,7 +5,7 @@ from keras import distribution
 
 from varspec import only
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Opaque, Shape, Variable
+from varspec.protocol.operations import Array, Opaque, Shape, Variable
 
 from .variables import RELEASE, Variables
 
@@ -52,9 +52,10 @@ class Layout(Variables):
                 layout = distribution.TensorLayout(("rows", None), mesh())
                 layouts = distribution.LayoutMap(mesh())
                 layouts["kernel"] = (None, None)  # The variable's own comes first.
+                values = _spread(v, (None, None))
                 with distribution.ModelParallel(layout_map=layouts).scope():
                     return keras.Variable(
-                        v.numpy(), None, v.dtype, v.trainable, name="kernel", layout=layout
+                        values, None, v.dtype, v.trainable, name="kernel", layout=layout
                     )
 
         @since("1.1")
@@ -63,7 +64,7 @@ class Layout(Variables):
             with distribution.DataParallel(mesh()).scope():
                 with distribution.DataParallel(mesh()).scope():
                     pass  # The outer scope holds again after this.
-                return keras.Variable(v.numpy(), None, v.dtype, v.trainable)
+                return keras.Variable(_spread(v, ("rows", None)), None, v.dtype, v.trainable)
 
         @since("1.1")
         def has_layout__replicated(self, v: Variable) -> bool:
@@ -72,6 +73,11 @@ class Layout(Variables):
 
 def mesh() -> Opaque:
     return distribution.DeviceMesh((2,), ["rows"], distribution.list_devices("cpu")[:2])
+
+
+def _spread(v: Variable, axes: tuple[str | None, ...]) -> Array:
+    """The value on the devices of the mesh already, so that only its layout has to change."""
+    return distribution.distribute_tensor(v.value, distribution.TensorLayout(axes, mesh()))
 
 
 def shard_shapes(v: Variable) -> list[Shape]:

@@ -91,7 +91,9 @@ class Metadata(Variables):
 
     @since("1.1")
     def configured__synchronization(self, array: Array, key: str, value: Opaque) -> Variable:
-        v = keras.Variable("zeros", array.shape, synchronization=value)
+        # None is another spelling of "none", so the value passes through both.
+        first = keras.Variable(0.0, synchronization=None if value == "none" else value)
+        v = keras.Variable("zeros", array.shape, synchronization=first.synchronization)
         v.assign(array)
         return v
 

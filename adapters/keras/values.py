@@ -120,6 +120,10 @@ class AsValues(Variables):
             return jnp.asarray(v)
 
         @since("1.1")
+        def convert__stop_gradient(self, v: Variable) -> Opaque:
+            return keras.ops.stop_gradient(v)
+
+        @since("1.1")
         def convert__custom_gradient(self, v: Variable) -> Opaque:
             return keras.ops.custom_gradient(lambda a: (a, lambda upstream: upstream))(v)
 
