@@ -8,10 +8,13 @@ from .checkpoints import Checkpoints
 from .compiling import Compiling
 from .fitting import Fitting
 from .layout import Layout
+from .loops import Loops
 from .metadata import Metadata
 from .mistakes import Mistakes
 from .modules import Modules
+from .operands import Operands
 from .rules import Rules
+from .sharing import Sharing
 from .statistics import Statistics
 from .stock_layers import StockLayers
 from .updates import Updates
@@ -20,6 +23,9 @@ from .values import AsValues
 
 
 class Keras(
+    Sharing,
+    Operands,
+    Loops,
     Updates,
     AsValues,
     Fitting,

@@ -4,9 +4,10 @@ import keras
 from keras import callbacks, layers, optimizers
 
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Array, Module, Opaque, Values
+from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 
 from .step_options import Batches, StepOptions, accumulating, averaging
+from .variables import holding
 
 
 class Linear(keras.Model):  # type: ignore[misc]
@@ -77,6 +78,16 @@ class Fitting(StepOptions):
         ) -> None:
             model = _linear(module, optimizers.SGD(rate))
             _fit(model, batches, callbacks=[Overwriting(batches, keys)])
+
+        @since("1.1")
+        def retrieve__frozen_between_fits(self, a: Variable, b: Variable) -> Variable:
+            batches = [{"a": keras.ops.copy(b), "b": keras.ops.copy(b)}]
+            model = _linear(holding(a=a, b=b), optimizers.SGD(0.0), run_eagerly=True)
+            _fit(model, batches)
+            a.trainable = False
+            model.compile(optimizers.SGD(1.0), loss=lambda _, output: output, run_eagerly=True)
+            _fit(model, batches)
+            return a
 
         @since("1.1")
         def running_statistics__evaluate(self, batches: list[Array]) -> dict[str, Values]:

@@ -52,13 +52,26 @@ def _side_by_side(*members: Module) -> Module:
 
 
 def _after_epochs(callback: Opaque, model: Module, best: Variable, other: Variable) -> None:
-    """The second of three has the lowest loss."""
+    """The second of three has the lowest loss and the highest accuracy."""
     callback.set_model(model)
     callback.on_train_begin()
     for epoch, (values, loss) in enumerate([(other, 2.0), (best, 1.0), (other, 1.5)]):
         model.set_weights([values])
-        callback.on_epoch_end(epoch, {"val_loss": loss})
+        callback.on_epoch_end(epoch, {"val_loss": loss, "val_accuracy": 1 / loss})
     callback.on_train_end()
+
+
+def _after_skipping(kept: Variable, other: Variable, name: str, **options: Opaque) -> Variable:
+    """A layer's kernel, after a lenient load of a file from which the layer was left out."""
+    model, saved = (
+        holding(head=_dense(v, "head"), body=_dense(other, "body")) for v in (kept, other)
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        keras.saving.save_weights(
+            saved, f"{folder}/{name}", objects_to_skip=[saved.head], **options
+        )
+        model.load_weights(f"{folder}/{name}", skip_mismatch=True)
+    return model.head.kernel
 
 
 def _mapped(container: Opaque) -> Opaque:
@@ -206,6 +219,48 @@ class Utilities(Variables):
             holding(skipped=_dense(b, "skipped")).save_weights(f"{folder}/model.weights.h5")
             model.load_weights(f"{folder}/model.weights.h5", objects_to_skip=[model.skipped])
         return model.skipped.kernel
+
+    @since("1.1")
+    def retrieve__unsaved(self, a: Variable, b: Variable) -> Variable:
+        return _after_skipping(a, b, "model.weights.h5")
+
+    @since("1.1")
+    def retrieve__unsaved_in_shards(self, a: Variable, b: Variable) -> Variable:
+        return _after_skipping(a, b, "model.weights.json", max_shard_size=1)
+
+    @since("1.1")
+    def retrieve__legacy_mismatch(self, a: Variable, b: Variable) -> Variable:
+        model = _side_by_side(_dense(b, "other"), _dense(b, "asked"))
+        misfit = layers.Dense(2, use_bias=False, kernel_initializer="zeros", name="other")
+        with tempfile.TemporaryDirectory() as folder:
+            _side_by_side(misfit, _dense(a, "asked")).save(f"{folder}/model.h5")
+            model.load_weights(f"{folder}/model.h5", by_name=True, skip_mismatch=True)
+        return model.get_layer("asked").kernel
+
+    @since("1.1")
+    def retrieve__highest_score(self, a: Variable, b: Variable) -> Variable:
+        model = holding(w=keras.Variable(b))
+        best = callbacks.EarlyStopping("val_accuracy", mode="max", restore_best_weights=True)
+        _after_epochs(best, model, a, b)
+        return model.w
+
+    @since("1.1")
+    def retrieve__checkpoint_of_epoch(self, a: Variable, b: Variable) -> Variable:
+        model = holding(w=keras.Variable(b))
+        with tempfile.TemporaryDirectory() as folder:
+            _after_epochs(callbacks.ModelCheckpoint(folder + "/{epoch}.keras"), model, a, b)
+            model.load_weights(f"{folder}/2.keras")
+        return model.w
+
+    @since("1.1")
+    def retrieve__unbeaten_checkpoint(self, a: Variable, b: Variable) -> Variable:
+        model = holding(w=keras.Variable(a))
+        with tempfile.TemporaryDirectory() as folder:
+            model.save(path := f"{folder}/model.keras")
+            best = callbacks.ModelCheckpoint(path, save_best_only=True, initial_value_threshold=0.5)
+            _after_epochs(best, model, b, b)
+            model.load_weights(path)
+        return model.w
 
     @since("1.1")
     def retrieve__early_stopping(self, a: Variable, b: Variable) -> Variable:
