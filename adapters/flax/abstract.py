@@ -5,13 +5,20 @@ import jax.numpy as jnp
 from flax import nnx
 
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Module, Opaque, Shape, Variable
+from varspec.protocol.operations import Array, Module, Opaque, Shape, Variable
 
 from .variables import RELEASE, Variables
 
 
 def one_device() -> Opaque:
     return jax.sharding.Mesh(jax.devices()[:1], ("rows",))
+
+
+class Unstacked(nnx.Param):  # type: ignore[misc]
+    """It holds the first of the arrays that it is made from."""
+
+    def create_value(self, value: Array) -> Array:
+        return value[0]
 
 
 class Abstract(Variables):
@@ -59,3 +66,23 @@ class Abstract(Variables):
             names = {"out_sharding": (None,) * len(shape), "mesh": one_device()}
             v = nnx.Param(jax.ShapeDtypeStruct(shape, dtype), eager_sharding=False, **names)
             return nnx.as_abstract(v)
+
+        @since("1.1")
+        def abstract__create_value(self, shape: Shape, dtype: str) -> Variable:
+            return nnx.eval_shape(lambda: Unstacked(jnp.ones((1, *shape), dtype)))
+
+        @since("1.1")
+        def abstract__create_hook(self, shape: Shape, dtype: str) -> Variable:
+            def make() -> Variable:
+                return nnx.Param(jnp.ones((1, *shape), dtype), on_create_value=lambda _, x: x[0])
+
+            return nnx.get_abstract_model(lambda: [make()], one_device())[1][0]
+
+        @since("1.1")
+        def abstract__tree(self, shape: Shape, dtype: str) -> Variable:
+            names = {"out_sharding": (None,) * len(shape), "mesh": one_device()}
+
+            def make() -> Variable:
+                return Unstacked(jnp.ones((1, *shape), dtype), eager_sharding=False, **names)
+
+            return nnx.as_abstract(nnx.eval_shape(make, graph=False), graph=False)

@@ -48,6 +48,11 @@ def named(v: Variable, names: Opaque, **metadata: Opaque) -> Variable:
     return declared(v, names, eager_sharding=False, **metadata)
 
 
+def half_ruled(v: Variable) -> Variable:
+    """It has the rule for one of its names, and leaves the other to the ambient rules."""
+    return named(v, LOGICAL, sharding_rules=FEATURES, mesh=mesh())
+
+
 def row(array: Array) -> Variable:
     return nnx.Param(array, out_sharding=(None,), eager_sharding=False)
 
@@ -413,3 +418,29 @@ class Partitioning(Variables):
                 return net[1]
 
             shard_like(module, example)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__as_abstract_by_rules(self, module: Module) -> None:
+            def example(v: Variable) -> Variable:
+                abstract = nnx.eval_shape(lambda: half_ruled(v), **VALUES_ONLY)
+                with nnx.logical_axis_rules(CLASSES):
+                    return nnx.as_abstract(abstract)
+
+            shard_like(module, example)
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__eval_shape_by_rules(self, module: Module) -> None:
+            with nnx.logical_axis_rules(CLASSES):
+                shard_like(module, lambda v: nnx.eval_shape(lambda: half_ruled(v)))
+
+        @since("1.1")
+        @only(devices=("cpu",))
+        def lay_out_module__slot_by_rules(self, module: Module) -> None:
+            def slot(v: Variable) -> Variable:
+                optimizer = nnx.Optimizer([half_ruled(v)], optax.trace(0.5), wrt=nnx.Param)
+                return optimizer.opt_state.trace[0]
+
+            with nnx.logical_axis_rules(CLASSES):
+                shard_as_named(module, slot)

@@ -28,29 +28,53 @@ def path_filters(groups: list[list[str]]) -> list[Opaque]:
     return [nnx.filterlib.PathIn(*paths(names)) for names in groups]
 
 
-def by_class(
-    module: Module, groups: list[list[str]], classes: list[type], filters: list[type]
-) -> Opaque:
-    """Each group's variables take its class, and the rest the last. The filters then part them."""
+def in_classes(module: Module, groups: list[list[str]], classes: list[type]) -> Opaque:
+    """A state in which each group's variables take its class, and the rest the last."""
     parts = nnx.state(module, *path_filters(groups), ...)
     classes = [*classes[: len(groups)], classes[-1]]
-    state = nnx.merge_state(
+    return nnx.merge_state(
         *(
             nnx.map_state(lambda _, v, kind=kind: kind(v[...]), part)
             for kind, part in zip(classes, parts, strict=True)
         )
     )
+
+
+def by_class(
+    module: Module, groups: list[list[str]], classes: list[type], filters: list[type]
+) -> Opaque:
+    state = in_classes(module, groups, classes)
     return list(map(by_name, nnx.split_state(state, *filters[: len(groups)], ...)))
 
 
+def half_square(net: Module) -> Array:
+    """Its gradient for a variable is that variable's value."""
+    return sum((leaf * leaf).sum() / 2 for leaf in jax.tree.leaves(net))
+
+
 class Runner(nnx.Module):  # type: ignore[misc]
-    """`nnx.call` calls a method."""
+    """`nnx.call` calls a method. This one changes the structure too, as `sow` does."""
 
     def __init__(self, net: Module) -> None:
         self.net = net
 
     def __call__(self, procedure: Procedure, arrays: list[Array]) -> Opaque:
-        return procedure(self.net, *arrays)
+        self.called = self.net
+        del self.net
+        return procedure(self.called, *arrays)
+
+
+def called(graph: Opaque, state: Opaque) -> dict[str, Array]:
+    """The variables of a runner's module, from what a stateless call gives back."""
+    return by_name(nnx.state(nnx.merge(graph, state).called))
+
+
+def tagged(module: Module, groups: list[list[str]]) -> tuple[Module, list[str]]:
+    """A copy in which each variable has the tag of its first group, and those tags."""
+    twin, tags = nnx.clone(module), [f"group {n}" for n in range(len(groups))]
+    for tag, each in zip(tags, path_filters(groups), strict=True):
+        nnx.set_metadata(twin, only=nnx.All(each, nnx.Not(tags)), tag=tag)
+    return twin, tags
 
 
 class Stateless(Variables):
@@ -101,18 +125,16 @@ class Stateless(Variables):
         given = nnx.split_state(state.net, *path_filters([list(mapping)]))
         nnx.replace_by_pure_dict(given, nested(mapping))
         state.net = nnx.merge_state(state.net, given)
-        result, (_, state) = nnx.call((graph, jax.tree.map(lambda leaf: leaf, state)))(
-            procedure, arrays
-        )
-        return [result, by_name(state.net)]
+        result, after = nnx.call((graph, jax.tree.map(lambda leaf: leaf, state)))(procedure, arrays)
+        return [result, called(*after)]
 
     @since("1.1")
     def call_stateless__apply(
         self, module: Module, mapping: dict[str, Array], procedure: Procedure, arrays: list[Array]
     ) -> list[Opaque]:
         state = {"net": nested(mapping)}
-        result, (_, after) = nnx.graphdef(Runner(module)).apply(state)(procedure, arrays)
-        return [result, by_name(after["net"])]
+        result, after = nnx.graphdef(Runner(module)).apply(state)(procedure, arrays)
+        return [result, called(*after)]
 
     @since("1.1")
     def split__filter_state(
@@ -174,13 +196,11 @@ class Stateless(Variables):
 
     @since("1.1")
     def split__gradients(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
-        # The gradient of half a variable's square is its value.
-        def loss(net: Module) -> Array:
-            return sum((leaf * leaf).sum() / 2 for leaf in jax.tree.leaves(net))
-
         filters = [*path_filters(groups), ...]
         own = [nnx.All(each, nnx.Not(filters[:n])) for n, each in enumerate(filters)]
-        return [by_name(nnx.grad(loss, argnums=nnx.DiffState(0, each))(module)) for each in own]
+        return [
+            by_name(nnx.grad(half_square, argnums=nnx.DiffState(0, each))(module)) for each in own
+        ]
 
     @since("1.1")
     def split__labels(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
@@ -195,10 +215,8 @@ class Stateless(Variables):
 
         @since("1.1")
         def split__tags(self, module: Module, groups: list[list[str]]) -> list[dict[str, Array]]:
-            tagged, tags = nnx.clone(module), [f"group {n}" for n in range(len(groups))]
-            for tag, each in zip(tags, path_filters(groups), strict=True):
-                nnx.set_metadata(tagged, only=nnx.All(each, nnx.Not(tags)), tag=tag)
-            return list(map(by_name, nnx.state(tagged, False, *tags, ...)[1:]))
+            twin, tags = tagged(module, groups)
+            return list(map(by_name, nnx.state(twin, False, *tags, ...)[1:]))
 
     if HAS_TREE_MODE:
 
@@ -312,5 +330,30 @@ class Stateless(Variables):
             state = nnx.TrainState.create(
                 nnx.graphdef(Runner(module)), params=given, tx=optax.identity()
             )
-            result, (_, after) = state.apply("params")(procedure, arrays)
-            return [result, by_name(after["net"])]
+            result, after = state.apply("params")(procedure, arrays)
+            return [result, called(*after)]
+
+        @since("1.1")
+        def split__tags_of_slots(
+            self, module: Module, groups: list[list[str]]
+        ) -> list[dict[str, Array]]:
+            # A slot has the metadata of its variable. This rule's slots have its value too.
+            twin, tags = tagged(module, groups)
+            rule = optax.GradientTransformation(lambda params: params, None)
+            slots = nnx.Optimizer(twin, rule, wrt=nnx.Variable).opt_state
+            return list(map(by_name, nnx.split_state(slots, *tags, ...)))
+
+        @since("1.1")
+        def split__tags_of_averages(
+            self, module: Module, groups: list[list[str]]
+        ) -> list[dict[str, Array]]:
+            twin, tags = tagged(module, groups)
+            return list(map(by_name, nnx.split_state(nnx.EMA(twin, 0.5).params, *tags, ...)))
+
+        @since("1.1")
+        def split__tags_of_gradients(
+            self, module: Module, groups: list[list[str]]
+        ) -> list[dict[str, Array]]:
+            twin, tags = tagged(module, groups)
+            gradients = nnx.grad(half_square, argnums=nnx.DiffState(0, ...))(twin)
+            return list(map(by_name, nnx.split_state(gradients, *tags, ...)))

@@ -35,6 +35,19 @@ class Pair(NamedTuple):
     bias: Variable
 
 
+class Wrapper(nnx.Module):  # type: ignore[misc]
+    def __init__(self, wrapped: Variable) -> None:
+        self.wrapped = wrapped
+
+
+def wrapped(path: Opaque, node: Opaque) -> Opaque:
+    return Wrapper(node.copy()) if isinstance(node, nnx.Variable) else node
+
+
+def unwrapped(path: Opaque, node: Opaque) -> Opaque:
+    return node.wrapped if isinstance(node, Wrapper) else node
+
+
 def copied(path: Opaque, node: Opaque) -> Opaque:
     return node.copy() if isinstance(node, nnx.Variable) else node
 
@@ -299,3 +312,8 @@ class Trees(Variables):
             graph, state = nnx.split(module)
             backwards = nnx.from_flat_state(nnx.to_flat_state(state)[::-1])
             return nnx.graphlib.unflatten(graph, backwards, copy_variables=True)
+
+        @since("1.1")
+        def clone_module__surgery(self, module: Module) -> Module:
+            # Each pass puts other nodes in the place of some, wherever those are held.
+            return nnx.recursive_map(unwrapped, nnx.recursive_map(wrapped, module))
