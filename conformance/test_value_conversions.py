@@ -27,7 +27,7 @@ from varspec.testing import (
 )
 
 from .support import given, then, when
-from .support.axes import can_freeze, can_hold, first_route, none_or_each
+from .support.axes import can_freeze, can_hold, first_route, none_or_each, routes
 from .support.compilers import first_routes
 from .support.expressions import EXPRESSIONS, FINE, INTEGERS, OPERATORS, REALS, TRUTHS, evaluate
 from .support.shapes import fitted
@@ -167,29 +167,45 @@ def _every_use_sees_the_hook(fw: Recorder) -> None:
             fw.check(label, close(fw.result_values(result), fw.result_values(oracle)))
 
 
+def _copy_reads_as(fw: Recorder, copy: Route, v: Ref, values: Values) -> None:
+    if (twin := fw.attempt.via(copy, v)) is not None:
+        fw.check("a copy reads the same", same(fw.read(twin), values))
+
+
 @law("value.read-hook", needs=NEEDS, read_through=EACH)
 def test_read_hook(fw: Recorder) -> None:
     values = fitted(fw.case, REALS.left)
     v = fw.read_through(given.array(fw, values), Lambda("lambda a: a * 2.5"))
     fw.check("it reads through the hook", same(fw.read(v), values * 2.5))
     _stands_for(fw, "what it reads as", v, values * 2.5, raw=False)
-    for copy in first_route("clone", "shallow_copy")(fw.case):
-        if (twin := fw.attempt.via(copy, v)) is not None:
-            fw.check("a copy reads the same", same(fw.read(twin), values * 2.5))
+    usual = first_route("clone", "shallow_copy")(fw.case)
+    for copy in usual:
+        _copy_reads_as(fw, copy, v, values * 2.5)
     if fw.case.substitute is None:
+        for copy in routes("clone", "shallow_copy")(fw.case):
+            if copy not in usual:
+                fw.example_class = f"{copy.operation.name}.{copy.name}"
+                _copy_reads_as(fw, copy, v, values * 2.5)
         _every_use_sees_the_hook(fw)
 
 
 def _passages(case: Case) -> list[Route]:
-    in_modules = first_route("clone_module", "load_from")(case) if case.has("branch") else []
+    in_modules = routes("clone_module", "load_from")(case) if case.has("branch") else []
     return [*in_modules, *case.routes("compile"), *first_route("transform", "loop")(case)]
+
+
+def _hooks(case: Case) -> list[Route]:
+    """Every kind of hook for the usual copy and load of a module, and else the first."""
+    is_usual = case.axes["step"] in first_route("clone_module", "load_from")(case)
+    return case.routes("read_through")[: None if is_usual else 1]
 
 
 @law(
     "value.read-hook-once",
     needs=["read_through", "storage", "to_numpy"],
     step=_passages,
-    **first_routes("read_through", "array", "read", "storage", "to_numpy"),
+    read_through=_hooks,
+    **first_routes("array", "read", "storage", "to_numpy"),
 )
 def test_read_hook_once(fw: Recorder, step: Route) -> None:
     values, name = fitted(fw.case, REALS.left), step.operation.name

@@ -76,6 +76,10 @@ def _replace_slice_by_fewer(net: Any, new: Any) -> None:
     net.held[:2] = [new]
 
 
+def _replace_every_other(net: Any, first: Any, second: Any) -> None:
+    net.held[::-2] = [first, second]
+
+
 def _pop_first(net: Any) -> None:
     net.held.pop(0)
 
@@ -100,6 +104,14 @@ def _delete(net: Any) -> None:
 
 def _delete_slice(net: Any) -> None:
     del net.held[:2]
+
+
+def _delete_every_other(net: Any) -> None:
+    del net.held[::2]
+
+
+def _delete_backwards(net: Any) -> None:
+    del net.held[::-2]
 
 
 def _keep_slice(net: Any) -> None:
@@ -192,6 +204,7 @@ _CONTAINER_EDITS = {
         *(_replace_last, _pop_first, _pop_last, _remove_first, _delete, _delete_slice),
         *(_insert_first, _keep_slice, _clear, _insert_past_the_end, _insert_before_the_start),
         *(_replace_slice, _replace_slice_by_fewer, _put_first_back, _extend_by_iterator),
+        *(_replace_every_other, _delete_every_other, _delete_backwards),
     ),
     "dict": _named(
         *(_put, _put_default, _update, _update_by_pairs, _repeat_key, _replace_key, _pop_key),
@@ -344,7 +357,10 @@ class Editor:
         edit = _CONTAINER_EDITS[self._kind][name]
         new = [self._new() for _ in range(edit.__code__.co_argcount - 1)]
         edited = Branch(held=copy.copy(vars(self.model)["held"]))
-        edit(edited, *new)
+        try:
+            edit(edited, *new)
+        except ValueError as error:  # A slice with a step takes just as many items as it has.
+            raise LookupError(name) from error
         with self._fw.setup():
             items = [self._build(item) for item in new]
         if self._fw.attempt.call(edit, self.net, *items) is None:
