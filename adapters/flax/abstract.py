@@ -69,20 +69,15 @@ class Abstract(Variables):
 
         @since("1.1")
         def abstract__create_value(self, shape: Shape, dtype: str) -> Variable:
-            return nnx.eval_shape(lambda: Unstacked(jnp.ones((1, *shape), dtype)))
+            made = nnx.eval_shape(lambda: Unstacked(jnp.ones((1, *shape), dtype)))
+            return nnx.Param(made.get_raw_value())
 
         @since("1.1")
         def abstract__create_hook(self, shape: Shape, dtype: str) -> Variable:
-            def make() -> Variable:
-                return nnx.Param(jnp.ones((1, *shape), dtype), on_create_value=lambda _, x: x[0])
-
-            return nnx.get_abstract_model(lambda: [make()], one_device())[1][0]
-
-        @since("1.1")
-        def abstract__tree(self, shape: Shape, dtype: str) -> Variable:
             names = {"out_sharding": (None,) * len(shape), "mesh": one_device()}
 
             def make() -> Variable:
-                return Unstacked(jnp.ones((1, *shape), dtype), eager_sharding=False, **names)
+                stacked, first = jnp.ones((1, *shape), dtype), lambda _, value: value[0]
+                return nnx.Param(stacked, on_create_value=first, eager_sharding=False, **names)
 
             return nnx.as_abstract(nnx.eval_shape(make, graph=False), graph=False)

@@ -59,14 +59,13 @@ class Runner(nnx.Module):  # type: ignore[misc]
         self.net = net
 
     def __call__(self, procedure: Procedure, arrays: list[Array]) -> Opaque:
-        self.called = self.net
-        del self.net
-        return procedure(self.called, *arrays)
+        self.calls = nnx.Intermediate(1)
+        return procedure(self.net, *arrays)
 
 
 def called(graph: Opaque, state: Opaque) -> dict[str, Array]:
     """The variables of a runner's module, from what a stateless call gives back."""
-    return by_name(nnx.state(nnx.merge(graph, state).called))
+    return by_name(nnx.state(nnx.merge(graph, state).net))
 
 
 def tagged(module: Module, groups: list[list[str]]) -> tuple[Module, list[str]]:
@@ -357,3 +356,12 @@ class Stateless(Variables):
             twin, tags = tagged(module, groups)
             gradients = nnx.grad(half_square, argnums=nnx.DiffState(0, ...))(twin)
             return list(map(by_name, nnx.split_state(gradients, *tags, ...)))
+
+        @since("1.1")
+        def split__tags_after_a_step(
+            self, module: Module, groups: list[list[str]]
+        ) -> list[dict[str, Array]]:
+            twin, tags = tagged(module, groups)
+            optimizer = nnx.Optimizer(twin, optax.set_to_zero(), wrt=nnx.Variable)
+            optimizer.update(twin, nnx.state(module))  # These gradients have no tags.
+            return list(map(by_name, nnx.state(twin, *tags, ...)))

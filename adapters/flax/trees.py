@@ -98,6 +98,11 @@ class Trees(Variables):
         def variable_dict(self, items: dict[str, Variable]) -> Opaque:
             return nnx.Dict(items)
 
+        @since("1.1")
+        def module_dict__pairs_and_keywords(self, items: dict[str, Opaque]) -> Opaque:
+            pairs = list(items.items())
+            return nnx.Dict(iter(pairs[:1]), **dict(pairs[1:]))
+
     if hasattr(nnx, "data"):
 
         @since("1.1")
@@ -317,3 +322,12 @@ class Trees(Variables):
         def clone_module__surgery(self, module: Module) -> Module:
             # Each pass puts other nodes in the place of some, wherever those are held.
             return nnx.recursive_map(unwrapped, nnx.recursive_map(wrapped, module))
+
+        @since("1.1")
+        def clone_module__contexts(self, module: Module) -> Module:
+            # As in a user's own transformation, a later argument refers to an earlier one.
+            with nnx.split_context() as splitting:
+                parts = [splitting.split(each, nnx.Param, ...) for each in (module, [module])]
+            with nnx.merge_context() as merging:
+                merged = [merging.merge(*each) for each in jax.tree.map(lambda x: x, parts)]
+            return merged[1][0]
