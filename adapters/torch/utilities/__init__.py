@@ -1,13 +1,29 @@
 """PyTorch's many small utilities, by what they work on."""
 
 from .containers import OfContainers
+from .distributed import OfDistributed
+from .extras import OfExtras
 from .files import OfFiles
 from .gradients import OfGradients
 from .layers import OfLayers
+from .making import OfMaking
 from .modules import OfModules
 from .optimizers import OfOptimizers
+from .sharing import OfSharing
 from .tensors import OfTensors
 
 
-class Utilities(OfTensors, OfGradients, OfModules, OfContainers, OfLayers, OfOptimizers, OfFiles):
+class Utilities(
+    OfDistributed,
+    OfExtras,
+    OfSharing,
+    OfMaking,
+    OfTensors,
+    OfGradients,
+    OfModules,
+    OfContainers,
+    OfLayers,
+    OfOptimizers,
+    OfFiles,
+):
     pass

@@ -139,7 +139,7 @@ class OfOptimizers(Variables):
     @only(kind="parameter", devices=HOST)
     def retrieve__slot_by_number(self, a: Variable, b: Variable) -> Variable:
         (optimizer := optim.SGD([b, a])).state[a]["own"] = a.detach()
-        return optimizer.state_dict()["state"][1]["own"]
+        return optimizer.state_dict()["state"].get(1, {"own": b})["own"]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

@@ -14,7 +14,6 @@ from varspec.protocol.operations import Array, Opaque, Variable
 from ..metadata import Adapted
 from ..variables import HOST, Variables, holding
 
-_FACTORIES = (torch.empty, torch.zeros, torch.ones, torch.rand, torch.randn, torch.eye)
 _DRAWS = (
     *(nn.init.uniform_, nn.init.normal_, nn.init.trunc_normal_, nn.init.orthogonal_),
     *(nn.init.xavier_uniform_, nn.init.xavier_normal_),
@@ -135,13 +134,6 @@ class OfTensors(Variables):
         lazy = nn.UninitializedBuffer(v.requires_grad, v.device, v.dtype)
         lazy.materialize(v.shape)
         return lazy
-
-    @since("1.1")
-    @only(kind="parameter", devices=HOST)
-    def pass_through__made_on_its_device(self, v: Variable) -> Variable:
-        with torch.device("meta"), v.device:
-            made = [*(make(1).flatten() for make in _FACTORIES), torch.tensor([1.0])]
-            return torch.cat([*made, torch.full([1], 1.0), torch.arange(1.0, device=None)])
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

@@ -1,0 +1,157 @@
+"""Where new tensors and layers are made, and what is spared when they have no data."""
+
+import copy
+from collections.abc import Callable, Iterable
+
+import torch
+from torch import nn
+from torch.nn.utils import skip_init
+
+from varspec.protocol.adapter import only, since
+from varspec.protocol.operations import Array, Module, Opaque, Variable
+
+from ..variables import HOST, Variables, holding, saved
+
+_OF_A_SIZE = (
+    *(torch.empty, torch.zeros, torch.ones, torch.rand, torch.randn, torch.eye),
+    *(torch.arange, torch.randperm, torch.hann_window, torch.hamming_window, torch.fft.fftfreq),
+)
+_OF_DATA = (torch.tensor, torch.as_tensor, torch.asarray)
+_LIKE = (torch.empty_like, torch.zeros_like, torch.ones_like, torch.rand_like, torch.randn_like)
+
+
+def _tensors() -> list[Array]:
+    return [
+        *(make(2) for make in _OF_A_SIZE),
+        *(make([1.0]) for make in _OF_DATA),
+        *(make(0, 1, 2) for make in (torch.linspace, torch.logspace)),
+        *(make(2, 2) for make in (torch.tril_indices, torch.triu_indices)),
+        *(torch.full([1], 1.0), torch.randint(2, [1]), torch.scalar_tensor(1)),
+        *(torch.empty_strided([1], [1]), torch.ones(1, device=None)),
+    ]
+
+
+def _layers(**options: Opaque) -> Module:
+    """Each with the options that give it further variables."""
+    return nn.Sequential(
+        *(make(2, 2, **options) for make in (nn.Linear, nn.Embedding, nn.EmbeddingBag)),
+        *(make(2, 2, **options) for make in (nn.GroupNorm, nn.RNNCell, nn.LSTMCell, nn.GRUCell)),
+        *(make(2, 2, bidirectional=True, **options) for make in (nn.RNN, nn.GRU)),
+        *(make(2, **options) for make in (nn.LayerNorm, nn.RMSNorm, nn.BatchNorm1d, nn.PReLU)),
+        *(make(1, 1, 1, **options) for make in (nn.Bilinear, nn.Conv1d, nn.Conv2d, nn.Conv3d)),
+        *(make(1, 1, 1, **options) for make in (nn.ConvTranspose1d, nn.ConvTranspose2d)),
+        nn.ConvTranspose3d(1, 1, 1, **options),
+        nn.SyncBatchNorm(2, **options),
+        nn.InstanceNorm1d(2, affine=True, track_running_stats=True, **options),
+        nn.LSTM(2, 2, proj_size=1, **options),
+        nn.MultiheadAttention(2, 1, add_bias_kv=True, kdim=1, **options),
+        nn.Transformer(2, 2, 1, 1, 2, batch_first=True, **options),
+    )
+
+
+def _stray(made: Iterable[Array], v: Variable, attribute: str) -> Array:
+    """One stands for all: the first that differs from `v` in this, or else the first."""
+    return max(made, key=lambda each: getattr(each, attribute) != getattr(v, attribute))
+
+
+def _after_no_draw(a: Variable, action: Callable[[], object]) -> Array:
+    """Two draws from one state cancel, unless the action draws between them."""
+    with torch.random.fork_rng(devices=[]):
+        first = torch.rand(a.shape)
+    action()
+    return a + (first - torch.rand(a.shape))
+
+
+class OfMaking(Variables):
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__made_on_its_device(self, v: Variable) -> Variable:
+        with torch.device("meta"), v.device:
+            return _stray(_tensors(), v, "device").fill_(0.5)
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__made_on_the_default_device(self, v: Variable) -> Variable:
+        torch.set_default_device(v.device)
+        try:
+            with torch.device("meta" if v.is_cpu else "cpu"):
+                torch.ones(1)
+            return _stray(
+                [torch.ones(1), torch.ones(1, device=torch.get_default_device())], v, "device"
+            )
+        finally:
+            torch.set_default_device(None)
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__made_beside_a_default_device(self, v: Variable) -> Variable:
+        with torch.device("meta" if v.is_cpu else "cpu"):
+            made = [torch.full_like(v, 1), v.new_ones(1), torch.ones(1, device=v.device)]
+            return _stray([*made, *(make(v) for make in _LIKE)], v, "device")
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__beside_abstract_layers(self, a: Variable, b: Variable) -> Variable:
+        """Only a variable that has data is counted."""
+        state = _layers(device="meta").state_dict()
+        return a + sum(not each.is_meta for each in state.values())
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__beside_double_layers(self, a: Variable, b: Variable) -> Variable:
+        """Only a variable of the default dtype is counted."""
+        state = _layers(dtype=torch.float64).state_dict()
+        return a + sum(each.dtype == torch.float32 for each in state.values())
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__draw_after_skipped_initializers(self, a: Variable, b: Variable) -> Variable:
+        return _after_no_draw(
+            a, lambda: (skip_init(nn.Linear, 2, 2), skip_init(nn.Embedding, 2, 2, device="cpu"))
+        )
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__draw_after_an_allocation(self, a: Variable, b: Variable) -> Variable:
+        return _after_no_draw(a, lambda: nn.Linear(2, 2, device="meta").to_empty(device="cpu"))
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__draw_after_a_lazy_layer(self, a: Variable, b: Variable) -> Variable:
+        return _after_no_draw(a, lambda: (nn.LazyLinear(2), nn.LazyConv1d(1, 1)))
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__draw_after_a_pretrained_table(self, a: Variable, b: Variable) -> Variable:
+        tables = (nn.Embedding, nn.EmbeddingBag)
+        return _after_no_draw(a, lambda: [table.from_pretrained(b.detach()) for table in tables])
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__draw_after_copies(self, a: Variable, b: Variable) -> Variable:
+        net = nn.Linear(2, 2)
+        return _after_no_draw(
+            a, lambda: copy.deepcopy(net).load_state_dict(torch.load(saved(net.state_dict())))
+        )
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__options_of_a_skipped_layer(self, a: Variable, b: Variable) -> Variable:
+        with torch.device("meta"):  # The layer goes to the CPU, unless a device is named.
+            net = skip_init(nn.Linear, 3, out_features=2, bias=False)
+        net.load_state_dict({"weight": a})
+        return net.weight
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def guarded__skipped_without_a_device(
+        self, a: Variable, b: Variable, is_mistaken: bool
+    ) -> None:
+        skip_init(nn.Identity if is_mistaken else nn.PReLU)
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def guarded__abstract_module_is_moved(
+        self, a: Variable, b: Variable, is_mistaken: bool
+    ) -> None:
+        holding(copy.deepcopy(a)).to("meta").to("cpu" if is_mistaken else "meta")
