@@ -1,5 +1,6 @@
 """PyTorch's many small utilities, by what they work on."""
 
+from .calls import OfCalls
 from .containers import OfContainers
 from .distributed import OfDistributed
 from .extras import OfExtras
@@ -9,11 +10,14 @@ from .layers import OfLayers
 from .making import OfMaking
 from .modules import OfModules
 from .optimizers import OfOptimizers
+from .scalers import OfScalers
 from .sharing import OfSharing
 from .tensors import OfTensors
 
 
 class Utilities(
+    OfCalls,
+    OfScalers,
     OfDistributed,
     OfExtras,
     OfSharing,

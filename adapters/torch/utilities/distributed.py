@@ -1,6 +1,7 @@
 """Distributing a variable, as the second of two ranks sees it. There is no other process."""
 
 import contextlib
+import sys
 from collections.abc import Iterator
 from importlib import import_module
 
@@ -16,11 +17,13 @@ from ..variables import HOST, Variables, holding, owning
 @contextlib.contextmanager
 def _mesh() -> Iterator[Opaque]:
     import_module("torch.testing._internal.distributed.fake_pg")  # It registers the backend.
+    excepthook = sys.excepthook  # Each new group wraps it, to print the rank.
     distributed.init_process_group("fake", store=distributed.HashStore(), rank=1, world_size=2)
     try:
         yield distributed.device_mesh.init_device_mesh("cpu", (2,))
     finally:
         distributed.destroy_process_group()
+        sys.excepthook = excepthook
 
 
 class OfDistributed(Variables):

@@ -304,3 +304,17 @@ class OfGradients(Variables):
     def guarded__undefined_norm(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         gradient = b.detach() * (torch.nan if is_mistaken else 1)
         nn.utils.clip_grad_norm_(_owner(gradient), 1.0, error_if_nonfinite=True)
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__lone_gradient_clipped(self, a: Variable, b: Variable) -> Variable:
+        b.grad = 2 * a.detach()
+        nn.utils.clip_grad_norm_(b, a.detach().norm().item())
+        return b.grad
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__gradient_clipped_through_a_generator(self, a: Variable, b: Variable) -> Variable:
+        b.grad = 2 * a.detach()
+        nn.utils.clip_grad_norm_(iter([a, b]), a.detach().norm().item(), foreach=False)
+        return b.grad

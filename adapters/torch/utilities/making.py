@@ -155,3 +155,31 @@ class OfMaking(Variables):
         self, a: Variable, b: Variable, is_mistaken: bool
     ) -> None:
         holding(copy.deepcopy(a)).to("meta").to("cpu" if is_mistaken else "meta")
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__identity_kernel(self, a: Variable, b: Variable) -> Variable:
+        kernel = nn.init.dirac_(nn.Parameter(torch.empty(2, 1, 3)), groups=2)
+        return nn.functional.conv1d(a, kernel, padding=1, groups=2)
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__drawn_within_narrow_bounds(self, a: Variable, b: Variable) -> Variable:
+        return a * nn.init.trunc_normal_(nn.Parameter(b.detach()), a=0.999, b=1.001).round(
+            decimals=2
+        )
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__drawn_with_a_gain(self, a: Variable, b: Variable) -> Variable:
+        """From one seed, draws differ by their gain and fan alone."""
+
+        def drawn(fill: Opaque, **options: Opaque) -> Array:
+            return fill(torch.empty(2, 8), generator=torch.Generator().manual_seed(1), **options)
+
+        for fill in (nn.init.xavier_uniform_, nn.init.xavier_normal_, nn.init.orthogonal_):
+            a = a * drawn(fill, gain=2).norm() / drawn(fill).norm() / 2
+        for fill in (nn.init.kaiming_uniform_, nn.init.kaiming_normal_):
+            wide = drawn(fill, mode="fan_out", nonlinearity="linear")
+            a = a * wide.norm() / drawn(fill, a=1).norm() / 2
+        return a

@@ -159,7 +159,7 @@ class OfOptimizers(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__hook_before_a_save(self, a: Variable, b: Variable) -> Variable:
+    def retrieve__optimizer_hook_before_a_save(self, a: Variable, b: Variable) -> Variable:
         optimizer = optim.SGD([b])
         optimizer.register_state_dict_pre_hook(lambda each: each.state.update(own=a))
         optimizer.register_state_dict_pre_hook(lambda each: each.state.update(own=b), prepend=True)
@@ -167,7 +167,7 @@ class OfOptimizers(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__hook_after_a_load(self, a: Variable, b: Variable) -> Variable:
+    def retrieve__optimizer_hook_after_a_load(self, a: Variable, b: Variable) -> Variable:
         optimizer = optim.SGD([b])
         optimizer.register_load_state_dict_post_hook(lambda each: each.state.update(own=a))
         optimizer.register_load_state_dict_post_hook(lambda each: each.state.update(own=b), True)
@@ -302,3 +302,11 @@ class OfOptimizers(Variables):
     ) -> None:
         (p := nn.Parameter(torch.ones(1))).grad = torch.ones(1).to_sparse()
         (optim.Adam if is_mistaken else optim.SparseAdam)([p]).step()
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__decayed_at_once(self, a: Variable, b: Variable) -> Variable:
+        p = nn.Parameter(2 * a.detach())
+        p.grad = torch.zeros_like(p)
+        optim.SGD([p], torch.tensor(1.0), weight_decay=0.5, foreach=True, maximize=True).step()
+        return p
