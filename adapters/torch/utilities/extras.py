@@ -13,7 +13,7 @@ from varspec.protocol.operations import Array, Opaque, Variable
 from ..metadata import Tagged
 from ..variables import HOST, Variables, holding, saved
 
-_FALSE = (None, False, 0, "", (), {})
+_FALSE: tuple[Opaque, ...] = (None, False, 0, "", (), {})
 _COPIES: tuple[Callable[[Opaque], Opaque], ...] = (
     copy.copy,
     copy.deepcopy,

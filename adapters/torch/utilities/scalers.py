@@ -54,7 +54,7 @@ class OfScalers(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
     def retrieve__gradient_of_scaled_losses(self, a: Variable, b: Variable) -> Variable:
-        sum(_scaler().scale([(b * a.detach()).sum()] * 2)).backward()
+        torch.autograd.backward(_scaler().scale([(b * a.detach()).sum()] * 2))
         return b.grad / 16
 
     @since("1.1")

@@ -104,7 +104,8 @@ class OfSharing(Variables):
     @only(kind="parameter", devices=HOST)
     def retrieve__mapping_beside_tied_weights(self, a: Variable, b: Variable) -> Variable:
         """A call does not add the other names of a tie to its caller's mapping."""
-        (net := Giving()).w = net.twin = b
+        net = Giving()
+        net.w = net.twin = b
         functional_call(net, lent := {"w": a})
         return sum(lent.values())
 
