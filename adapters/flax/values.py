@@ -230,7 +230,7 @@ class AsValues(Variables):
 
         @since("1.1")
         def convert__deep_attribute(self, v: Variable) -> Opaque:
-            net = nnx.Dict(places=[0], held=nnx.data([v[...], None]))
+            net = nnx.Dict(places=[0], held=nnx.data([v[...], v[...] * 0]))
             copy.deepcopy(net).places[0] = 1  # A deep copy shares no static list.
             return net.held[net.places[0]]
 
