@@ -10,6 +10,7 @@ from .layers import OfLayers
 from .making import OfMaking
 from .modules import OfModules
 from .optimizers import OfOptimizers
+from .roles import OfRoles
 from .scalers import OfScalers
 from .sharing import OfSharing
 from .tensors import OfTensors
@@ -17,6 +18,7 @@ from .tensors import OfTensors
 
 class Utilities(
     OfCalls,
+    OfRoles,
     OfScalers,
     OfDistributed,
     OfExtras,

@@ -12,6 +12,7 @@ from varspec.protocol.adapter import only, since
 from varspec.protocol.operations import Opaque, Variable
 
 from ..variables import HOST, Variables, holding, owning
+from .roles import sum_of_saved, with_each_role
 
 
 @contextlib.contextmanager
@@ -74,3 +75,38 @@ class OfDistributed(Variables):
             with _mesh() as mesh:
                 whole = DTensor.from_local(torch.cat([b, a]).detach(), mesh)
                 return whole.redistribute(placements=[Shard(0)]).to_local()
+
+        @since("1.1")
+        @only(kind="parameter", devices=HOST)
+        def retrieve__saved_after_distribution(self, a: Variable, b: Variable) -> Variable:
+            from torch.distributed.tensor import distribute_module
+
+            with _mesh() as mesh:
+                return sum_of_saved(distribute_module(with_each_role(a, b), mesh)).to_local()
+
+        @since("1.1")
+        @only(kind="parameter", devices=HOST)
+        def retrieve__saved_after_partition(self, a: Variable, b: Variable) -> Variable:
+            from torch.distributed.tensor import distribute_module
+
+            with _mesh() as mesh:
+                net = distribute_module(with_each_role(a, b), mesh, lambda *_: None)
+                return sum_of_saved(net).to_local()
+
+        @since("1.1")
+        @only(kind="parameter", devices=HOST)
+        def retrieve__distributed_parameters(self, a: Variable, b: Variable) -> Variable:
+            from torch.distributed.tensor import distribute_module
+
+            with _mesh() as mesh:
+                net = distribute_module(with_each_role(a, b), mesh)
+                return sum(p.to_local() for p in net.parameters()) / 3
+
+        @since("1.1")
+        @only(kind="parameter", devices=HOST)
+        def retrieve__distributed_transient(self, a: Variable, b: Variable) -> Variable:
+            from torch.distributed.tensor import distribute_module
+
+            with _mesh() as mesh:
+                net = distribute_module(with_each_role(b, a), mesh)
+                return net.get_buffer("0.transient").to_local()
