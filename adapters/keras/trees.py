@@ -93,6 +93,13 @@ class Trees(Variables):
         module.trainable = flag
 
     @since("1.1")
+    def set_trainable__parent(self, module: Module, flag: bool) -> None:
+        """Through a parent whose own flag has that value already."""
+        parent = keras.Model(trainable=flag)
+        parent.held = [module]
+        parent.trainable = flag
+
+    @since("1.1")
     def load_from(self, module: Module, source: Module) -> None:
         module.set_weights(source.get_weights())
 

@@ -1,6 +1,7 @@
 """The smaller functions, options and callbacks that take a variable."""
 
 import collections
+import pickle
 import tempfile
 
 import keras
@@ -9,6 +10,7 @@ from keras import callbacks, layers, optimizers
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Variable
 
+from .checkpoints import save_in_shards
 from .variables import RELEASE, Variables, holding
 
 
@@ -39,8 +41,8 @@ def _functional(layer: Module, **options: Opaque) -> Module:
     return keras.Model(inputs, layer(inputs), **options)
 
 
-def _dense(kernel: Variable, name: str) -> Module:
-    layer = layers.Dense(3, use_bias=False, kernel_initializer="zeros", name=name)
+def _dense(kernel: Variable, name: str, **options: Opaque) -> Module:
+    layer = layers.Dense(3, use_bias=False, kernel_initializer="zeros", name=name, **options)
     layer.build((None, 2))
     layer.set_weights([kernel])
     return layer
@@ -72,6 +74,28 @@ def _after_skipping(kept: Variable, other: Variable, name: str, **options: Opaqu
         )
         model.load_weights(f"{folder}/{name}", skip_mismatch=True)
     return model.head.kernel
+
+
+def _behind_misfits(last: Module, units: int) -> Module:
+    """At each level on the way to the layer, a weight whose shape has `units` comes first."""
+
+    def misfit() -> Module:
+        layer = layers.Dense(units, use_bias=False, kernel_initializer="zeros")
+        layer.build((None, 2))
+        return layer
+
+    nested = [misfit(), {"first": misfit(), "second": _side_by_side(misfit(), last)}]
+    own = keras.Variable("zeros", (2, units))
+    return holding(own=own, first=misfit(), listed=[misfit()], nested=nested)
+
+
+def _after_misfits(saved: Variable, other: Variable, name: str, save: Opaque) -> Variable:
+    """The kernel of the only layer that fits, after a lenient load."""
+    model = _behind_misfits(last := _dense(other, "last"), 3)
+    with tempfile.TemporaryDirectory() as folder:
+        save(_behind_misfits(_dense(saved, "last"), 2), f"{folder}/{name}")
+        model.load_weights(f"{folder}/{name}", skip_mismatch=True)
+    return last.kernel
 
 
 def _mapped(container: Opaque) -> Opaque:
@@ -136,8 +160,8 @@ class Utilities(Variables):
 
     @since("1.1")
     def retrieve__get_layer(self, a: Variable, b: Variable) -> Variable:
-        model = keras.Sequential([Keeping(b, name="first"), Keeping(a, name="second")])
-        return model.get_layer("second").w
+        similar = [Keeping(b, name=name) for name in ("block", "block_10", "inner_block_1")]
+        return keras.Sequential([*similar, Keeping(a, name="block_1")]).get_layer("block_1").w
 
     @since("1.1")
     def retrieve__after_pop(self, a: Variable, b: Variable) -> Variable:
@@ -196,6 +220,37 @@ class Utilities(Variables):
         return model.second.kernel
 
     @since("1.1")
+    def retrieve__similar_paths(self, a: Variable, b: Variable) -> Variable:
+        """The later names begin, end, extend or respell the first."""
+        model = keras.Model(name="net")
+        values = {"w_1": a.value} | dict.fromkeys(["w", "1", "w_10", "raw_1", "W_1"], b.value)
+        weights = [model.add_weight(b.shape, "zeros", name=name) for name in values]
+        model.set_state_tree({"trainable_variables": {"net": values}})
+        return weights[0]
+
+    @since("1.1")
+    def retrieve__thawed(self, a: Variable, b: Variable) -> Variable:
+        model = _side_by_side(*(_dense(v, n, trainable=False) for v, n in [(b, "b"), (a, "a")]))
+        model.get_layer("a").trainable = True
+        return model.trainable_weights[0]
+
+    @since("1.1")
+    def retrieve__thawed_copy(self, a: Variable, b: Variable) -> Variable:
+        model = _side_by_side(_dense(b, "other"), _dense(a, "asked"))
+        model.trainable = False
+        twin = pickle.loads(pickle.dumps(model))
+        twin.trainable = True
+        twin.get_layer("other").trainable = False
+        return twin.trainable_weights[0]
+
+    @since("1.1")
+    def retrieve__thawed_again(self, a: Variable, b: Variable) -> Variable:
+        layer = _dense(a, "asked")
+        layer.kernel.trainable = False
+        layer.trainable = True
+        return _side_by_side(layer, _dense(b, "other")).trainable_weights[0]
+
+    @since("1.1")
     def retrieve__by_name(self, a: Variable, b: Variable) -> Variable:
         model = _side_by_side(_dense(b, "other"), _dense(b, "asked"))
         with tempfile.TemporaryDirectory() as folder:
@@ -227,6 +282,18 @@ class Utilities(Variables):
     @since("1.1")
     def retrieve__unsaved_in_shards(self, a: Variable, b: Variable) -> Variable:
         return _after_skipping(a, b, "model.weights.json", max_shard_size=1)
+
+    @since("1.1")
+    def retrieve__after_mismatch(self, a: Variable, b: Variable) -> Variable:
+        return _after_misfits(a, b, "model.weights.h5", keras.Model.save_weights)
+
+    @since("1.1")
+    def retrieve__after_mismatch_in_archive(self, a: Variable, b: Variable) -> Variable:
+        return _after_misfits(a, b, "model.keras", keras.Model.save)
+
+    @since("1.1")
+    def retrieve__after_mismatch_in_shards(self, a: Variable, b: Variable) -> Variable:
+        return _after_misfits(a, b, "model.weights.json", save_in_shards)
 
     @since("1.1")
     def retrieve__legacy_mismatch(self, a: Variable, b: Variable) -> Variable:
