@@ -81,6 +81,13 @@ class _Keras(Adapter):
     def construct(self, values: Values, dtype: str | None) -> Variable:
         return keras.Variable(values, dtype=dtype, trainable=False)
 
+    @since("1.1")
+    def construct__assigned(self, values: Values, dtype: str | None) -> Variable:
+        """From what an assignment stores, since a variable reports its declared dtype anyway."""
+        v = keras.Variable(values, dtype=dtype, trainable=False)
+        v.assign(values)
+        return keras.Variable(v.value, dtype=v.value.dtype, trainable=False)
+
     def sized__add_weight(
         self, shape: Shape, fill: float, dtype: str, requires_grad: bool, name: str | None
     ) -> Variable:
