@@ -81,13 +81,6 @@ class _Keras(Adapter):
     def construct(self, values: Values, dtype: str | None) -> Variable:
         return keras.Variable(values, dtype=dtype, trainable=False)
 
-    @since("1.1")
-    def construct__assigned(self, values: Values, dtype: str | None) -> Variable:
-        """From what an assignment stores, since a variable reports its declared dtype anyway."""
-        v = keras.Variable(values, dtype=dtype, trainable=False)
-        v.assign(values)
-        return keras.Variable(v.value, dtype=v.value.dtype, trainable=False)
-
     def sized__add_weight(
         self, shape: Shape, fill: float, dtype: str, requires_grad: bool, name: str | None
     ) -> Variable:
@@ -201,6 +194,13 @@ class _OnJax(_Keras):
     def array(self, values: Values, dtype: str, device: str) -> Array:
         # Under `keras.device` it would not be committed, and so drift to the default device.
         return jax.device_put(values.astype(dtype), jax.devices(device[:3])[int(device[4:])])
+
+    @since("1.1")
+    def construct__assigned(self, values: Values, dtype: str | None) -> Variable:
+        """From what an assignment stores, since a variable reports its declared dtype anyway."""
+        v = keras.Variable(values, dtype=dtype, trainable=False, autocast=False)
+        v.assign(values)
+        return keras.Variable(v.value, dtype=v.value.dtype, trainable=False)
 
     def array_device(self, array: Array) -> str:
         return ",".join(f"{d.platform}:{d.id}" for d in array.devices())
