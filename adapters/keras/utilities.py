@@ -197,6 +197,16 @@ class Utilities(Variables):
         return optimizers.SGD().add_variable_from_reference(b, initializer=initializer)
 
     @since("1.1")
+    def retrieve__left_out_of_step(self, a: Variable, b: Variable) -> Variable:
+        """Neither its constraint nor the decay is for a variable that the step was not given."""
+        idle, stepped = keras.Variable(a.numpy()), keras.Variable(b.numpy())
+        idle.constraint = keras.ops.negative
+        optimizer = optimizers.SGD(0.5, weight_decay=0.5)
+        optimizer.build([idle, stepped])
+        optimizer.apply([keras.ops.convert_to_tensor(b.numpy())], [stepped])
+        return idle
+
+    @since("1.1")
     def retrieve__moving_mean(self, a: Variable, b: Variable) -> Variable:
         row, other = (keras.initializers.Constant(v.numpy().ravel()) for v in (a, b))
         config = layers.BatchNormalization(
