@@ -6,6 +6,7 @@ Install: pip install flax
 from .bridge import Bridge
 from .checkpoints import Checkpoints
 from .compiling import Compiling
+from .donation import Donation
 from .examining import Examining
 from .further_transforms import FurtherTransforms
 from .layout import Layout
@@ -25,6 +26,7 @@ from .values import AsValues
 
 
 class Flax(
+    Donation,
     Updates,
     AsValues,
     Optimizers,

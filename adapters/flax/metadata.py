@@ -166,6 +166,16 @@ class Metadata(Variables):
         return v
 
     @since("1.1")
+    def shallow_copy__new_attribute(self, v: Variable) -> Variable:
+        nnx.update(module := nnx.Module(), nnx.State({"w": v}))
+        return module.w
+
+    @since("1.1")
+    def shallow_copy__new_item(self, v: Variable) -> Variable:
+        nnx.update(module := nnx.Dict(held=nnx.List()), {"held": {0: v}})
+        return module.held[0]
+
+    @since("1.1")
     def shallow_copy__split(self, v: Variable) -> Variable:
         return nnx.merge(*nnx.split(v, nnx.BatchStat, ...), copy=True)
 

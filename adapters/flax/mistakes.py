@@ -367,6 +367,44 @@ class Mistakes(Variables):
             )
 
         @since("1.1")
+        def guarded__tie_under_jit_decorator(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            traced(nnx.jit(graph=False)(total), a, a if is_mistaken else b)
+
+        @since("1.1")
+        def guarded__tie_under_remat_decorator(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            traced(nnx.remat(graph=False)(total), a, a if is_mistaken else b)
+
+        @since("1.1")
+        def guarded__tie_under_vmap_decorator(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            traced(nnx.vmap(graph=False)(total), a, a if is_mistaken else b)
+
+        @since("1.1")
+        def guarded__tie_under_grad_decorator(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            traced(nnx.grad(graph=False)(total), a, a if is_mistaken else b)
+
+        @since("1.1")
+        def guarded__tie_under_value_and_grad_decorator(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            traced(nnx.value_and_grad(graph=False)(total), a, a if is_mistaken else b)
+
+        @since("1.1")
+        def guarded__static_position_of_a_decorator(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            traced(
+                nnx.jit(static_argnums=1)(lambda v, _: total(v)), a, [] if is_mistaken else "text"
+            )
+
+        @since("1.1")
         def guarded__average_of_an_array(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
             nnx.EMA(pair(a, b[...] if is_mistaken else b), 0.5)
 

@@ -305,14 +305,6 @@ class Trees(Variables):
     if RELEASE >= (0, 12, 8):
 
         @since("1.1")
-        def clone_module__arrays(self, module: Module) -> Module:
-            first = nnx.clone(module, arrays=True)
-            second = nnx.clone(first, arrays=True)
-            for array in jax.tree.leaves(nnx.state(first)):
-                array.delete()  # As donating it would.
-            return second
-
-        @since("1.1")
         def clone_module__unflatten(self, module: Module) -> Module:
             graph, state = nnx.split(module)
             backwards = nnx.from_flat_state(nnx.to_flat_state(state)[::-1])

@@ -13,7 +13,7 @@ from varspec.protocol.operations import (
 )
 from varspec.protocol.operations.updates import Index
 
-from .variables import Variables
+from .variables import RELEASE, Variables
 
 
 def as_hook(function: Function) -> Function:
@@ -27,6 +27,12 @@ def as_hooks(functions: list[Function]) -> Opaque:
 
 def chained(functions: list[Function], value: Array) -> Array:
     return functools.reduce(lambda result, function: function(result), functions, value)
+
+
+def runs_backwards(index: Index) -> bool:
+    """JAX's refs take no negative step, for a read or for a write."""
+    parts = index if isinstance(index, tuple) else (index,)
+    return any(isinstance(part, slice) and (part.step or 1) < 0 for part in parts)
 
 
 class Updates(Variables):
@@ -50,6 +56,22 @@ class Updates(Variables):
         @since("1.1")
         def write_part__set_value(self, v: Variable, index: Index, array: Array) -> Variable:
             v.set_value(array, index=index)
+            return v
+
+    if RELEASE >= (0, 12, 8):
+
+        @since("1.1")
+        def write_part__ref(self, v: Variable, index: Index, array: Array) -> Variable:
+            held = nnx.with_vars(v, ref=not runs_backwards(index))
+            held[index] = array
+            nnx.update(v, nnx.with_vars(held, ref=False))
+            return v
+
+        @since("1.1")
+        def write_part__hijax(self, v: Variable, index: Index, array: Array) -> Variable:
+            held = nnx.with_vars(v, hijax=True)
+            held[index] = array
+            nnx.update(v, nnx.with_vars(held, hijax=False))
             return v
 
     @since("1.1")

@@ -147,9 +147,18 @@ class AsValues(Variables):
 
         @since("1.1")
         def convert__int_paths(self, v: Variable) -> Opaque:
-            rows = [[plain := nnx.Variable(None)]]
-            nnx.update(rows, nnx.restore_int_paths(flax.serialization.to_state_dict([[v[...]]])))
+            # A file has every key as text, however long the number is, and names among them.
+            rows = {120: {"w1": [plain := nnx.Variable(v[...] * 0)]}}
+            saved = flax.serialization.to_state_dict({120: {"w1": [v[...]]}})
+            nnx.update(rows, nnx.restore_int_paths(saved))
             return plain.get_value()
+
+        @since("1.1")
+        def convert__text_paths(self, v: Variable) -> Opaque:
+            state = nnx.state({120: {"w1": [nnx.Variable(v[...] * 0)]}})
+            saved = flax.serialization.to_state_dict({120: {"w1": [v[...]]}})
+            nnx.replace_by_pure_dict(state, saved)
+            return state[120]["w1"][0].get_value()
 
         @since("1.1")
         def convert__jax_array(self, v: Variable) -> Opaque:
