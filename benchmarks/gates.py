@@ -54,10 +54,13 @@ def against_the_release(bench):
 
 
 def _memory(bench, gate):
-    # PyTorch imports its compiler for the first optimizer, so that is the framework's too.
-    code = "import torch; torch.optim.SGD([torch.ones(1)])"
+    # What PyTorch loads for its first optimizer and its first compiled call is the framework's too.
+    code = (
+        "import torch; torch.optim.SGD([w := torch.ones(1)]);"
+        "torch.compile(lambda a: a + 1, backend='aot_eager')(w)"
+    )
     alone = bench.once([bench.python("torch", "torch"), "-c", code]).megabytes
-    detail = f"{gate.megabytes:.0f} MB, against {alone:.0f} MB for PyTorch with an optimizer"
+    detail = f"{gate.megabytes:.0f} MB, against {alone:.0f} MB after one compiled call"
     return Row("Memory of a worker beside PyTorch", gate.megabytes - alone, 200, detail, "MB")
 
 
@@ -97,10 +100,7 @@ def warm_caches(bench):
             shutil.rmtree(cache, ignore_errors=True)
             pairs.append((bench.once(gate).wall, bench.once(gate).wall))
         cold, warm = map(min, zip(*pairs, strict=True))
-        size = sum(path.stat().st_size for path in cache.iterdir()) / 1e6
-        yield Row(
-            measure, warm / cold, 0.6, f"{warm:.1f} s against {cold:.1f} s; {size:.0f} MB kept"
-        )
+        yield Row(measure, warm / cold, 0.6, f"{warm:.1f} s against {cold:.1f} s")
 
 
 def worker_counts(bench):

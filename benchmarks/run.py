@@ -37,7 +37,7 @@ def main():
     if unknown := set(options.parts) - PARTS.keys():
         parser.error(f"there is no part {min(unknown)}")
     print(hardware(), end="\n\n")
-    print("| Measure | Figure | Limit | From |\n|---|---|---|---|")
+    print("| Measure | Figure | Aim | From |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(options.envs.absolute(), options.rounds, Path(folder))
         for name in options.parts or PARTS:
