@@ -66,7 +66,8 @@ class Variables(Hooks):
         # `materialize` then fills with NaN. Reused memory could hold the very values that a law
         # expects to be gone, and the verdict would vary from run to run.
         torch.use_deterministic_algorithms(True, warn_only=True)
-        if LAZY_DEVICES:  # TorchScript runs each of their graphs once, so optimising gains nothing.
+        # Few graphs of the lazy device run twice, so optimising them gains nothing.
+        if hasattr(torch._C, "_set_graph_executor_optimize"):
             torch._C._set_graph_executor_optimize(False)
         self.reset()
 
