@@ -27,6 +27,11 @@ class OfContainers(Variables):
         return nn.ParameterDict().setdefault("w", v)
 
     @since("1.1")
+    @only(devices=HOST)
+    def pass_through__dict_copy(self, v: Variable) -> Variable:
+        return nn.ParameterDict({"w": v}).copy()["w"]
+
+    @since("1.1")
     @only(kind="parameter", devices=HOST)
     def retrieve__list_pop(self, a: Variable, b: Variable) -> Variable:
         return nn.ModuleList(_modules(b, a, b)).pop(1).w
