@@ -1,4 +1,4 @@
-"""Has XLA spend less on the tiny programs of a run, whose compilation is most of its time."""
+"""Has XLA spend less time on compiling the tiny programs of a run, which need not be fast."""
 
 import os
 
