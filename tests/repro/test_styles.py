@@ -19,6 +19,18 @@ STYLES = {
         """,
         "",
     ),
+    "a generator that yields nothing": (
+        """
+        def write(self, v, array):
+            def assigning():
+                v.assign(array)
+                if False:
+                    yield
+            list(assigning())
+            return v
+        """,
+        "",
+    ),
     "return in a block": (
         """
         def write(self, v, array):
@@ -222,6 +234,8 @@ def test_what_is_known_is_folded(bench):
     members = """
         def array(self, values, dtype, device):
             kind = getattr(toy, dtype) if dtype != "bfloat16" else None
+            if device == "gpu":
+                toy.synchronize()
             return toy.put(_typed(values, kind), None or device[:3])
         def variable(self, array):
             with toy.Mode():

@@ -50,6 +50,8 @@ class _Folder(syntax.Rewriter):
         match node := super().generic_visit(node):
             case ast.IfExp(ast.Constant(test), then, otherwise):
                 return then if test else otherwise
+            case ast.If(ast.Constant(test), taken, other) if not _yields(node):
+                return taken if test else other
             case ast.BoolOp(operator, [ast.Constant(value) as first, second]):
                 return first if bool(value) == isinstance(operator, ast.Or) else second
             case ast.Starred(ast.List(items) | ast.Tuple(items), ast.Load()):
@@ -88,6 +90,11 @@ def can_substitute(parameter: str, value: ast.expr, body: Sequence[ast.AST]) -> 
     # A list or dict is one object, and its display at each use would be several.
     is_shared = isinstance(value, ast.List | ast.Dict) and syntax.uses(body, parameter) > 1
     return is_pure(value) and not is_hidden and not is_shared
+
+
+def _yields(node: ast.AST) -> bool:
+    """Even where it is never reached, a `yield` makes a generator of its function."""
+    return any(isinstance(part, ast.Yield | ast.YieldFrom) for part in ast.walk(node))
 
 
 def _evaluated(node: ast.expr) -> ast.expr:
