@@ -54,8 +54,9 @@ class Compiling(Variables):
     @since("1.1")
     @only(devices=_TRACED_DEVICES)
     def jit__aot_eager(self, procedure: Procedure) -> Opaque:
-        # Writes become results that are copied back, as for the default backend.
-        return torch.compile(procedure, backend="aot_eager", fullgraph=True)
+        # Writes become results that are copied back, as for the default backend. The
+        # partitioner of plain `aot_eager` would import Inductor, which takes a second.
+        return torch.compile(procedure, backend="aot_eager_default_partitioner", fullgraph=True)
 
     @since("1.1")
     @only(devices=_TRACED_DEVICES)

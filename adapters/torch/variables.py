@@ -65,7 +65,7 @@ class Variables(Hooks):
     def __init__(self) -> None:
         # `materialize` then fills with NaN. Reused memory could hold the very values that a law
         # expects to be gone, and the verdict would vary from run to run.
-        torch.use_deterministic_algorithms(True, warn_only=True)
+        torch.set_deterministic_debug_mode("warn")
         # Few graphs of the lazy device run twice, so optimising them gains nothing.
         if hasattr(torch._C, "_set_graph_executor_optimize"):
             torch._C._set_graph_executor_optimize(False)
