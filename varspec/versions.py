@@ -25,6 +25,7 @@ def newest(versions: Iterable[str]) -> str:
     return max(versions, key=key)
 
 
+@cache
 def up_to(last: str) -> list[str]:
     """Every version that there has been, the oldest first."""
     major, minor = key(last)

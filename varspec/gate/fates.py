@@ -43,6 +43,8 @@ class Fates:
 
     def of_gone(self) -> Iterator[Change]:
         """For the known findings that the run does not show, unless another has replaced them."""
+        if not self.claimed:  # as in nearly every case
+            return
         if not self._has_traded:
             yield from dict.fromkeys(map(self._of_gone, self._gone))
         for sign in self._unseen:

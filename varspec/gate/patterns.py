@@ -70,9 +70,10 @@ class Pattern:
         return dict(self.terms)
 
     def matches(self, point: Point) -> bool:
-        return point[ID] not in self.excepted and all(
-            point.get(axis, DEFAULT) in values for axis, values in self.terms
-        )
+        for axis, values in self.terms:  # A gate asks this 200,000 times, and `all` is slower.
+            if point.get(axis, DEFAULT) not in values:
+                return False
+        return point[ID] not in self.excepted
 
     def selects(self, runner: Point) -> bool:
         return all(runner[axis] in values for axis, values in self.terms if axis in SELECTORS)

@@ -152,6 +152,8 @@ class Support:
 
     def uses_gain(self, point: Point) -> bool:
         """Whether the case's id names a route or a dtype that the baseline has never seen."""
+        if not self._has_gains:
+            return False
         axes = {axis: value for axis, value in point.items() if axis not in (ID, *SELECTORS)}
         if any({value, f"{axis}.{value}"} & self._gained_routes for axis, value in axes.items()):
             return True
@@ -242,6 +244,10 @@ class Support:
     @cached_property
     def _gained_routes(self) -> frozenset[str]:
         return frozenset(self.now.routes) - frozenset(self.recorded.routes)
+
+    @cached_property
+    def _has_gains(self) -> bool:
+        return bool(self._gained_routes) or any(map(self._gained_dtypes, self.now.devices))
 
     def _gained_dtypes(self, device: str) -> list[str]:
         now, recorded = self.now.devices.get(device), self.recorded.devices.get(device)

@@ -68,9 +68,10 @@ def _require_file(path: Path) -> None:
 def _set_up(spec: str) -> str:
     """Code by which another Python loads the adapter as this one is about to."""
     return (
+        "import gc; gc.disable()\n"  # It lives for one call, and would only walk its imports.
         f"import os, sys; os.chdir({os.getcwd()!r}); sys.path[:] = {[*map(str, sys.path)]}\n"
         "from varspec.protocol import loading, searching\n"
-        f"searching.search_last(os.getcwd()); loading.load_backend({spec!r})\n"
+        f"searching.search_last(os.getcwd()); loading.load_backend({spec!r}); gc.freeze()\n"
     )
 
 

@@ -12,6 +12,7 @@ import shlex
 import socket
 import subprocess
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -24,6 +25,8 @@ from varspec.runner.processes import interpreter_options, kill_group, python
 
 _CHUNK_BYTES = 1 << 16
 _TICK_SECONDS = 0.25
+_GATHERING_SECONDS = 0.005
+"""A message wakes three threads here, which costs as much as a case. So several come at once."""
 
 
 class Link:
@@ -101,6 +104,8 @@ def to_process(process: subprocess.Popen[bytes]) -> Link:
         data: bytes = stdout.read1(_CHUNK_BYTES)
         if not data:
             stdout.close()
+        elif len(data) < _CHUNK_BYTES:
+            time.sleep(_GATHERING_SECONDS)
         return data
 
     def send(data: bytes) -> None:
