@@ -5,27 +5,39 @@ Install: pip install flax
 
 from .bridge import Bridge
 from .checkpoints import Checkpoints
+from .compiled_layout import CompiledLayout
 from .compiling import Compiling
 from .donation import Donation
 from .examining import Examining
 from .further_transforms import FurtherTransforms
 from .layout import Layout
+from .lookups import Lookups
 from .metadata import Metadata
 from .mistakes import Mistakes
 from .modules import Modules
 from .optimizers import Optimizers
 from .parallel_transforms import ParallelTransforms
 from .partitioning import Partitioning
+from .serialization import Serialization
+from .split_streams import SplitStreams
 from .stateful import Stateful
 from .stateless import Stateless
 from .statistics import Statistics
 from .streams import Streams
+from .ties import Ties
+from .training import Training
 from .transforms import Transforms
 from .updates import Updates
 from .values import AsValues
 
 
 class Flax(
+    Serialization,
+    Training,
+    Ties,
+    Lookups,
+    SplitStreams,
+    CompiledLayout,
     Donation,
     Updates,
     AsValues,

@@ -57,10 +57,6 @@ def row(array: Array) -> Variable:
     return nnx.Param(array, out_sharding=(None,), eager_sharding=False)
 
 
-def touch(factor: int, v: Variable) -> None:
-    v[...] *= factor
-
-
 def stacked(transform: Opaque, make: Opaque, v: Variable) -> Variable:
     """The rows' variables as one, whose new axis is named by the transformation."""
     return nnx.eval_shape(transform(make), on_host(v))
@@ -186,15 +182,6 @@ class Partitioning(Variables):
                 return named(v, vmap(lambda each: each.copy())(made).names)
 
             shard_as_named(module, example)
-
-        @since("1.1")
-        @only(devices=("cpu",))
-        def lay_out_module__out_shardings(self, module: Module) -> None:
-            rows = nnx.StateSharding(
-                {nnx.Cache: None, ...: jax.NamedSharding(mesh(), jax.P("rows"))}
-            )
-            make = nnx.jit(lambda x: nnx.List([nnx.Param(x)]), out_shardings=rows)
-            shard_like(module, lambda v: make(on_host(v))[0])
 
     if RELEASE >= (0, 12, 8):
 
@@ -386,38 +373,6 @@ class Partitioning(Variables):
                 return named(v, w.names)
 
             shard_as_named(module, example)
-
-        @since("1.1")
-        @only(devices=("cpu",))
-        def lay_out_module__in_shardings(self, module: Module) -> None:
-            # The argument comes back as it was sharded on its way in, past a static one.
-            def example(v: Variable) -> Variable:
-                rows = jax.NamedSharding(mesh(), jax.P("rows"))
-                nnx.jit(touch, static_argnames="factor", in_shardings=(rows,))(
-                    1, w := nnx.Param(on_host(v))
-                )
-                return w
-
-            shard_like(module, example)
-
-        @since("1.1")
-        @only(devices=("cpu",))
-        def lay_out_module__prefix(self, module: Module) -> None:
-            def example(v: Variable) -> Variable:
-                net = nnx.List([nnx.Cache(np.zeros(3, "float32")), nnx.Param(on_host(v))])
-                specs = {nnx.Param: jax.P("rows"), ...: jax.P()}
-                prefix = nnx.prefix(
-                    net, {key: jax.NamedSharding(mesh(), spec) for key, spec in specs.items()}
-                )
-                nnx.jit(
-                    lambda factor, net: touch(factor, net[1]),
-                    static_argnums=0,
-                    in_shardings=(prefix,),
-                    **VALUES_ONLY,
-                )(1, net)
-                return net[1]
-
-            shard_like(module, example)
 
         @since("1.1")
         @only(devices=("cpu",))

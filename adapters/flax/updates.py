@@ -29,12 +29,6 @@ def chained(functions: list[Function], value: Array) -> Array:
     return functools.reduce(lambda result, function: function(result), functions, value)
 
 
-def runs_backwards(index: Index) -> bool:
-    """JAX's refs take no negative step, for a read or for a write."""
-    parts = index if isinstance(index, tuple) else (index,)
-    return any(isinstance(part, slice) and (part.step or 1) < 0 for part in parts)
-
-
 class Updates(Variables):
     @since("1.1")
     def add_to(self, v: Variable, array: Array) -> Variable:
@@ -62,7 +56,7 @@ class Updates(Variables):
 
         @since("1.1")
         def write_part__ref(self, v: Variable, index: Index, array: Array) -> Variable:
-            held = nnx.with_vars(v, ref=not runs_backwards(index))
+            held = nnx.with_vars(v, ref=True)
             held[index] = array
             nnx.update(v, nnx.with_vars(held, ref=False))
             return v
