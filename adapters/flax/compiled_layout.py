@@ -77,6 +77,12 @@ class CompiledLayout(Variables):
 
         @since("1.1")
         @only(devices=("cpu",))
+        def lay_out_module__partial_out_shardings(self, module: Module) -> None:
+            make = nnx.jit_partial(nnx.Param, out_shardings=over("rows"), graph=False)
+            shard_like(module, lambda v: make(on_host(v)))
+
+        @since("1.1")
+        @only(devices=("cpu",))
         def lay_out_module__prefix(self, module: Module) -> None:
             def example(v: Variable) -> Variable:
                 net = beside_a_cache(on_host(v))

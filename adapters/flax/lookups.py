@@ -58,9 +58,9 @@ class Lookups(Variables):
 
         @since("1.1")
         def retrieve__long_list_by_paths(self, a: Variable, b: Variable) -> Variable:
-            items = nnx.List([*(b.copy() for _ in range(10)), a])
-            leaves, structure = jax.tree.flatten_with_path(items)
-            return structure.unflatten(jax.tree.leaves(items))[len(leaves) - 1]
+            # Flattening with paths and without them go in one order.
+            net = nnx.Dict(z=nnx.List([*(b.copy() for _ in range(10)), a]), y=b)
+            return jax.tree.flatten_with_path(net)[1].unflatten(jax.tree.leaves(net)).z[10]
 
         @since("1.1")
         def retrieve__long_list_from_parts(self, a: Variable, b: Variable) -> Variable:
@@ -96,8 +96,8 @@ class Lookups(Variables):
                 def wanted(self) -> Variable:
                     return self["a"]
 
-            state = nnx.merge_state({"a": b}, {"a": a}, cls=Weights)
-            return jax.tree.map(lambda leaf: leaf, state).wanted()
+            state = nnx.merge_state({"a": b}, {"a": -a}, cls=Weights)
+            return jax.tree.map(jax.numpy.negative, state).wanted()
 
         @since("1.1")
         def retrieve__flat_state_filtered(self, a: Variable, b: Variable) -> Variable:
@@ -218,7 +218,8 @@ class Lookups(Variables):
         def retrieve__default_after_a_decorator(self, a: Variable, b: Variable) -> Variable:
             with nnx.var_defaults(ref=False, hijax=False):
                 nnx.var_defaults(ref=True, hijax=True)(dict)()
-                v = nnx.Param(a[...])
-            (old,) = jax.tree.leaves(v)
-            v[...] = b[...]
-            return old
+                inside = nnx.Param(a[...])
+            outside = nnx.Param(a[...])
+            old = jax.tree.leaves([inside, outside])  # Plain arrays, which no write reaches.
+            inside[...] = outside[...] = b[...]
+            return (old[0][...] + old[1][...]) / 2

@@ -12,6 +12,7 @@ from flax import nnx
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Variable
 
+from .abstract import one_device
 from .compiling import VALUES_ONLY
 from .mistakes import total, traced
 from .variables import RELEASE, Variables
@@ -123,6 +124,9 @@ class Ties(Variables):
                 net = nnx.compat.eval_shape(nnx.compat.clone, tied(b[...]))
                 net = nnx.eval_shape(lambda w: tied(w[...]), net.second, graph=True)
                 net = nnx.as_abstract(net, graph=True)
+                net = nnx.merge(
+                    *nnx.compat.get_abstract_model(lambda: nnx.compat.clone(net), one_device())
+                )
             nnx.update(net, {"first": a[...]})
             return net.second
 
@@ -217,6 +221,12 @@ class Ties(Variables):
             self, a: Variable, b: Variable, is_mistaken: bool
         ) -> None:
             nnx.jit_partial(total, a, a if is_mistaken else b, graph=False)
+
+        @since("1.1")
+        def guarded__argument_returned_past_a_decorator(
+            self, a: Variable, b: Variable, is_mistaken: bool
+        ) -> None:
+            traced(nnx.jit(**VALUES_ONLY)(lambda v: v if is_mistaken else v.copy()), a)
 
         @since("1.1")
         def guarded__argument_returned_by_a_branch(

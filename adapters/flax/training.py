@@ -54,6 +54,15 @@ class Training(Variables):
             return both(*holding(a, b))[1][0]["w"]
 
         @since("1.1")
+        def retrieve__gradient_with_aux(self, a: Variable, b: Variable) -> Variable:
+            return nnx.grad(lambda *both: (product(*both), 0), has_aux=True)(*holding(b, a))[0]["w"]
+
+        @since("1.1")
+        def retrieve__value_and_gradient_with_aux(self, a: Variable, b: Variable) -> Variable:
+            both = nnx.value_and_grad(lambda *both: (product(*both), 0), has_aux=True)
+            return both(*holding(b, a))[1]["w"]
+
+        @since("1.1")
         def retrieve__gradient_as_a_module(self, a: Variable, b: Variable) -> Variable:
             return nnx.grad(product, argnums=1, **VALUES_ONLY)(*holding(a, b)).w
 
@@ -168,8 +177,30 @@ class Training(Variables):
             return net()
 
         @since("1.1")
-        def retrieve__static_argument_of_remat(self, a: Variable, b: Variable) -> Variable:
-            return nnx.remat(static_argnums=1)(lambda net, key: net[key][...])(pair(a, b), "a")
+        def retrieve__member_replaced_under_transforms(self, a: Variable, b: Variable) -> Variable:
+            def raised(net: Module) -> Array:
+                net.w = nnx.Param(net.w[...] + 1)
+                return total(net.w)
+
+            def run(net: Module) -> Array:
+                for transform in (nnx.remat, nnx.vmap, nnx.grad, nnx.value_and_grad, nnx.checkify):
+                    transform(raised)(net)
+                nnx.cond(True, raised, raised, net)
+                nnx.switch(0, [raised, raised], net)
+                return net.w - 7
+
+            return nnx.jit(run)(*holding(a.copy()))
+
+        @since("1.1")
+        def retrieve__static_arguments(self, a: Variable, b: Variable) -> Variable:
+            def pick(net: Module, key: str) -> Array:
+                return net[key][...]
+
+            array = nnx.remat(static_argnums=1)(pick)(pair(a, b), "a")
+            array = nnx.jit(pick, static_argnames="key")(pair(array, b), key="a")
+            return nnx.jit_partial(pick, pair(array, b), static_argnames="key", graph=False)(
+                key="a"
+            )
 
         @since("1.1")
         def retrieve__state_of_a_recurrent_cell(self, a: Variable, b: Variable) -> Variable:
