@@ -49,7 +49,7 @@ class Serialization(Variables):
                 key: str = flax.struct.field(pytree_node=False)
 
             def record(key: str, v: Variable) -> Opaque:
-                return Record(held={"a": v[...], "b": b[...]}, key=key)  # type: ignore[call-arg]
+                return Record(held={"a": v[...], "b": b[...]}, key=key)
 
             loaded = reloaded(record("a", b), record("b", a))
             return loaded.held[loaded.key]
