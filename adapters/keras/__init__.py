@@ -4,17 +4,21 @@ Install: pip install keras jax
 """
 
 from .built_in import BuiltIn
+from .callbacks import Callbacks
 from .checkpoints import Checkpoints
 from .compiling import Compiling
+from .files import Files
 from .fitting import Fitting
 from .layout import Layout
 from .loops import Loops
+from .losses import Losses
 from .metadata import Metadata
 from .mistakes import Mistakes
 from .modules import Modules
 from .operands import Operands
 from .rules import Rules
 from .sharing import Sharing
+from .slots import Slots
 from .statistics import Statistics
 from .stock_layers import StockLayers
 from .updates import Updates
@@ -40,5 +44,9 @@ class Keras(
     Metadata,
     Mistakes,
     Utilities,
+    Files,
+    Callbacks,
+    Losses,
+    Slots,
 ):
     pass

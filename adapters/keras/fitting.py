@@ -1,11 +1,14 @@
 """Training through a model's own loop, which on JAX holds the state outside the variables."""
 
+import tempfile
+
 import keras
 from keras import callbacks, layers, optimizers
 
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 
+from .optimizers import eagerly
 from .step_options import Batches, StepOptions, accumulating, averaging
 from .variables import holding
 
@@ -23,13 +26,17 @@ class Linear(keras.Model):  # type: ignore[misc]
 
 
 class Overwriting(callbacks.Callback):  # type: ignore[misc]
-    """Assigns to some members after each step, in the middle of an epoch."""
+    """In the middle of an epoch, sets the rate before each step and some members after it."""
 
-    def __init__(self, batches: Batches, keys: list[str]) -> None:
+    def __init__(self, rate: float, batches: Batches, keys: list[str]) -> None:
         super().__init__()
-        self.batches, self.keys = batches, keys
+        self.rate, self.batches, self.keys = rate, batches, keys
+
+    def on_train_batch_begin(self, batch: int, logs: Opaque = None) -> None:
+        self.model.optimizer.learning_rate = self.rate
 
     def on_train_batch_end(self, batch: int, logs: Opaque = None) -> None:
+        self.model.optimizer.learning_rate = 0.0
         for key in self.keys:
             getattr(self.model.module, key).assign(self.batches[batch][key])
 
@@ -70,14 +77,48 @@ class Fitting(StepOptions):
         def train_averaged__fit(
             self, module: Module, rate: float, batches: Batches, weight: float, period: int
         ) -> None:
-            _fit(_linear(module, averaging(rate, weight, period)), batches)
+            model = _linear(module, averaging(rate, weight, period))
+            pairs = (
+                keras.tree.map_structure(keras.ops.convert_to_numpy, _stacked([batch]))
+                for batch in batches
+            )
+            model.fit(pairs, epochs=len(batches), steps_per_epoch=1, shuffle=False, verbose=0)
+
+        @since("1.1")
+        def accumulate__scaled_fit(self, module: Module, rate: float, batches: Batches) -> None:
+            inner = optimizers.SGD(rate, gradient_accumulation_steps=2)
+            scaler = optimizers.LossScaleOptimizer(inner, 8.0, dynamic_growth_steps=1)
+            model = _linear(module, scaler, run_eagerly=True)
+            with eagerly():
+                for part in (batches[:1], batches[1:]):  # The second goes on where the first ended.
+                    _fit(model, part)
+
+        @since("1.1")
+        def train_decayed__regularizer(
+            self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
+        ) -> None:
+            for key in batches[0].keys() - exempt:
+                getattr(module, key).regularizer = keras.regularizers.L2(decay / 2)
+            _fit(_linear(module, optimizers.SGD(rate), run_eagerly=True), batches)
+
+        @since("1.1")
+        def retrieve__resumed_fit(self, a: Variable, b: Variable) -> Variable:
+            """One epoch before the backup and one after it, each of which goes half the way."""
+            batches = [{"w": b - a}]
+            with tempfile.TemporaryDirectory() as folder:
+                for epochs, start in ((1, b), (2, a)):
+                    module = holding(w=keras.Variable(start.numpy()))
+                    model = _linear(module, optimizers.SGD(0.5), run_eagerly=True)
+                    backup = callbacks.BackupAndRestore(folder, delete_checkpoint=False)
+                    _fit(model, batches, epochs=epochs, callbacks=[backup])
+            return module.w
 
         @since("1.1")
         def train_overwritten__callback(
             self, module: Module, rate: float, batches: Batches, keys: list[str]
         ) -> None:
-            model = _linear(module, optimizers.SGD(rate))
-            _fit(model, batches, callbacks=[Overwriting(batches, keys)])
+            model = _linear(module, optimizers.SGD(0.0))
+            _fit(model, batches, callbacks=[Overwriting(rate, batches, keys)])
 
         @since("1.1")
         def retrieve__frozen_between_fits(self, a: Variable, b: Variable) -> Variable:

@@ -189,6 +189,12 @@ class Mistakes(Variables):
         _dense(dtype="int8_from_float32" if is_mistaken else "float32").quantize("int8")
 
     @since("1.1")
+    def guarded__quantized_by_policy(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        layer = _dense()
+        layer.dtype_policy = "int8_from_float32" if is_mistaken else "float32"
+        layer.quantize("int8")
+
+    @since("1.1")
     def guarded__late_weight(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         layer = _dense() if is_mistaken else keras.Layer()
         layer.add_weight(a.shape, "zeros")

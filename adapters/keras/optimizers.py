@@ -42,7 +42,7 @@ class Portable(keras.Model):  # type: ignore[misc]
         )
 
 
-def _eagerly() -> Context:
+def eagerly() -> Context:
     """JAX would trace a wrapper's branches, for which Keras offers only `stateless_apply`."""
     return jax.disable_jit() if _BACKEND == "jax" else contextlib.nullcontext()
 
@@ -50,8 +50,6 @@ def _eagerly() -> Context:
 def prepared(optimizer: Opaque, module: Module) -> Opaque:
     variables = module.trainable_variables
     optimizer.build(variables)
-    if not isinstance(optimizer, optimizers.LossScaleOptimizer):  # It would add a second scale.
-        optimizer.build(variables)  # A second build does nothing.
     # Both lists are the caller's, who may use them for something else.
     variables.clear()
     optimizer.variables.clear()
@@ -87,7 +85,7 @@ def _apply_stateless(apply: Function, optimizer: Opaque, module: Module, grads: 
 
 def take_steps(optimizer: Opaque, module: Module, batches: list[dict[str, Array]]) -> None:
     """The first builds the optimizer."""
-    with _eagerly():
+    with eagerly():
         for batch in batches:
             grads = _in_order(module, _scaled(optimizer, module, batch))
             optimizer.apply(grads, module.trainable_variables)
@@ -102,6 +100,11 @@ def _compiled(module: Module, optimizer: Opaque) -> Module:
     """A model's files hold the state of the optimizer that it is compiled with."""
     module.compile(optimizer, jit_compile=False)
     return module
+
+
+def _optimizer_and(twin: Module) -> list[Opaque]:
+    """A model that was never compiled lacks the attribute, which here is no removed API."""
+    return [getattr(twin, "optimizer", None), twin]
 
 
 class Optimizers(Variables):
@@ -171,14 +174,14 @@ class Optimizers(Variables):
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
         scaled = _scaled(optimizer, module, gradients)
-        with _eagerly():
+        with eagerly():
             optimizer.apply_gradients([(g, getattr(module, key)) for key, g in scaled.items()])
 
     @since("1.1")
     def apply_gradients__apply(
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
-        with _eagerly():
+        with eagerly():
             optimizer.apply(_in_order(module, _scaled(optimizer, module, gradients)))
 
     if _BACKEND != "tensorflow":  # It refuses a stateless step on purpose.
@@ -188,7 +191,7 @@ class Optimizers(Variables):
             self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
         ) -> None:
             grads = _in_order(module, _scaled(optimizer, module, gradients))
-            with _eagerly():
+            with eagerly():
                 _apply_stateless(optimizer.stateless_apply, optimizer, module, grads)
 
     if _BACKEND in ("jax", "tensorflow"):
@@ -202,7 +205,7 @@ class Optimizers(Variables):
                 [getattr(module, key) for key in keys],
                 module.trainable_variables,
             )
-            with _eagerly():
+            with eagerly():
                 optimizer.apply(grads, module.trainable_variables)
 
     elif _BACKEND == "torch":
@@ -350,11 +353,11 @@ class Optimizers(Variables):
         pickled = pickle.dumps(_compiled(Portable(_members(module)), optimizer))
         with keras.saving.custom_object_scope({"Portable": Portable}):
             twin = pickle.loads(pickled)
-        return [twin.optimizer, twin]
+        return _optimizer_and(twin)
 
     @since("1.1")
     def clone_optimizer__load_model(self, optimizer: Opaque, module: Module) -> list[Opaque]:
         with tempfile.TemporaryDirectory() as folder:
             _compiled(Portable(_members(module)), optimizer).save(f"{folder}/model.keras")
             twin = keras.saving.load_model(f"{folder}/model.keras", {"Portable": Portable})
-        return [twin.optimizer, twin]
+        return _optimizer_and(twin)

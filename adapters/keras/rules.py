@@ -8,6 +8,13 @@ from varspec.protocol.operations import Module, Opaque
 from .optimizers import Optimizers, prepared
 
 
+def every_rule() -> list[Opaque]:
+    """The classes of this release that have slots by default."""
+    names = "Adadelta Adafactor Adagrad Adam Adamax AdamW Ftrl Lamb Lion Muon Nadam RMSprop"
+    known = [*names.split(), "ScheduleFreeAdamW"]
+    return [getattr(optimizers, name) for name in known if hasattr(optimizers, name)]
+
+
 class Rules(Optimizers):
     @since("1.1")
     def optimizer__nesterov(self, module: Module, rate: float) -> Opaque:

@@ -1,4 +1,4 @@
-"""Copies of a model that uses one layer in several nested models."""
+"""Copies of nested models, and of the layers that they share."""
 
 import tempfile
 
@@ -6,8 +6,9 @@ import keras
 from keras import layers
 
 from varspec.protocol.adapter import since
-from varspec.protocol.operations import Module, Variable
+from varspec.protocol.operations import Module, Opaque, Variable
 
+from .small_models import Keeping, dense_with, functional
 from .variables import Variables
 
 
@@ -62,3 +63,31 @@ class Sharing(Variables):
         clone = keras.models.clone_model(model, clone_function=lambda layer: layer)
         model.get_layer("shared").set_weights([a])
         return clone.get_layer("sequential").weights[0]
+
+    @since("1.1")
+    def retrieve__deep_in_a_clone(self, a: Variable, b: Variable) -> Variable:
+        """The function reaches a layer through each kind of nested model, in each kind."""
+        inner = functional(functional(keras.Sequential([keras.Sequential([Keeping(b)])])))
+        clone = keras.models.clone_model(
+            keras.Sequential([inner]),
+            clone_function=lambda layer: Keeping(a) if isinstance(layer, Keeping) else layer,
+            recursive=True,
+        )
+        return clone.weights[0]
+
+    @since("1.1")
+    def retrieve__called_in_a_clone(self, a: Variable, b: Variable) -> Variable:
+        def call(layer: Module, *arguments: Opaque, **options: Opaque) -> Opaque:
+            called = layer if isinstance(layer, keras.Model) else Keeping(a)
+            return called(*arguments, **options)
+
+        model = functional(functional(Keeping(b)))
+        clone = keras.models.clone_model(model, None, lambda layer: layer, call, recursive=True)
+        return clone.weights[0]
+
+    @since("1.1")
+    def retrieve__frozen_in_a_clone(self, a: Variable, b: Variable) -> Variable:
+        model = keras.Sequential([keras.Input((2,)), dense_with(b, "dense")], trainable=False)
+        clone = keras.models.clone_model(model, keras.Input((2,)))
+        clone.set_weights([a])
+        return clone.non_trainable_weights[0]

@@ -1,5 +1,7 @@
 """What metrics and normalising layers keep of their inputs."""
 
+import contextlib
+
 import keras
 from keras import layers
 
@@ -20,9 +22,23 @@ class Normalizing(keras.Layer):  # type: ignore[misc]
         return self.child(batch, training=training)
 
 
+class Wrapping(keras.Metric):  # type: ignore[misc]
+    """A user's metric, all of whose state is in another."""
+
+    def __init__(self) -> None:
+        super().__init__(name="wrapping")
+        self.parts = {"mean": keras.metrics.Mean(name="mean")}
+
+    def update_state(self, batch: Array) -> None:
+        self.parts["mean"].update_state(batch)
+
+    def result(self) -> Array:
+        return self.parts["mean"].result()
+
+
 def _averaging(batches: list[Array]) -> Module:
     """A model with a metric that has been fed these."""
-    model = holding(mean=keras.metrics.Mean(name="mean"))
+    model = holding(mean=Wrapping())
     model.compile("sgd")
     _mean_after(model, batches)
     return model
@@ -72,6 +88,17 @@ class Statistics(Variables):
     def moving_statistics__nested(self, batches: list[Array], decay: float) -> dict[str, Values]:
         layer = layers.BatchNormalization(momentum=decay)
         return _moving(layer, Normalizing(layer), batches)
+
+    @since("1.1")
+    def moving_statistics__after_error(
+        self, batches: list[Array], decay: float
+    ) -> dict[str, Values]:
+        layer = layers.BatchNormalization(momentum=decay)
+        (outer := Normalizing(layer))(batches[0])
+        with contextlib.suppress(ValueError):
+            outer(keras.ops.ones((2, 3)), training=True)
+        layer(batches[0])  # The mode of the refused call has ended with it.
+        return _moving(layer, outer, batches)
 
     @since("1.1")
     def moving_statistics__mixed(self, batches: list[Array], decay: float) -> dict[str, Values]:

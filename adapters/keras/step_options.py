@@ -7,6 +7,7 @@ from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque
 
 from .optimizers import Optimizers, take_steps, train
+from .rules import every_rule
 
 Batches = list[dict[str, Array]]
 _LIMITS = {"element": "clipvalue", "parameter": "clipnorm", "all": "global_clipnorm"}
@@ -16,6 +17,14 @@ def _scaling(optimizer: Opaque) -> Opaque:
     """Inside a loss scaler, and as `load_model` would rebuild the two from their settings."""
     wrapper = optimizers.LossScaleOptimizer(optimizer, 8.0, dynamic_growth_steps=2)
     return optimizers.deserialize(optimizers.serialize(wrapper))
+
+
+def _relayed(rate: float, **options: Opaque) -> Opaque:
+    """SGD, with options that every other rule has taken and given back in its configuration."""
+    for rule in every_rule():
+        config = rule(**options).get_config()
+        options = {name: config.get(name) for name in options}
+    return optimizers.SGD(rate, **options)
 
 
 def accumulating(rate: float, **options: Opaque) -> Opaque:
@@ -40,7 +49,8 @@ class StepOptions(Optimizers):
     def train_decayed__variables(
         self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
     ) -> None:
-        optimizer = optimizers.SGD(rate, weight_decay=decay)
+        optimizer = optimizers.SGD(0.0, weight_decay=decay)
+        optimizer.learning_rate = rate  # The decay follows the present rate.
         optimizer.exclude_from_weight_decay([getattr(module, key) for key in exempt])
         train(optimizer, module, batches)
 
@@ -48,7 +58,7 @@ class StepOptions(Optimizers):
     def train_decayed__names(
         self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
     ) -> None:
-        optimizer = _scaling(optimizers.SGD(rate, weight_decay=decay))
+        optimizer = _scaling(_relayed(rate, weight_decay=decay))
         optimizer.inner_optimizer.exclude_from_weight_decay(var_names=[f"{k}$" for k in exempt])
         train(optimizer, module, batches)
 
@@ -56,7 +66,9 @@ class StepOptions(Optimizers):
     def train_decayed__accumulating(
         self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
     ) -> None:
-        optimizer = accumulating(rate, weight_decay=decay)
+        optimizer = _relayed(
+            rate, weight_decay=decay, gradient_accumulation_steps=2, loss_scale_factor=4.0
+        )
         members = [getattr(module, key) for key in exempt]
         optimizer.exclude_from_weight_decay(members[:1], [v.name for v in members[1:]])
         train(optimizer, module, _twice(batches))
@@ -65,7 +77,7 @@ class StepOptions(Optimizers):
     def train_clipped(
         self, module: Module, rate: float, batches: Batches, limit: float, over: str
     ) -> None:
-        train(_scaling(optimizers.SGD(rate, **{_LIMITS[over]: limit})), module, batches)
+        train(_scaling(_relayed(rate, **{_LIMITS[over]: limit})), module, batches)
 
     @since("1.1")
     def train_clipped__accumulating(
@@ -86,7 +98,10 @@ class StepOptions(Optimizers):
     def train_averaged(
         self, module: Module, rate: float, batches: Batches, weight: float, period: int
     ) -> None:
-        train(_scaling(averaging(rate, weight, period)), module, batches)
+        optimizer = _relayed(
+            rate, use_ema=True, ema_momentum=weight, ema_overwrite_frequency=period
+        )
+        train(_scaling(optimizer), module, batches)
 
     @since("1.1")
     def train_averaged__swap(
@@ -100,6 +115,20 @@ class StepOptions(Optimizers):
             swap.on_test_begin()
             swap.on_test_end()
         swap.on_predict_begin()
+
+    @since("1.1")
+    def train_averaged__swap_on_epoch(
+        self, module: Module, rate: float, batches: Batches, weight: float, period: int
+    ) -> None:
+        module.compile(averaging(rate, weight, period), jit_compile=False)
+        swap = keras.callbacks.SwapEMAWeights(swap_on_epoch=True)
+        swap.set_model(module)
+        swap.set_params({"epochs": len(batches)})
+        for epoch, batch in enumerate(batches):
+            swap.on_epoch_begin(epoch)
+            take_steps(module.optimizer, module, [batch])
+            swap.on_epoch_end(epoch)
+        module.optimizer.finalize_variable_values(module.trainable_variables)
 
     if hasattr(optimizers, "MultiOptimizer"):
 
