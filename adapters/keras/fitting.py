@@ -8,7 +8,6 @@ from keras import callbacks, layers, optimizers
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 
-from .optimizers import eagerly
 from .step_options import Batches, StepOptions, accumulating, averaging
 from .variables import holding
 
@@ -88,10 +87,9 @@ class Fitting(StepOptions):
         def accumulate__scaled_fit(self, module: Module, rate: float, batches: Batches) -> None:
             inner = optimizers.SGD(rate, gradient_accumulation_steps=2)
             scaler = optimizers.LossScaleOptimizer(inner, 8.0, dynamic_growth_steps=1)
-            model = _linear(module, scaler, run_eagerly=True)
-            with eagerly():
-                for part in (batches[:1], batches[1:]):  # The second goes on where the first ended.
-                    _fit(model, part)
+            model = _linear(module, scaler)
+            for batch in batches:  # Each goes on where the last one ended.
+                _fit(model, [batch])
 
         @since("1.1")
         def train_decayed__regularizer(
@@ -99,7 +97,7 @@ class Fitting(StepOptions):
         ) -> None:
             for key in batches[0].keys() - exempt:
                 getattr(module, key).regularizer = keras.regularizers.L2(decay / 2)
-            _fit(_linear(module, optimizers.SGD(rate), run_eagerly=True), batches)
+            _fit(_linear(module, optimizers.SGD(rate)), batches)
 
         @since("1.1")
         def retrieve__resumed_fit(self, a: Variable, b: Variable) -> Variable:
