@@ -43,10 +43,10 @@ class Keras(
     Layout,
     Metadata,
     Mistakes,
-    Utilities,
-    Files,
-    Callbacks,
-    Losses,
     Slots,
+    Losses,
+    Callbacks,
+    Files,
+    Utilities,
 ):
     pass
