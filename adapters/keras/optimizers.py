@@ -103,8 +103,14 @@ def _compiled(module: Module, optimizer: Opaque) -> Module:
 
 
 def _optimizer_and(twin: Module) -> list[Opaque]:
-    """A model that was never compiled lacks the attribute, which here is no removed API."""
-    return [getattr(twin, "optimizer", None), twin]
+    """A copy that lost its optimizer lacks the attribute, which would pass for a removed API.
+
+    So a callback asks for it first, as in the copy's next epoch, and the error is Keras's own.
+    """
+    plateau = keras.callbacks.ReduceLROnPlateau()
+    plateau.set_model(twin)
+    plateau.on_epoch_end(0, {"val_loss": 0.0})
+    return [twin.optimizer, twin]
 
 
 class Optimizers(Variables):
