@@ -92,20 +92,14 @@ class Fitting(StepOptions):
                 _fit(model, [batch])
 
         @since("1.1")
-        def train_decayed__regularizer(
-            self, module: Module, rate: float, batches: Batches, decay: float, exempt: list[str]
-        ) -> None:
-            for key in batches[0].keys() - exempt:
-                getattr(module, key).regularizer = keras.regularizers.L2(decay / 2)
-            _fit(_linear(module, optimizers.SGD(rate)), batches)
-
-        @since("1.1")
         def retrieve__resumed_fit(self, a: Variable, b: Variable) -> Variable:
             """One epoch before the backup and one after it, each of which goes half the way."""
-            batches = [{"w": b - a}]
+            half = (b - a) / 2  # Of the gradient. The other half comes from a regularizer.
+            batches = [{"w": half}]
             with tempfile.TemporaryDirectory() as folder:
                 for epochs, start in ((1, b), (2, a)):
                     module = holding(w=keras.Variable(start.numpy()))
+                    module.w.regularizer = lambda w: keras.ops.sum(half * w)
                     model = _linear(module, optimizers.SGD(0.5), run_eagerly=True)
                     backup = callbacks.BackupAndRestore(folder, delete_checkpoint=False)
                     _fit(model, batches, epochs=epochs, callbacks=[backup])

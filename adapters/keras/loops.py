@@ -1,6 +1,5 @@
 """State that a model's call changes, in each of the model's own loops."""
 
-import contextlib
 from collections.abc import Iterator
 
 import keras
@@ -31,18 +30,6 @@ class TrackingInLoss(Tracking):
     def compute_loss(self, x: Array, *others: Opaque, **options: Opaque) -> Array:
         self.norm(x, training=True)
         return super().compute_loss(x, *others, **options)
-
-
-class Interrupting(keras.callbacks.Callback):  # type: ignore[misc]
-    """Raises after this many batches. It does not ask for the model, which would sync it."""
-
-    def __init__(self, count: int) -> None:
-        super().__init__()
-        self.count = count
-
-    def on_train_batch_begin(self, batch: int, logs: Opaque = None) -> None:
-        if batch == self.count:
-            raise InterruptedError
 
 
 def _tracking(decay: float, kind: Opaque = Tracking, **options: Opaque) -> Module:
@@ -119,13 +106,4 @@ class Loops(Variables):
         ) -> dict[str, Values]:
             model = _tracking(decay, TrackingInLoss)
             model.fit(_pairs(batches), shuffle=False, verbose=0)
-            return _kept(model)
-
-        @since("1.1")
-        def moving_statistics__interrupted(
-            self, batches: list[Array], decay: float
-        ) -> dict[str, Values]:
-            model, stop = _tracking(decay), Interrupting(len(batches))
-            with contextlib.suppress(InterruptedError):
-                model.fit(_pairs(batches * 2), shuffle=False, verbose=0, callbacks=[stop])
             return _kept(model)

@@ -1,7 +1,5 @@
 """What metrics and normalising layers keep of their inputs."""
 
-import contextlib
-
 import keras
 from keras import layers
 
@@ -88,17 +86,6 @@ class Statistics(Variables):
     def moving_statistics__nested(self, batches: list[Array], decay: float) -> dict[str, Values]:
         layer = layers.BatchNormalization(momentum=decay)
         return _moving(layer, Normalizing(layer), batches)
-
-    @since("1.1")
-    def moving_statistics__after_error(
-        self, batches: list[Array], decay: float
-    ) -> dict[str, Values]:
-        layer = layers.BatchNormalization(momentum=decay)
-        (outer := Normalizing(layer))(batches[0])
-        with contextlib.suppress(ValueError):
-            outer(keras.ops.ones((2, 3)), training=True)
-        layer(batches[0])  # The mode of the refused call has ended with it.
-        return _moving(layer, outer, batches)
 
     @since("1.1")
     def moving_statistics__mixed(self, batches: list[Array], decay: float) -> dict[str, Values]:

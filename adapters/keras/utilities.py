@@ -265,12 +265,6 @@ class Utilities(Variables):
         return sum(states, a)
 
     @since("1.1")
-    def examine__summary(self, module: Module) -> None:
-        holding(layer=module).summary(
-            print_fn=lambda *_, **__: None, expand_nested=True, show_trainable=True
-        )
-
-    @since("1.1")
     def examine__compile(self, module: Module) -> None:
         model = holding(layer=module)
         model.compile("sgd", "mse", jit_compile=False)
