@@ -94,7 +94,8 @@ class Fitting(StepOptions):
         @since("1.1")
         def retrieve__resumed_fit(self, a: Variable, b: Variable) -> Variable:
             """One epoch before the backup and one after it, each of which goes half the way."""
-            half = (b - a) / 2  # Of the gradient. The other half comes from a regularizer.
+            # Half of the gradient comes from the data, and half from a regularizer.
+            half = keras.ops.stop_gradient(b - a) / 2
             batches = [{"w": half}]
             with tempfile.TemporaryDirectory() as folder:
                 for epochs, start in ((1, b), (2, a)):

@@ -56,10 +56,8 @@ class Losses(Variables):
     @since("1.1")
     def retrieve__activity_loss(self, a: Variable, b: Variable) -> Variable:
         """Six ones cost 2, which is divided by the size of the batch."""
-        config = keras.layers.Activation(
-            "linear", activity_regularizer=keras.regularizers.L1(1 / 3)
-        ).get_config()
-        layer = keras.layers.Activation.from_config(config)
+        config = keras.layers.ReLU(activity_regularizer=keras.regularizers.L1(1 / 3)).get_config()
+        layer = keras.layers.ReLU.from_config(config)
         for inputs in (b.value, keras.ops.ones((2, 3))):
             layer(inputs)
         return a * sum(layer.losses)
