@@ -21,8 +21,19 @@ class Tracking(keras.Model):  # type: ignore[misc]
         return self.norm(batch, training=True)
 
 
-def _tracking(decay: float, **options: Opaque) -> Module:
-    model = Tracking(decay)
+class TrackingInLoss(Tracking):
+    """Updates them as it computes its loss."""
+
+    def call(self, batch: Array) -> Array:
+        return self.norm(batch, training=False)
+
+    def compute_loss(self, x: Array, *others: Opaque, **options: Opaque) -> Array:
+        self.norm(x, training=True)
+        return super().compute_loss(x, *others, **options)
+
+
+def _tracking(decay: float, kind: Opaque = Tracking, **options: Opaque) -> Module:
+    model = kind(decay)
     model.compile(keras.optimizers.SGD(0.0), "mse", run_eagerly=True, **options)
     return model
 
@@ -87,4 +98,12 @@ class Loops(Variables):
             model = _tracking(decay)
             for pair in _pairs(batches):
                 model.train_on_batch(*pair)
+            return _kept(model)
+
+        @since("1.1")
+        def moving_statistics__compute_loss(
+            self, batches: list[Array], decay: float
+        ) -> dict[str, Values]:
+            model = _tracking(decay, TrackingInLoss)
+            model.fit(_pairs(batches), shuffle=False, verbose=0)
             return _kept(model)

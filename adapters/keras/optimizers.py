@@ -50,8 +50,6 @@ def _eagerly() -> Context:
 def prepared(optimizer: Opaque, module: Module) -> Opaque:
     variables = module.trainable_variables
     optimizer.build(variables)
-    if not isinstance(optimizer, optimizers.LossScaleOptimizer):  # It would add a second scale.
-        optimizer.build(variables)  # A second build does nothing.
     # Both lists are the caller's, who may use them for something else.
     variables.clear()
     optimizer.variables.clear()
@@ -102,6 +100,17 @@ def _compiled(module: Module, optimizer: Opaque) -> Module:
     """A model's files hold the state of the optimizer that it is compiled with."""
     module.compile(optimizer, jit_compile=False)
     return module
+
+
+def _optimizer_and(twin: Module) -> list[Opaque]:
+    """A copy that lost its optimizer lacks the attribute, which would pass for a removed API.
+
+    So a callback asks for it first, as in the copy's next epoch, and the error is Keras's own.
+    """
+    plateau = keras.callbacks.ReduceLROnPlateau()
+    plateau.set_model(twin)
+    plateau.on_epoch_end(0, {"val_loss": 0.0})
+    return [twin.optimizer, twin]
 
 
 class Optimizers(Variables):
@@ -350,11 +359,11 @@ class Optimizers(Variables):
         pickled = pickle.dumps(_compiled(Portable(_members(module)), optimizer))
         with keras.saving.custom_object_scope({"Portable": Portable}):
             twin = pickle.loads(pickled)
-        return [twin.optimizer, twin]
+        return _optimizer_and(twin)
 
     @since("1.1")
     def clone_optimizer__load_model(self, optimizer: Opaque, module: Module) -> list[Opaque]:
         with tempfile.TemporaryDirectory() as folder:
             _compiled(Portable(_members(module)), optimizer).save(f"{folder}/model.keras")
             twin = keras.saving.load_model(f"{folder}/model.keras", {"Portable": Portable})
-        return [twin.optimizer, twin]
+        return _optimizer_and(twin)

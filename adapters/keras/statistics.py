@@ -20,9 +20,23 @@ class Normalizing(keras.Layer):  # type: ignore[misc]
         return self.child(batch, training=training)
 
 
+class Wrapping(keras.Metric):  # type: ignore[misc]
+    """A user's metric, all of whose state is in another."""
+
+    def __init__(self) -> None:
+        super().__init__(name="wrapping")
+        self.parts = {"mean": keras.metrics.Mean(name="mean")}
+
+    def update_state(self, batch: Array) -> None:
+        self.parts["mean"].update_state(batch)
+
+    def result(self) -> Array:
+        return self.parts["mean"].result()
+
+
 def _averaging(batches: list[Array]) -> Module:
     """A model with a metric that has been fed these."""
-    model = holding(mean=keras.metrics.Mean(name="mean"))
+    model = holding(mean=Wrapping())
     model.compile("sgd")
     _mean_after(model, batches)
     return model
