@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from varspec.protocol.routes import Route
 from varspec.testing import EACH, Case, Recorder, Ref, close, equal, law
 
@@ -42,6 +44,29 @@ def test_passed_through(fw: Recorder, aspect: str) -> None:
 def test_retrieved(fw: Recorder, x: Sample) -> None:
     found = fw.retrieve(given.variable(fw, x.values), given.variable(fw, x.other))
     fw.check("it has the value of the one that was asked for", close(fw.read(found), x.values))
+
+
+def _differences(accounts: Any) -> list[str]:
+    """Where two nestings of lists and dicts differ, and what each has there."""
+    found, pending = [], [("", *accounts)]
+    while pending:
+        path, one, other = pending.pop()
+        if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
+            pending += [(f"{path}[{key!r}]", one[key], other[key]) for key in one]
+        elif isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
+            pending += [(f"{path}[{n}]", one[n], other[n]) for n in range(len(one))]
+        elif isinstance(one, float) and isinstance(other, float):
+            if not np.isclose(one, other, rtol=1e-4):
+                found.append(f"{path}: {one} and {other}")
+        elif one != other:
+            found.append(f"{path}: {one!r} and {other!r}")
+    return found[::-1]
+
+
+@law("metadata.both-ways", both_ways=EACH, x=ORDINARY, **_USUAL)
+def test_both_ways(fw: Recorder, x: Sample) -> None:
+    accounts = fw.both_ways(given.variable(fw, x.values))
+    fw.check("the two ways agree", equal(fw.observe(_differences, accounts), []))
 
 
 def _origins(case: Case) -> list[Route | str]:

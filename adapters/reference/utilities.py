@@ -2,7 +2,7 @@
 
 import varref
 from varspec.protocol.adapter import only, since
-from varspec.protocol.operations import Variable
+from varspec.protocol.operations import Opaque, Variable
 
 from .variables import Variables, holding
 
@@ -20,6 +20,12 @@ class Utilities(Variables):
     @only(kind="parameter")
     def retrieve(self, a: Variable, b: Variable) -> Variable:
         return dict(holding({"b": b, "a": a}).named_parameters())["a"]
+
+    @since("1.1")
+    def both_ways(self, v: Variable) -> list[Opaque]:
+        entries = {"axes": ["rows", "columns"], "scale": 0.5, "is_tied": False}
+        variant = varref.replace(v, v.array, **entries)
+        return [{key: getattr(variant, key, None) for key in entries}, entries]
 
     @since("1.1")
     def is_ordinary(self, v: Variable) -> bool:

@@ -154,6 +154,11 @@ def names_are_sorted_without_their_parameters(real, self):
     return zip(sorted(named), named.values(), strict=True)
 
 
+@fault("metadata.both-ways", _variants.replace)
+def variant_drops_a_false_entry(real, v, value, **attributes):
+    return real(v, value, **{key: entry for key, entry in attributes.items() if entry})
+
+
 @fault("metadata.classified", Variable.is_initialized.fget)
 def live_parameter_counts_as_uninitialized(real, self):
     return real(self) and not self.requires_grad

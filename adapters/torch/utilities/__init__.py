@@ -10,6 +10,7 @@ from .layers import OfLayers
 from .making import OfMaking
 from .modules import OfModules
 from .optimizers import OfOptimizers
+from .pruning import OfPruning
 from .roles import OfRoles
 from .scalers import OfScalers
 from .sharing import OfSharing
@@ -18,6 +19,7 @@ from .tensors import OfTensors
 
 class Utilities(
     OfCalls,
+    OfPruning,
     OfRoles,
     OfScalers,
     OfDistributed,

@@ -15,6 +15,14 @@ from ..variables import HOST, Variables
 from .modules import Giving
 
 
+class StoppedError(Exception):
+    """A user's own, so its type is none of PyTorch's business."""
+
+
+def stop(*_: Opaque, **__: Opaque) -> None:
+    raise StoppedError
+
+
 def _giving(v: Variable) -> Module:
     (net := Giving()).w = v
     return net
@@ -47,8 +55,9 @@ class OfCalls(Variables):
     def retrieve__set_after_a_failed_call(self, a: Variable, b: Variable) -> Variable:
         (net := _giving(b)).register_forward_hook(_setting(a), always_call=True)
         net.register_forward_hook(_setting(b))
-        with contextlib.suppress(TypeError):
-            net("one argument too many")
+        net.forward = stop
+        with contextlib.suppress(StoppedError):
+            net()
         return net.w
 
     @since("1.1")
@@ -83,9 +92,9 @@ class OfCalls(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
     def retrieve__after_a_failed_loan(self, a: Variable, b: Variable) -> Variable:
-        net = _giving(a)
-        with contextlib.suppress(TypeError):
-            functional_call(net, {"w": b}, "one argument too many")
+        (net := _giving(a)).forward = stop
+        with contextlib.suppress(StoppedError):
+            functional_call(net, {"w": b})
         return net.w
 
     @since("1.1")

@@ -8,12 +8,17 @@ import torch
 from torch import nn, optim
 
 from varspec.protocol.adapter import only, since
-from varspec.protocol.operations import Array, Opaque, Variable
+from varspec.protocol.operations import Opaque, Variable
 
 from ..metadata import Tagged
 from ..variables import HOST, Variables, holding, saved
+from .roles import entries_of
 
-_FALSE: tuple[Opaque, ...] = (None, False, 0, "", (), {})
+_ENTRIES: dict[str, Opaque] = {
+    **{f"false{n}": value for n, value in enumerate([None, False, 0, "", (), {}])},
+    "_private": 1,
+    "true": 2,
+}
 _COPIES: tuple[Callable[[Opaque], Opaque], ...] = (
     copy.copy,
     copy.deepcopy,
@@ -25,7 +30,7 @@ _COPIES: tuple[Callable[[Opaque], Opaque], ...] = (
 class Noting(nn.Module):  # type: ignore[misc]
     def __init__(self, note: Opaque) -> None:
         super().__init__()
-        self.note = note.detach() if torch.is_tensor(note) else note  # so that it is no parameter
+        self.note = note
 
     def get_extra_state(self) -> Opaque:
         return self.note
@@ -40,113 +45,92 @@ def _copied_in_each_way(content: Opaque) -> Opaque:
     return content
 
 
-def _private_entry(holder: Opaque, a: Variable, b: Variable) -> Array:
-    holder._partner = a
-    return getattr(_copied_in_each_way(holder), "_partner", b)
+def _with_entries(holder: Opaque) -> Opaque:
+    for key, value in _ENTRIES.items():
+        setattr(holder, key, value)
+    return holder
 
 
-def _last_tensor(found: list[Opaque]) -> Array:
-    return [each for each in found if torch.is_tensor(each)][-1]
+def _own(entries: dict[str, Opaque]) -> dict[str, Opaque]:
+    """Without those that PyTorch keeps in the same place."""
+    return {key: entry for key, entry in entries.items() if key in _ENTRIES}
 
 
 class OfExtras(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__false_extra_state(self, a: Variable, b: Variable) -> Variable:
-        """Each false note replaces the tensor that was there."""
-        notes = [a, *_FALSE]
-        net = nn.Sequential(*(Noting(b) for _ in notes))
-        net.load_state_dict(nn.Sequential(*map(Noting, notes)).state_dict(), strict=False)
-        return _last_tensor([each.note for each in net])
+    def both_ways__extra_state(self, v: Variable) -> list[Opaque]:
+        source = nn.ModuleDict({key: Noting(note) for key, note in _ENTRIES.items()})
+        net = nn.ModuleDict({key: Noting("old") for key in _ENTRIES})
+        net.load_state_dict(source.state_dict(), strict=False)
+        return [{key: each.note for key, each in net.items()}, _ENTRIES]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__assigned_extra_state(self, a: Variable, b: Variable) -> Variable:
-        state = torch.load(saved(nn.Sequential(Noting(a), Noting(None)).state_dict()))
-        (net := nn.Sequential(Noting(b), Noting(b))).load_state_dict(state, assign=True)
-        return _last_tensor([each.note for each in net])
+    def both_ways__assigned_extra_state(self, v: Variable) -> list[Opaque]:
+        state = torch.load(saved(nn.Sequential(Noting(v.detach()), Noting(None)).state_dict()))
+        (net := nn.Sequential(Noting(-v), Noting("old"))).load_state_dict(state, assign=True)
+        return [[net[0].note.tolist(), net[1].note], [v.tolist(), None]]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__extra_state_left_out(self, a: Variable, b: Variable) -> Variable:
-        (net := Noting(a)).load_state_dict({}, strict=False)
-        return _last_tensor([b, net.note])
+    def both_ways__extra_state_left_out(self, v: Variable) -> list[Opaque]:
+        (net := Noting("old")).load_state_dict({}, strict=False)
+        return [net.note, "old"]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__false_options(self, a: Variable, b: Variable) -> Variable:
-        """Each false option replaces the tensor that was there."""
-        options = {f"own{n}": value for n, value in enumerate([a.detach(), *_FALSE])}
-        optimizer = optim.SGD([{"params": [b], **dict.fromkeys(options, b.detach())}])
-        optimizer.load_state_dict(optim.SGD([{"params": [b], **options}]).state_dict())
-        return _last_tensor([b, *map(optimizer.param_groups[0].get, options)])
+    def both_ways__own_options(self, v: Variable) -> list[Opaque]:
+        optimizer = optim.SGD([{"params": [v], **dict.fromkeys(_ENTRIES, "old")}])
+        optimizer.load_state_dict(optim.SGD([{"params": [v], **_ENTRIES}]).state_dict())
+        return [_own(optimizer.param_groups[0]), _ENTRIES]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__options_of_zero(self, a: Variable, b: Variable) -> Variable:
-        optimizer = optim.SGD([{"params": [b], "lr": 0, "weight_decay": 0}], 1, weight_decay=1)
+    def both_ways__options_of_zero(self, v: Variable) -> list[Opaque]:
+        options = {"lr": 0, "weight_decay": 0}
+        optimizer = optim.SGD([{"params": [v], **options}], 1, weight_decay=1)
         group = _copied_in_each_way(optimizer).param_groups[0]
-        return a + group["lr"] + group["weight_decay"]
+        return [{key: group[key] for key in options}, options]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__false_slots(self, a: Variable, b: Variable) -> Variable:
-        slots = {f"own{n}": value for n, value in enumerate(_FALSE)}
-        (optimizer := optim.SGD([b])).state[b].update(slots)
-        (successor := optim.SGD([b])).load_state_dict(optimizer.state_dict())
-        return _last_tensor([a, *(successor.state[b].get(key, b) for key in slots)])
+    def both_ways__own_slots(self, v: Variable) -> list[Opaque]:
+        slots = {"none": None, "false": False, "zero": 0, "tuple": (), "dict": {}, "one": 1}
+        (optimizer := optim.SGD([v])).state[v].update(slots)
+        (successor := optim.SGD([v])).load_state_dict(optimizer.state_dict())
+        return [successor.state[v], slots]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__state_of_an_unstepped_optimizer(self, a: Variable, b: Variable) -> Variable:
-        (optimizer := optim.SGD([b])).state[b]["own"] = b.detach()
-        optimizer.load_state_dict(optim.SGD([b]).state_dict())
-        return optimizer.state[b].get("own", a)
+    def both_ways__state_of_an_unstepped_optimizer(self, v: Variable) -> list[Opaque]:
+        (optimizer := optim.SGD([v])).state[v]["own"] = 1
+        optimizer.load_state_dict((source := optim.SGD([v])).state_dict())
+        return [optimizer.state[v], source.state[v]]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__false_entries(self, a: Variable, b: Variable) -> Variable:
-        entries = {f"own{n}": value for n, value in enumerate(_FALSE)}
-        vars(holder := b.detach()).update(entries)
-        twin = _copied_in_each_way(holder)
-        return _last_tensor([a, *(getattr(twin, key, b) for key in entries)])
+    def both_ways__entries(self, v: Variable) -> list[Opaque]:
+        holders = [v.detach(), v.detach().as_subclass(Tagged), nn.Module()]
+        twins = [_copied_in_each_way(_with_entries(holder)) for holder in holders]
+        twins.append(pickle.loads(pickle.dumps(_with_entries(v))))
+        return [[_own(vars(twin)) for twin in twins], [_ENTRIES] * len(twins)]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__private_entry(self, a: Variable, b: Variable) -> Variable:
-        return _private_entry(b.detach(), a, b)
-
-    @since("1.1")
-    @only(kind="parameter", devices=HOST)
-    def retrieve__private_entry_of_a_subclass(self, a: Variable, b: Variable) -> Variable:
-        return _private_entry(b.detach().as_subclass(Tagged), a, b)
-
-    @since("1.1")
-    @only(kind="parameter", devices=HOST)
-    def retrieve__private_entry_of_a_parameter(self, a: Variable, b: Variable) -> Variable:
-        (holder := nn.Parameter(b.detach()))._partner = a
-        return getattr(pickle.loads(pickle.dumps(holder)), "_partner", b)
-
-    @since("1.1")
-    @only(kind="parameter", devices=HOST)
-    def retrieve__private_member(self, a: Variable, b: Variable) -> Variable:
+    def both_ways__private_member(self, v: Variable) -> list[Opaque]:
         net = nn.Module()
         net._inner = nn.Module()
-        net._inner._partner = a
-        return _copied_in_each_way(net).state_dict().get("_inner._partner", b)
+        net._inner._partner = v
+        return [entries_of(_copied_in_each_way(net)), {"_inner._partner": v.tolist()}]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__private_attribute(self, a: Variable, b: Variable) -> Variable:
-        return _private_entry(nn.Module(), a.detach(), b)
-
-    @since("1.1")
-    @only(kind="parameter", devices=HOST)
-    def retrieve__copied_buffers(self, a: Variable, b: Variable) -> Variable:
+    def both_ways__copied_buffers(self, v: Variable) -> list[Opaque]:
         """A copy is still a buffer, and as persistent."""
-        net = holding(_copied_in_each_way(nn.Buffer(a.detach())))
-        net.transient = _copied_in_each_way(nn.Buffer(b.detach(), persistent=False))
-        return _last_tensor([b, *net.state_dict().values()])
+        net = holding(_copied_in_each_way(nn.Buffer(v.detach())))
+        net.transient = _copied_in_each_way(nn.Buffer(v.detach(), persistent=False))
+        return [entries_of(net), {"w": v.tolist()}]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

@@ -1,6 +1,5 @@
 """What PyTorch's own layers, and the functions that rework them, do with a parameter."""
 
-import contextlib
 import copy
 
 import torch
@@ -316,25 +315,3 @@ class OfLayers(Variables):
     def guarded__bias_for_a_norm_without(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         entries = nn.BatchNorm1d(1, affine=is_mistaken).state_dict()
         nn.BatchNorm1d(1, affine=False).load_state_dict(entries)
-
-    @since("1.1")
-    @only(kind="parameter", devices=HOST)
-    def retrieve__pruned_by_a_fraction(self, a: Variable, b: Variable) -> Variable:
-        (net := nn.Module()).w = nn.Parameter(torch.cat([a, a / 100]).detach())
-        prune.l1_unstructured(net, "w", amount=0.5)
-        return net.w[:2] + 100 * net.w[2:]
-
-    @since("1.1")
-    @only(kind="parameter", devices=HOST)
-    def retrieve__pruned_along_the_last_axis(self, a: Variable, b: Variable) -> Variable:
-        (net := nn.Module()).w = nn.Parameter(torch.cat([a, a / 100], dim=1).detach())
-        prune.ln_structured(net, "w", amount=3, n=2, dim=-1)
-        return net.w[:, :3] + 100 * net.w[:, 3:]
-
-    @since("1.1")
-    @only(kind="parameter", devices=HOST)
-    def retrieve__after_a_refused_pruning(self, a: Variable, b: Variable) -> Variable:
-        (net := nn.Module()).w = a
-        with contextlib.suppress(ValueError):
-            prune.l1_unstructured(net, "w", amount=100)
-        return net.state_dict().get("w", b)

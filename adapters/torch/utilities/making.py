@@ -18,6 +18,7 @@ _OF_A_SIZE = (
 )
 _OF_DATA = (torch.tensor, torch.as_tensor, torch.asarray)
 _LIKE = (torch.empty_like, torch.zeros_like, torch.ones_like, torch.rand_like, torch.randn_like)
+_NESTINGS = (("cpu", "meta"), ("meta", "cpu"))
 
 
 def _tensors() -> list[Array]:
@@ -49,89 +50,104 @@ def _layers(**options: Opaque) -> Module:
     )
 
 
-def _stray(made: Iterable[Array], v: Variable, attribute: str) -> Array:
-    """One stands for all: the first that differs from `v` in this, or else the first."""
-    return max(made, key=lambda each: getattr(each, attribute) != getattr(v, attribute))
+def _devices(tensors: Iterable[Array]) -> list[str]:
+    return sorted({each.device.type for each in tensors})
 
 
-def _after_no_draw(a: Variable, action: Callable[[], object]) -> Array:
-    """Two draws from one state cancel, unless the action draws between them."""
+def _draws_around(action: Callable[[], object]) -> list[Opaque]:
+    """The next random numbers, without the action and after it."""
     with torch.random.fork_rng(devices=[]):
-        first = torch.rand(a.shape)
+        first = torch.rand(3)
     action()
-    return a + (first - torch.rand(a.shape))
+    return [first.tolist(), torch.rand(3).tolist()]
 
 
 class OfMaking(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def pass_through__made_on_its_device(self, v: Variable) -> Variable:
-        with torch.device("meta"), v.device:
-            return _stray(_tensors(), v, "device").fill_(0.5)
+    def both_ways__made_on_a_device(self, v: Variable) -> list[Opaque]:
+        made = {}
+        for outer, inner in _NESTINGS:
+            with torch.device(outer), torch.device(inner):
+                made[inner] = _devices(_tensors())
+        return [made, {device: [device] for device in made}]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def pass_through__made_on_the_default_device(self, v: Variable) -> Variable:
-        torch.set_default_device(v.device)
+    def both_ways__made_on_the_default_device(self, v: Variable) -> list[Opaque]:
+        made = {}
         try:
-            with torch.device("meta" if v.is_cpu else "cpu"):
-                torch.ones(1)
-            return _stray(
-                [torch.ones(1), torch.ones(1, device=torch.get_default_device())], v, "device"
-            )
+            for default, passing in _NESTINGS:
+                torch.set_default_device(default)
+                with torch.device(passing):
+                    torch.ones(1)
+                named = torch.ones(1, device=torch.get_default_device())
+                made[default] = _devices([torch.ones(1), named])
         finally:
             torch.set_default_device(None)
+        return [made, {device: [device] for device in made}]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
     def pass_through__made_beside_a_default_device(self, v: Variable) -> Variable:
         with torch.device("meta" if v.is_cpu else "cpu"):
-            made = [torch.full_like(v, 1), v.new_ones(1), torch.ones(1, device=v.device)]
-            return _stray([*made, *(make(v) for make in _LIKE)], v, "device")
+            return torch.full_like(v, 1)
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__beside_abstract_layers(self, a: Variable, b: Variable) -> Variable:
-        """Only a variable that has data is counted."""
+    def both_ways__made_beside_a_default_device(self, v: Variable) -> list[Opaque]:
+        made = {}
+        for default, own in _NESTINGS:
+            model = v.to(own)
+            with torch.device(default):
+                named = [model.new_ones(1), torch.ones(1, device=own)]
+                made[own] = _devices([*named, *(make(model) for make in _LIKE)])
+        return [made, {device: [device] for device in made}]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__abstract_layers(self, v: Variable) -> list[Opaque]:
         state = _layers(device="meta").state_dict()
-        return a + sum(not each.is_meta for each in state.values())
+        return [
+            {key: each.device.type for key, each in state.items()},
+            dict.fromkeys(state, "meta"),
+        ]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__beside_double_layers(self, a: Variable, b: Variable) -> Variable:
-        """Only a variable of the default dtype is counted."""
-        state = _layers(dtype=torch.float64).state_dict()
-        return a + sum(each.dtype == torch.float32 for each in state.values())
+    def both_ways__double_layers(self, v: Variable) -> list[Opaque]:
+        states = (_layers(dtype=torch.float64).state_dict(), _layers().double().state_dict())
+        return [{key: str(each.dtype) for key, each in state.items()} for state in states]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__draw_after_skipped_initializers(self, a: Variable, b: Variable) -> Variable:
-        return _after_no_draw(
-            a, lambda: (skip_init(nn.Linear, 2, 2), skip_init(nn.Embedding, 2, 2, device="cpu"))
+    def both_ways__draw_after_skipped_initializers(self, v: Variable) -> list[Opaque]:
+        return _draws_around(
+            lambda: (skip_init(nn.Linear, 2, 2), skip_init(nn.Embedding, 2, 2, device="cpu"))
         )
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__draw_after_an_allocation(self, a: Variable, b: Variable) -> Variable:
-        return _after_no_draw(a, lambda: nn.Linear(2, 2, device="meta").to_empty(device="cpu"))
+    def both_ways__draw_after_an_allocation(self, v: Variable) -> list[Opaque]:
+        return _draws_around(lambda: nn.Linear(2, 2, device="meta").to_empty(device="cpu"))
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__draw_after_a_lazy_layer(self, a: Variable, b: Variable) -> Variable:
-        return _after_no_draw(a, lambda: (nn.LazyLinear(2), nn.LazyConv1d(1, 1)))
+    def both_ways__draw_after_a_lazy_layer(self, v: Variable) -> list[Opaque]:
+        return _draws_around(lambda: (nn.LazyLinear(2), nn.LazyConv1d(1, 1)))
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__draw_after_a_pretrained_table(self, a: Variable, b: Variable) -> Variable:
+    def both_ways__draw_after_a_pretrained_table(self, v: Variable) -> list[Opaque]:
         tables = (nn.Embedding, nn.EmbeddingBag)
-        return _after_no_draw(a, lambda: [table.from_pretrained(b.detach()) for table in tables])
+        return _draws_around(lambda: [table.from_pretrained(v.detach()) for table in tables])
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__draw_after_copies(self, a: Variable, b: Variable) -> Variable:
+    def both_ways__draw_after_copies(self, v: Variable) -> list[Opaque]:
         net = nn.Linear(2, 2)
-        return _after_no_draw(
-            a, lambda: copy.deepcopy(net).load_state_dict(torch.load(saved(net.state_dict())))
+        return _draws_around(
+            lambda: copy.deepcopy(net).load_state_dict(torch.load(saved(net.state_dict())))
         )
 
     @since("1.1")

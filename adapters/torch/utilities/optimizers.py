@@ -137,9 +137,10 @@ class OfOptimizers(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__slot_by_number(self, a: Variable, b: Variable) -> Variable:
-        (optimizer := optim.SGD([b, a])).state[a]["own"] = a.detach()
-        return optimizer.state_dict()["state"].get(1, {"own": b})["own"]
+    def both_ways__slot_by_number(self, v: Variable) -> list[Opaque]:
+        (optimizer := optim.SGD([nn.Parameter(), v])).state[v]["own"] = 2
+        state = optimizer.state_dict()
+        return [state["state"], {state["param_groups"][0]["params"][1]: optimizer.state[v]}]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from varspec.protocol.adapter import only, since
-from varspec.protocol.operations import Module, Variable
+from varspec.protocol.operations import Module, Opaque, Variable
 
 from ..variables import CAN_SWAP, HOST, Variables, future
 
@@ -20,6 +20,10 @@ def with_each_role(a: Variable, b: Variable) -> Module:
         module.register_buffer("kept", -a.detach())
         module.plain = b.detach().clone()
     return net
+
+
+def entries_of(net: Module) -> dict[str, Opaque]:
+    return {key: entry.tolist() for key, entry in net.state_dict().items()}
 
 
 def sum_of_saved(net: Module) -> Variable:

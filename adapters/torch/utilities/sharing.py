@@ -92,13 +92,12 @@ class OfSharing(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__tensor_that_others_wrap(self, a: Variable, b: Variable) -> Variable:
+    def both_ways__tensor_that_others_wrap(self, v: Variable) -> list[Opaque]:
         """It becomes neither a parameter nor a buffer, nor trainable."""
-        data = b.detach()
+        data = v.detach()
         for wrap in (nn.Parameter, nn.Buffer, buffering, lambda t: nn.ParameterList([t])):
             wrap(data)
-        (net := holding(data)).inner = holding(a)
-        return next(iter(net.state_dict().values())) + data.requires_grad
+        return [[list(holding(t).state_dict()), t.requires_grad] for t in (data, v.detach())]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

@@ -253,13 +253,11 @@ class OfTensors(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__drawn_from_a_generator(self, a: Variable, b: Variable) -> Variable:
-        """Two draws from one seed cancel."""
-        for fill in _DRAWS:
-            seeds = [torch.Generator().manual_seed(1) for _ in range(2)]
-            first, second = (fill(torch.empty(a.shape), generator=seed) for seed in seeds)
-            a = a + (first - second)
-        return a
+    def both_ways__drawn_from_a_generator(self, v: Variable) -> list[Opaque]:
+        def drawn(fill: Opaque) -> Opaque:
+            return fill(torch.empty(v.shape), generator=torch.Generator().manual_seed(1)).tolist()
+
+        return [{fill.__name__: drawn(fill) for fill in _DRAWS} for _ in range(2)]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

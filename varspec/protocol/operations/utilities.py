@@ -6,7 +6,7 @@ from typing import Protocol
 
 from varspec.protocol import arguments as plain
 from varspec.protocol.declaration import Declaration, Gives
-from varspec.protocol.operations.types import Variable
+from varspec.protocol.operations.types import Opaque, Variable
 
 
 class Utilities(Protocol):
@@ -24,6 +24,14 @@ class Utilities(Protocol):
         """Hand two parameters to a container, a file or a hook, and get the first one's value back.
 
         The second is there to be found instead, if an index, a key or an order is wrong.
+        """
+
+    @Declaration(result_name="accounts")
+    def both_ways(self, v: Variable, /) -> list[Opaque]:
+        """Two accounts of some state that the framework promises to agree, as plain data.
+
+        One may be what is reported and the other what was asked for, or one from a run that was
+        resumed and the other from one that went on. The variable is there to be used, if needed.
         """
 
     @Declaration(reads="labels", result_name="answer")
