@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 
+import torch
 from torch import nn
 
 from varspec.protocol.adapter import only, since
@@ -253,3 +254,16 @@ class OfContainers(Variables):
     @only(kind="parameter", devices=HOST)
     def guarded__parameter_among_modules(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         nn.ModuleDict()["b"] = b if is_mistaken else holding(b)
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__by_an_index_in_a_tensor(self, a: Variable, b: Variable) -> Variable:
+        index = torch.tensor(1)
+        return nn.ParameterList([b, nn.ModuleList(_modules(b, a))[index].w])[index]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def guarded__sequence_repeated_no_times(
+        self, a: Variable, b: Variable, is_mistaken: bool
+    ) -> None:
+        nn.Sequential(holding(a)) * (0 if is_mistaken else 1)

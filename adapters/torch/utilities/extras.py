@@ -91,7 +91,7 @@ class OfExtras(Variables):
         options = {"lr": 0, "weight_decay": 0}
         optimizer = optim.SGD([{"params": [v], **options}], 1, weight_decay=1)
         group = _copied_in_each_way(optimizer).param_groups[0]
-        return [{key: group[key] for key in options}, options]
+        return [{key: entry for key, entry in group.items() if key in options}, options]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

@@ -1,8 +1,10 @@
 """The options of `torch.save` and `torch.load`, and pickles."""
 
 import io
+import mmap
 import pickle
 import tempfile
+from collections import Counter, OrderedDict
 from pathlib import Path
 
 import torch
@@ -17,6 +19,13 @@ def _through_a_file(content: Opaque, name: str, **options: Opaque) -> Opaque:
     with tempfile.TemporaryDirectory() as folder:
         torch.save(content, path := Path(folder, name))
         return torch.load(path, **options)
+
+
+def _file_after_a_write(first: Variable, written: Variable) -> Array:
+    with tempfile.TemporaryDirectory() as folder:
+        torch.save(first.detach(), path := Path(folder, "v.pt"))
+        torch.load(path, mmap=True).copy_(written.detach())
+        return torch.load(path)
 
 
 def _in_the_legacy_format(content: Opaque) -> Opaque:
@@ -156,3 +165,70 @@ class OfFiles(Variables):
     def guarded__views_of_two_dtypes(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         data = torch.ones(1)
         saved([data, data.view(torch.int32 if is_mistaken else torch.float32)])
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def pass_through__saved_in_a_newer_dtype(self, v: Variable) -> Variable:
+        return torch.load(saved(v.detach().to(torch.float8_e5m2).requires_grad_(v.requires_grad)))
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__flags_of_saved_sparse_tensors(self, v: Variable) -> list[Opaque]:
+        rows = torch.tensor([[1, 0, 1]])
+        repeated = torch.sparse_coo_tensor(rows, v[0].detach(), check_invariants=True)
+        given = [repeated, repeated.coalesce()]
+        return [
+            [[t.is_coalesced(), t.to_dense().tolist()] for t in way]
+            for way in (torch.load(saved(given)), given)
+        ]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__storage_from_a_function(self, a: Variable, b: Variable) -> Variable:
+        return torch.load(saved(b), map_location=lambda *_: a.detach().untyped_storage())
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__saved_after_skipping_data(self, a: Variable, b: Variable) -> Variable:
+        with torch.serialization.skip_data():
+            saved(b)
+        return torch.load(saved(a))
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__file_beside_a_private_mapping(self, a: Variable, b: Variable) -> Variable:
+        return _file_after_a_write(a, b)
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__mapped_at_calculated_offsets(self, a: Variable, b: Variable) -> Variable:
+        from torch.utils.serialization import config
+
+        settings = {"load.calculate_storage_offsets": True, "load.mmap": True}
+        with config.patch(settings | {"save.storage_alignment": 128}):
+            return _through_a_file([b, torch.ones(0), torch.ones(99), a], "v.pt")[3]
+
+    if hasattr(mmap, "MAP_SHARED"):  # not on Windows
+
+        @since("1.1")
+        @only(kind="parameter", devices=HOST)
+        def retrieve__file_under_a_shared_mapping(self, a: Variable, b: Variable) -> Variable:
+            with torch.serialization.set_default_mmap_options(mmap.MAP_SHARED):
+                return _file_after_a_write(b, a)
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__plain_content_beside_weights(self, v: Variable) -> list[Opaque]:
+        content = [{1}, Counter("aab"), OrderedDict(z=1, y=None), b"\xff", bytearray(2), 1j, 2**70]
+        content += [-1, 0.1, "ä", (1, 2, 3, 4), v.shape, v.dtype, v.device, v.layout]
+        return [repr(torch.load(saved(content), weights_only=True)), repr(content)]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__safe_classes_after_a_block(self, v: Variable) -> list[Opaque]:
+        before = set(torch.serialization.get_safe_globals())
+        with torch.serialization.safe_globals([range]):
+            with torch.serialization.safe_globals([slice]):
+                pass
+            inside = set(torch.serialization.get_safe_globals())
+        return [[inside, set(torch.serialization.get_safe_globals())], [before | {range}, before]]

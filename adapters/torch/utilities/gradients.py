@@ -7,7 +7,7 @@ import torch
 from torch import autograd, nn
 
 from varspec.protocol.adapter import only, since
-from varspec.protocol.operations import Array, Variable
+from varspec.protocol.operations import Array, Opaque, Variable
 
 from ..variables import HOST, Variables, future, holding
 
@@ -188,11 +188,6 @@ class OfGradients(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__total_norm(self, a: Variable, b: Variable) -> Variable:
-        return a * nn.utils.clip_grad_norm_(_owner(b * 2), 1.0) / (b * 2).norm()
-
-    @since("1.1")
-    @only(kind="parameter", devices=HOST)
     def retrieve__largest_element(self, a: Variable, b: Variable) -> Variable:
         parameters = [_owner(a * 2), _owner(a * 1)]
         nn.utils.clip_grad_norm_(parameters, a.abs().max().item(), norm_type="inf")
@@ -318,3 +313,20 @@ class OfGradients(Variables):
         b.grad = 2 * a.detach()
         nn.utils.clip_grad_norm_(iter([a, b]), a.detach().norm().item(), foreach=False)
         return b.grad
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__total_norms(self, v: Variable) -> list[Opaque]:
+        given = [v, iter([v[0], v[1]]), []]
+        found = [nn.utils.get_total_norm(each).item() for each in given]
+        for p in (_owner(v.detach().clone()), v):  # The second has no gradient.
+            found.append(nn.utils.clip_grad_norm_(p, 1.0).item())
+        return [found, [norm := v.norm().item(), norm, 0.0, norm, 0.0]]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def guarded__backward_after_a_swap(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        loss = (p := copy.deepcopy(a)).sum()
+        if is_mistaken:
+            torch.utils.swap_tensors(p, copy.deepcopy(b))
+        loss.backward()

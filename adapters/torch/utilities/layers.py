@@ -1,5 +1,6 @@
 """What PyTorch's own layers, and the functions that rework them, do with a parameter."""
 
+import contextlib
 import copy
 
 import torch
@@ -8,10 +9,11 @@ from torch.nn.utils import parametrizations, parametrize, prune
 from torch.optim import swa_utils
 
 from varspec.protocol.adapter import only, since
-from varspec.protocol.operations import Array, Module, Variable
+from varspec.protocol.operations import Array, Module, Opaque, Variable
 
 from ..updates import Invertible, OneWay
 from ..variables import HOST, Variables, holding, owning
+from .calls import StoppedError, stop
 
 
 def _parametrized(v: Variable) -> Module:
@@ -223,9 +225,9 @@ class OfLayers(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__lazy_by_keyword(self, a: Variable, b: Variable) -> Variable:
-        (layer := nn.LazyLinear(2))(input=b)
-        return torch.cat([a, b], dim=1)[:, : layer.in_features]
+    def both_ways__lazy_by_keyword(self, v: Variable) -> list[Opaque]:
+        (layer := nn.LazyLinear(2))(input=v)
+        return [layer.in_features, v.shape[-1]]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
@@ -315,3 +317,45 @@ class OfLayers(Variables):
     def guarded__bias_for_a_norm_without(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         entries = nn.BatchNorm1d(1, affine=is_mistaken).state_dict()
         nn.BatchNorm1d(1, affine=False).load_state_dict(entries)
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__cached_weights(self, v: Variable) -> list[Opaque]:
+        """Each module and each name has its own, and a block that fails leaves none behind."""
+        nets = [_parametrized(nn.Parameter(v * n)) for n in (1, 2)]
+        nets[0].other = nn.Parameter(v * 3)
+        parametrize.register_parametrization(nets[0], "other", nn.Identity())
+
+        def weights() -> list[Opaque]:
+            return [w.tolist() for w in (nets[0].w, nets[1].w, nets[0].other)]
+
+        with contextlib.suppress(StoppedError), parametrize.cached():
+            weights()
+            stop()
+        nets[0].w = v.detach() * 4
+        with parametrize.cached():
+            cached = weights()
+        return [cached, weights()]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__batches_counted(self, v: Variable) -> list[Opaque]:
+        layer = nn.BatchNorm1d(3)
+        for mode in (True, False, True):
+            layer.train(mode)(v)
+        return [layer.num_batches_tracked.item(), 2]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__momenta_after_an_estimate(self, v: Variable) -> list[Opaque]:
+        net = nn.Sequential(*(nn.BatchNorm1d(3, momentum=each) for each in (0.5, None, 0.25)))
+        before = [layer.momentum for layer in net]
+        swa_utils.update_bn([v], net, device=v.device)
+        return [[layer.momentum for layer in net], before]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__loaded_without_spectral_norm(self, a: Variable, b: Variable) -> Variable:
+        nn.utils.remove_spectral_norm(net := nn.utils.spectral_norm(holding(b), "w"), "w")
+        net.load_state_dict({"w": a})
+        return net.w

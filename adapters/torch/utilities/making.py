@@ -2,10 +2,12 @@
 
 import copy
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import torch
 from torch import nn
 from torch.nn.utils import skip_init
+from torch.utils.checkpoint import checkpoint
 
 from varspec.protocol.adapter import only, since
 from varspec.protocol.operations import Array, Module, Opaque, Variable
@@ -32,7 +34,7 @@ def _tensors() -> list[Array]:
     ]
 
 
-def _layers(**options: Opaque) -> Module:
+def layers(**options: Opaque) -> Module:
     """Each with the options that give it further variables."""
     return nn.Sequential(
         *(make(2, 2, **options) for make in (nn.Linear, nn.Embedding, nn.EmbeddingBag)),
@@ -107,7 +109,7 @@ class OfMaking(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
     def both_ways__abstract_layers(self, v: Variable) -> list[Opaque]:
-        state = _layers(device="meta").state_dict()
+        state = layers(device="meta").state_dict()
         return [
             {key: each.device.type for key, each in state.items()},
             dict.fromkeys(state, "meta"),
@@ -116,7 +118,7 @@ class OfMaking(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
     def both_ways__double_layers(self, v: Variable) -> list[Opaque]:
-        states = (_layers(dtype=torch.float64).state_dict(), _layers().double().state_dict())
+        states = (layers(dtype=torch.float64).state_dict(), layers().double().state_dict())
         return [{key: str(each.dtype) for key, each in state.items()} for state in states]
 
     @since("1.1")
@@ -199,3 +201,26 @@ class OfMaking(Variables):
             wide = drawn(fill, mode="fan_out", nonlinearity="linear")
             a = a * wide.norm() / drawn(fill, a=1).norm() / 2
         return a
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__draws_after_a_restored_state(self, v: Variable) -> list[Opaque]:
+        state = torch.load(saved(torch.get_rng_state()))
+        first = torch.rand(3)
+        torch.set_rng_state(state)
+        return [torch.rand(3).tolist(), first.tolist()]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__draws_of_a_checkpointed_call(self, v: Variable) -> list[Opaque]:
+        """It draws the same again for its backward pass, and leaves the state as one call does."""
+
+        def dropped(call: Opaque) -> list[Opaque]:
+            torch.default_generator.manual_seed(1)
+            result = call(nn.functional.dropout, v.repeat(4, 1))
+            between = torch.rand(3)
+            return [
+                t.tolist() for t in (*torch.autograd.grad(result.sum(), v), between, torch.rand(3))
+            ]
+
+        return [dropped(partial(checkpoint, use_reentrant=False)), dropped(lambda f, x: f(x))]

@@ -144,26 +144,35 @@ class OfOptimizers(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__default_of_a_copy(self, a: Variable, b: Variable) -> Variable:
-        (optimizer := copy.deepcopy(optim.SGD([b], lr=0.5))).add_param_group({"params": a})
-        return a * 2 * optimizer.param_groups[1]["lr"]
+    def both_ways__default_of_a_copy(self, v: Variable) -> list[Opaque]:
+        (optimizer := copy.deepcopy(optim.SGD([v], lr=0.5))).add_param_group({"params": v})
+        return [optimizer.param_groups[1]["lr"], 0.5]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__first_sum(self, a: Variable, b: Variable) -> Variable:
-        return a * optim.Adagrad([b], initial_accumulator_value=1).state[b]["sum"]
+    def both_ways__first_sum(self, v: Variable) -> list[Opaque]:
+        slots = optim.Adagrad([v], initial_accumulator_value=2).state[v]
+        return [slots["sum"].tolist(), torch.full_like(v, 2).tolist()]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__steps_counted(self, a: Variable, b: Variable) -> Variable:
-        return a * _stepped(_stepped(optim.Adam([b]))).state[b]["step"] / 2
+    def both_ways__order_of_optimizer_hooks(self, v: Variable) -> list[Opaque]:
+        """A copy has no hooks, and takes new ones."""
+        optimizer, seen = copy.deepcopy(optim.SGD([v])), []
+        kinds = ["state_dict_pre", "state_dict_post", "load_state_dict_pre", "load_state_dict_post"]
+        for kind in kinds:
+            register = getattr(optimizer, f"register_{kind}_hook")
+            for place, prepend in ((1, False), (0, True), (2, False)):
+                register(lambda *_, mark=(kind, place): seen.append(mark), prepend=prepend)
+            register(lambda *_: seen.append(("removed", 0))).remove()
+        optimizer.load_state_dict(optimizer.state_dict())
+        return [seen, [(kind, place) for kind in kinds for place in range(3)]]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
     def retrieve__optimizer_hook_before_a_save(self, a: Variable, b: Variable) -> Variable:
         optimizer = optim.SGD([b])
         optimizer.register_state_dict_pre_hook(lambda each: each.state.update(own=a))
-        optimizer.register_state_dict_pre_hook(lambda each: each.state.update(own=b), prepend=True)
         return optimizer.state_dict()["state"]["own"]
 
     @since("1.1")
@@ -216,22 +225,22 @@ class OfOptimizers(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__step_count_of_an_old_checkpoint(self, a: Variable, b: Variable) -> Variable:
+    def both_ways__step_count_of_an_old_checkpoint(self, v: Variable) -> list[Opaque]:
         """It has a number for a count, and lacks the newer options."""
-        state = _stepped(optim.Adam([b])).state_dict()
+        state = _stepped(optim.Adam([v])).state_dict()
         state["state"][0]["step"] = 2
-        for option in ("amsgrad", "maximize", "foreach", "capturable", "differentiable"):
+        for option in ("amsgrad", "maximize", "foreach", "decoupled_weight_decay"):
             del state["param_groups"][0][option]
-        (optimizer := optim.Adam([b])).load_state_dict(state)
-        return a * _stepped(optimizer).state[b]["step"] / 3
+        (optimizer := optim.Adam([v])).load_state_dict(state)
+        return [_stepped(optimizer).state[v]["step"].item(), 3]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__step_count_after_a_pause(self, a: Variable, b: Variable) -> Variable:
-        (optimizer := _stepped(optim.Adam([b, p := nn.Parameter(torch.ones(1))]))).zero_grad()
-        b.grad = torch.ones_like(b)
+    def both_ways__step_counts_after_a_pause(self, v: Variable) -> list[Opaque]:
+        (optimizer := _stepped(optim.Adam([v, p := nn.Parameter(torch.ones(1))]))).zero_grad()
+        v.grad = torch.ones_like(v)
         optimizer.step()
-        return a * optimizer.state[p]["step"]
+        return [[optimizer.state[each]["step"].item() for each in (v, p)], [2, 1]]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

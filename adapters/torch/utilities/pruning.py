@@ -1,6 +1,7 @@
 """Which elements pruning masks, and what it leaves in a module."""
 
 import contextlib
+import copy
 
 import torch
 from torch import nn
@@ -46,3 +47,42 @@ class OfPruning(Variables):
     @only(kind="parameter", devices=HOST)
     def guarded__pruning_too_much(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         prune.l1_unstructured(nn.Linear(1, 1), "weight", amount=2 if is_mistaken else 1)
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__pruned_by_scores(self, v: Variable) -> list[Opaque]:
+        """The scores go against the magnitudes. Each way masks the two lowest."""
+        scores, nets = 1 / v.detach(), [holding(copy.deepcopy(v)) for _ in range(2)]
+        prune.l1_unstructured(nets[0], "w", 2, importance_scores=scores)
+        member = (nets[1], "w")
+        prune.global_unstructured([member], prune.L1Unstructured, {member: scores}, amount=2)
+        found = [nets[0].w, nets[1].w, prune.L1Unstructured(2).prune(v, importance_scores=scores)]
+        by_hand = v * (scores > scores.flatten().kthvalue(2).values)
+        return [[each.tolist() for each in found], [by_hand.tolist()] * 3]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__pruned_in_turns(self, v: Variable) -> list[Opaque]:
+        """Each turn takes its amount from what is left."""
+        net, at_once = holding(v), prune.l1_unstructured(holding(v), "w", 3)
+        for _ in range(3):
+            prune.l1_unstructured(net, "w", 1)
+        return [[entries_of(each), each.w.tolist()] for each in (net, at_once)]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__pruned_beside_a_mask(self, v: Variable) -> list[Opaque]:
+        mask = torch.ones_like(v).triu()
+        found = prune.L1Unstructured(1).prune(v, default_mask=mask)
+        return [found.tolist(), (prune.L1Unstructured(1).prune(v) * mask).tolist()]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__is_pruned(self, v: Variable) -> list[Opaque]:
+        net = nn.Sequential(layer := holding(v))
+        layer.register_forward_pre_hook(lambda *_: None)
+        answers = [prune.is_pruned(net)]
+        for step in (prune.identity, prune.remove):
+            step(layer, "w")
+            answers.append(prune.is_pruned(net))
+        return [answers, [False, True, False]]

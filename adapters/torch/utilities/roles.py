@@ -70,3 +70,43 @@ class OfRoles(Variables):
         def retrieve__saved_after_a_swapping_cast(self, a: Variable, b: Variable) -> Variable:
             with future(torch.__future__.set_swap_module_params_on_conversion):
                 return sum_of_saved(with_each_role(a, b).double().to(a.dtype))
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__names_under_a_prefix(self, v: Variable) -> list[Opaque]:
+        net = with_each_role(v, v)
+        (outer := nn.Module()).register_module("model", net)
+        return [
+            [[name for name, _ in listing] for listing in listings]
+            for listings in (
+                (net.named_parameters("model"), net.named_buffers("model")),
+                (outer.named_parameters(), outer.named_buffers()),
+            )
+        ]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__keys_without_the_prefix(self, v: Variable) -> list[Opaque]:
+        """They stay as they are, and so do those that only begin with the same letters."""
+        state = {"module.w": 1, "modules.w": 2, "head.module.w": 3}
+        nn.modules.utils.consume_prefix_in_state_dict_if_present(state, "module.")
+        return [state, {"w": 1, "modules.w": 2, "head.module.w": 3}]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__distributed_state_of_a_compiled_module(self, v: Variable) -> list[Opaque]:
+        from torch.distributed.checkpoint.state_dict import get_model_state_dict
+
+        net = with_each_role(v, v)
+        state = get_model_state_dict(torch.compile(net, backend="eager"))
+        return [{key: entry.tolist() for key, entry in state.items()}, entries_of(net)]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__distributed_state_without_the_frozen(self, v: Variable) -> list[Opaque]:
+        from torch.distributed.checkpoint.state_dict import StateDictOptions, get_model_state_dict
+
+        net = with_each_role(v, v)
+        state = get_model_state_dict(net, options=StateDictOptions(ignore_frozen_params=True))
+        del net[0].w
+        return [sorted(state), sorted(net.state_dict())]

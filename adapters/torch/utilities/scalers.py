@@ -26,6 +26,10 @@ def _stepped(scaler: Opaque, p: Variable, slope: Opaque, **options: Opaque) -> O
     return scaler
 
 
+def _next_scales(scaler: Opaque, p: Variable) -> list[float]:
+    return [_stepped(scaler, p, slope).get_scale() for slope in (1, torch.inf)]
+
+
 class OfScalers(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
@@ -59,21 +63,54 @@ class OfScalers(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__scale_of_a_loaded_scaler(self, a: Variable, b: Variable) -> Variable:
+    def both_ways__loaded_scalers(self, v: Variable) -> list[Opaque]:
+        """Into a new one, and into one that has been used."""
+        state = torch.load(saved((source := _stepped(_scaler(), v, 1)).state_dict()))
+        targets = [GradScaler("cpu"), _stepped(GradScaler("cpu"), v, torch.inf)]
+        for target in targets:
+            target.load_state_dict(state)
+        return [[_next_scales(target, v) for target in targets], [_next_scales(source, v)] * 2]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__growth_and_backoff(self, v: Variable) -> list[Opaque]:
         """It grows at the second step, and shrinks by as much at an overflow."""
-        state = torch.load(saved(_stepped(_scaler(), b, 1).state_dict()))
-        (scaler := GradScaler("cpu")).load_state_dict(state)
-        return a * _stepped(_stepped(scaler, b, 1), b, torch.inf).get_scale() / 8
+        return [_next_scales(_stepped(_scaler(), v, 1), v), [32.0, 8.0]]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__scale_of_a_used_scaler(self, a: Variable, b: Variable) -> Variable:
-        scaler = _stepped(GradScaler("cpu"), b, torch.inf)
-        scaler.load_state_dict(_stepped(_scaler(), b, 1).state_dict())
-        return a * _stepped(scaler, b, 1).get_scale() / 32
+    def both_ways__copied_scaler(self, v: Variable) -> list[Opaque]:
+        source = _stepped(_stepped(_scaler(), v, torch.inf), v, 1)
+        return [_next_scales(each, v) for each in (copy.deepcopy(source), source)]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__scale_of_a_copied_scaler(self, a: Variable, b: Variable) -> Variable:
-        scaler = copy.deepcopy(_stepped(_stepped(_scaler(), b, torch.inf), b, 1))
-        return a * _stepped(scaler, b, 1).get_scale() / 8
+    def both_ways__scale_that_was_set(self, v: Variable) -> list[Opaque]:
+        scaler = _scaler()
+        scaler.scale(v.sum())
+        scaler.update(given := torch.tensor(4.0))
+        given.zero_()  # It was copied.
+        scaler.set_growth_factor(3.0)
+        scaler.set_backoff_factor(0.125)
+        scaler.set_growth_interval(5)
+        made = GradScaler("cpu", 4.0, growth_factor=3.0, backoff_factor=0.125, growth_interval=5)
+        return [scaler.state_dict(), made.state_dict()]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__beside_the_overflow_of_another_optimizer(
+        self, a: Variable, b: Variable
+    ) -> Variable:
+        scaler = _scaler()
+        scaler.scale((a * torch.inf).sum() + (b * (b - a).detach()).sum()).backward()
+        for optimizer in [optim.SGD([p], lr=1) for p in (a, b)]:
+            scaler.step(optimizer)
+        return b
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def guarded__unscaled_twice(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        (p := copy.deepcopy(a)).grad = torch.ones_like(a)
+        (scaler := _scaler()).scale(p.sum())
+        scaler.unscale_(optimizer := optim.SGD([p]))
+        (scaler.unscale_ if is_mistaken else scaler.step)(optimizer)
