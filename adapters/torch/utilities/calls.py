@@ -230,3 +230,9 @@ class OfCalls(Variables):
         before = list((net := nn.Linear(3, 2)).state_dict())
         functional_call(net, {"weight": v}, v)
         return [list(net.state_dict()), before]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__mode_through_a_compiled_module(self, v: Variable) -> list[Opaque]:
+        (wrapper := torch.compile(net := _giving(v), backend="eager")).training = False
+        return [[net.training, wrapper.training], [False, False]]

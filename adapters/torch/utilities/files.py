@@ -168,8 +168,12 @@ class OfFiles(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def pass_through__saved_in_a_newer_dtype(self, v: Variable) -> Variable:
-        return torch.load(saved(v.detach().to(torch.float8_e5m2).requires_grad_(v.requires_grad)))
+    def both_ways__saved_in_a_newer_dtype(self, v: Variable) -> list[Opaque]:
+        given = [v.detach().to(torch.float8_e5m2).T.requires_grad_(flag) for flag in (True, False)]
+        return [
+            [[str(t.dtype), t.requires_grad, t.stride(), t.tolist()] for t in way]
+            for way in (torch.load(saved(given)), given)
+        ]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
