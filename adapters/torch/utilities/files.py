@@ -169,11 +169,16 @@ class OfFiles(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
     def both_ways__saved_in_a_newer_dtype(self, v: Variable) -> list[Opaque]:
-        given = [v.detach().to(torch.float8_e5m2).T.requires_grad_(flag) for flag in (True, False)]
+        given = v.detach().to(torch.float8_e5m2).T
         return [
-            [[str(t.dtype), t.requires_grad, t.stride(), t.tolist()] for t in way]
-            for way in (torch.load(saved(given)), given)
+            [str(t.dtype), t.requires_grad, t.stride(), t.tolist()]
+            for t in (torch.load(saved(given)), given)
         ]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def retrieve__saved_live_in_float8(self, a: Variable, b: Variable) -> Variable:
+        return torch.load(saved(a.detach().to(torch.float8_e4m3fn).requires_grad_())).float()
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
