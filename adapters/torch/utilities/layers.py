@@ -355,7 +355,7 @@ class OfLayers(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__loaded_without_spectral_norm(self, a: Variable, b: Variable) -> Variable:
-        nn.utils.remove_spectral_norm(net := nn.utils.spectral_norm(holding(b), "w"), "w")
-        net.load_state_dict({"w": a})
-        return net.w
+    def both_ways__loaded_without_spectral_norm(self, v: Variable) -> list[Opaque]:
+        restored = nn.utils.remove_spectral_norm(nn.utils.spectral_norm(nn.Linear(2, 2)))
+        state = (plain := nn.Linear(2, 2)).state_dict()
+        return [net.load_state_dict(state, strict=False).missing_keys for net in (restored, plain)]
