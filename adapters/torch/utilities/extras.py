@@ -14,11 +14,8 @@ from ..metadata import Tagged
 from ..variables import HOST, Variables, holding, saved
 from .roles import entries_of
 
-_ENTRIES: dict[str, Opaque] = {
-    **{f"false{n}": value for n, value in enumerate([None, False, 0, "", (), {}])},
-    "_private": 1,
-    "true": 2,
-}
+_FALSE: tuple[Opaque, ...] = (None, False, 0, "", (), {})
+_ENTRIES = {f"false{n}": value for n, value in enumerate(_FALSE)} | {"_private": 1, "true": 2}
 _COPIES: tuple[Callable[[Opaque], Opaque], ...] = (
     copy.copy,
     copy.deepcopy,
@@ -96,7 +93,9 @@ class OfExtras(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
     def both_ways__own_slots(self, v: Variable) -> list[Opaque]:
-        slots = {"none": None, "false": False, "zero": 0, "tuple": (), "dict": {}, "one": 1}
+        slots = {
+            key: entry for key, entry in _ENTRIES.items() if entry != ""
+        }  # A load garbles text.
         (optimizer := optim.SGD([v])).state[v].update(slots)
         (successor := optim.SGD([v])).load_state_dict(optimizer.state_dict())
         return [successor.state[v], slots]

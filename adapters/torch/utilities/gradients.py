@@ -317,7 +317,7 @@ class OfGradients(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
     def both_ways__total_norms(self, v: Variable) -> list[Opaque]:
-        given = [v, iter([v[0], v[1]]), []]
+        given: list[Opaque] = [v, iter([v[0], v[1]]), []]
         found = [nn.utils.get_total_norm(each).item() for each in given]
         for p in (_owner(v.detach().clone()), v):  # The second has no gradient.
             found.append(nn.utils.clip_grad_norm_(p, 1.0).item())

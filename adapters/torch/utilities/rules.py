@@ -120,13 +120,13 @@ class OfRules(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
     def both_ways__other_options_in_tensors(self, v: Variable) -> list[Opaque]:
-        options = {
+        options: dict[str, Opaque] = {
             "SGD": {"weight_decay": torch.tensor(0.125)},
             "Adam": {"betas": (torch.tensor([0.5]), torch.tensor([0.75]))},
         }
         return [
-            [_values(_trained(_made(name, v, **_OPTIONS[name] | own))) for name, own in way.items()]
-            for way in (options, {name: {} for name in options})
+            [_values(_plainly(v)(name, _OPTIONS[name] | own)) for name, own in options.items()],
+            [_values(_plainly(v)(name, _OPTIONS[name])) for name in options],
         ]
 
     @since("1.1")
