@@ -53,6 +53,12 @@ def _own(entries: dict[str, Opaque]) -> dict[str, Opaque]:
     return {key: entry for key, entry in entries.items() if key in _ENTRIES}
 
 
+def _loaded_slots(v: Variable, slots: dict[str, Opaque]) -> Opaque:
+    (optimizer := optim.SGD([v])).state[v].update(slots)
+    (successor := optim.SGD([v])).load_state_dict(optimizer.state_dict())
+    return successor.state[v]
+
+
 class OfExtras(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
@@ -93,12 +99,15 @@ class OfExtras(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
     def both_ways__own_slots(self, v: Variable) -> list[Opaque]:
-        slots = {
-            key: entry for key, entry in _ENTRIES.items() if entry != ""
-        }  # A load garbles text.
-        (optimizer := optim.SGD([v])).state[v].update(slots)
-        (successor := optim.SGD([v])).load_state_dict(optimizer.state_dict())
-        return [successor.state[v], slots]
+        """Text has a route of its own, so that its known breach hides no other."""
+        slots = {key: entry for key, entry in _ENTRIES.items() if not isinstance(entry, str)}
+        return [_loaded_slots(v, slots), slots]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
+    def both_ways__slot_of_text(self, v: Variable) -> list[Opaque]:
+        slots = {"phase": "warm-up"}
+        return [_loaded_slots(v, slots), slots]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

@@ -211,17 +211,17 @@ class OfLayers(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__renormalized_table(self, a: Variable, b: Variable) -> Variable:
-        table = nn.Embedding.from_pretrained(a.detach()[:1] * 2, max_norm=a[0].norm().item())
+    def both_ways__renormalized_table(self, v: Variable) -> list[Opaque]:
+        table = nn.Embedding.from_pretrained(v.detach()[:1] * 2, max_norm=v[0].norm().item())
         table(torch.tensor([0]))
-        return torch.cat([table.weight, a[1:]])
+        return [table.weight.tolist(), v[:1].tolist()]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__gradient_beside_a_padding_row(self, a: Variable, b: Variable) -> Variable:
-        table = nn.Embedding.from_pretrained(b.detach(), freeze=False, padding_idx=1)
-        table(torch.tensor([0, 1])).backward(a)
-        return table.weight.grad + torch.stack([a[0] * 0, a[1]])
+    def both_ways__gradient_beside_a_padding_row(self, v: Variable) -> list[Opaque]:
+        table = nn.Embedding.from_pretrained(v.detach(), freeze=False, padding_idx=1)
+        table(torch.tensor([0, 1])).backward(v)
+        return [table.weight.grad.tolist(), [v[0].tolist(), torch.zeros_like(v[1]).tolist()]]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

@@ -182,25 +182,26 @@ class OfMaking(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__drawn_within_narrow_bounds(self, a: Variable, b: Variable) -> Variable:
-        return a * nn.init.trunc_normal_(nn.Parameter(b.detach()), a=0.999, b=1.001).round(
-            decimals=2
-        )
+    def both_ways__drawn_within_narrow_bounds(self, v: Variable) -> list[Opaque]:
+        drawn = nn.init.trunc_normal_(nn.Parameter(torch.empty(v.shape)), a=0.999, b=1.001)
+        return [drawn.tolist(), drawn.clamp(0.999, 1.001).tolist()]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__drawn_with_a_gain(self, a: Variable, b: Variable) -> Variable:
+    def both_ways__drawn_with_a_gain(self, v: Variable) -> list[Opaque]:
         """From one seed, draws differ by their gain and fan alone."""
 
         def drawn(fill: Opaque, **options: Opaque) -> Array:
             return fill(torch.empty(2, 8), generator=torch.Generator().manual_seed(1), **options)
 
+        asked, doubled = {}, {}
         for fill in (nn.init.xavier_uniform_, nn.init.xavier_normal_, nn.init.orthogonal_):
-            a = a * drawn(fill, gain=2).norm() / drawn(fill).norm() / 2
+            asked[fill.__name__] = drawn(fill, gain=2).tolist()
+            doubled[fill.__name__] = (2 * drawn(fill)).tolist()
         for fill in (nn.init.kaiming_uniform_, nn.init.kaiming_normal_):
-            wide = drawn(fill, mode="fan_out", nonlinearity="linear")
-            a = a * wide.norm() / drawn(fill, a=1).norm() / 2
-        return a
+            asked[fill.__name__] = drawn(fill, mode="fan_out", nonlinearity="linear").tolist()
+            doubled[fill.__name__] = (2 * drawn(fill, a=1)).tolist()
+        return [asked, doubled]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

@@ -258,19 +258,20 @@ class OfOptimizers(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__largest_second_moment(self, a: Variable, b: Variable) -> Variable:
-        optimizer = optim.Adam([b], betas=(0.5, 0.0), amsgrad=True)
-        for gradient in (a.detach(), a.detach() / 2):
-            b.grad = gradient
+    def both_ways__largest_second_moment(self, v: Variable) -> list[Opaque]:
+        optimizer = optim.Adam([v], betas=(0.5, 0.0), amsgrad=True)
+        largest = v.detach().clone()
+        for gradient in (largest.clone(), largest / 2):
+            v.grad = gradient
             optimizer.step()
-        return optimizer.state[b]["max_exp_avg_sq"] / a
+        return [optimizer.state[v]["max_exp_avg_sq"].tolist(), largest.square().tolist()]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__imaginary_moment(self, a: Variable, b: Variable) -> Variable:
-        (p := nn.Parameter(torch.complex(b, b).detach())).grad = torch.complex(b, a).detach()
+    def both_ways__imaginary_moment(self, v: Variable) -> list[Opaque]:
+        (p := nn.Parameter(torch.complex(v, v).detach())).grad = torch.complex(2 * v, v).detach()
         (optimizer := optim.Adam([p], betas=(0.5, 0.0))).step()
-        return _reloaded(optimizer).state[p]["exp_avg_sq"].imag / a
+        return [_reloaded(optimizer).state[p]["exp_avg_sq"].imag.tolist(), v.square().tolist()]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

@@ -23,17 +23,17 @@ class Stopping(prune.BasePruningMethod):  # type: ignore[misc]
 class OfPruning(Variables):
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__pruned_by_a_fraction(self, a: Variable, b: Variable) -> Variable:
-        (net := nn.Module()).w = nn.Parameter(torch.cat([a, a / 100]).detach())
+    def both_ways__pruned_by_a_fraction(self, v: Variable) -> list[Opaque]:
+        (net := nn.Module()).w = nn.Parameter(torch.cat([v, v / 100]).detach())
         prune.l1_unstructured(net, "w", amount=0.5)
-        return net.w[:2] + 100 * net.w[2:]
+        return [net.w.tolist(), torch.cat([v, torch.zeros_like(v)]).tolist()]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__pruned_along_the_last_axis(self, a: Variable, b: Variable) -> Variable:
-        (net := nn.Module()).w = nn.Parameter(torch.cat([a, a / 100], dim=1).detach())
+    def both_ways__pruned_along_the_last_axis(self, v: Variable) -> list[Opaque]:
+        (net := nn.Module()).w = nn.Parameter(torch.cat([v, v / 100], dim=1).detach())
         prune.ln_structured(net, "w", amount=3, n=2, dim=-1)
-        return net.w[:, :3] + 100 * net.w[:, 3:]
+        return [net.w.tolist(), torch.cat([v, torch.zeros_like(v)], dim=1).tolist()]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

@@ -57,9 +57,9 @@ class OfScalers(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__gradient_of_scaled_losses(self, a: Variable, b: Variable) -> Variable:
-        torch.autograd.backward(_scaler().scale([(b * a.detach()).sum()] * 2))
-        return b.grad / 16
+    def both_ways__gradient_of_scaled_losses(self, v: Variable) -> list[Opaque]:
+        torch.autograd.backward((scaler := _scaler()).scale([v.sum()] * 2))
+        return [v.grad.tolist(), torch.full_like(v, 2 * scaler.get_scale()).tolist()]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

@@ -261,8 +261,9 @@ class OfTensors(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__drawn_without_spread(self, a: Variable, b: Variable) -> Variable:
-        return a * nn.init.uniform_(b * 1, 2, 2) / nn.init.normal_(b * 1, 2, 0)
+    def both_ways__drawn_without_spread(self, v: Variable) -> list[Opaque]:
+        drawn = [nn.init.uniform_(v * 1, 2, 2), nn.init.normal_(v * 1, 2, 0)]
+        return [[each.tolist() for each in drawn], [torch.full_like(v, 2).tolist()] * 2]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
