@@ -8,6 +8,7 @@ from .checkpoints import Checkpoints
 from .compiled_layout import CompiledLayout
 from .compiling import Compiling
 from .donation import Donation
+from .empty_values import EmptyValues
 from .examining import Examining
 from .further_transforms import FurtherTransforms
 from .layout import Layout
@@ -16,12 +17,15 @@ from .metadata import Metadata
 from .mistakes import Mistakes
 from .modules import Modules
 from .optimizers import Optimizers
+from .options import Options
 from .parallel_transforms import ParallelTransforms
 from .partitioning import Partitioning
 from .serialization import Serialization
+from .signatures import Signatures
 from .split_streams import SplitStreams
 from .stateful import Stateful
 from .stateless import Stateless
+from .states import States
 from .statistics import Statistics
 from .streams import Streams
 from .ties import Ties
@@ -36,6 +40,10 @@ class Flax(
     Training,
     Ties,
     Lookups,
+    EmptyValues,
+    Options,
+    Signatures,
+    States,
     SplitStreams,
     CompiledLayout,
     Donation,

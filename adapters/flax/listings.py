@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Iterable, Iterator
 
-import flax
 import jax
 import numpy as np
 from flax import nnx
@@ -112,25 +111,6 @@ class Listings(Variables):
             ([jax.tree_util.keystr(path, simple=True, separator=".")], v) for path, v in found
         )
 
-    @since("1.1")
-    def list_named__map_state(self, module: Module) -> dict[str, Values]:
-        places: list[Place] = []
-        nnx.map_state(lambda *place: places.append(place), nnx.state(module))
-        return named(places)
-
-    @since("1.1")
-    def list_non_trainable__difference(self, module: Module) -> list[Values]:
-        return leaves(nnx.statelib.diff(nnx.state(module), nnx.state(nnx.clone(module), nnx.Param)))
-
-    @since("1.1")
-    def list_saved__state_dict(self, module: Module) -> list[Values]:
-        return leaves(flax.serialization.to_state_dict(nnx.to_pure_dict(nnx.state(module))))
-
-    @since("1.1")
-    def list_all__flat(self, module: Module) -> list[Values]:
-        backwards = nnx.from_flat_state(nnx.to_flat_state(nnx.state(module))[::-1])
-        return leaves(nnx.to_flat_state(backwards).leaves)
-
     if hasattr(nnx, "find_duplicates"):
 
         @since("1.1")
@@ -152,37 +132,8 @@ class Listings(Variables):
             nnx.recursive_map(visit, module)
             return named(places)
 
-    if hasattr(nnx, "as_pure"):
-
-        @since("1.1")
-        def list_saved__as_pure(self, module: Module) -> list[Values]:
-            return leaves(nnx.as_pure(nnx.state(module)))
-
     if RELEASE >= (0, 12, 7):
-
-        @since("1.1")
-        def list_trainable__unpack(self, module: Module) -> list[Values]:
-            return leaves(nnx.unpack(module, nnx.Param, ...)[0])
 
         @since("1.1")
         def list_named__containers(self, module: Module) -> dict[str, Values]:
             return named(members(module))
-
-        @since("1.1")
-        def list_named__module_children(self, module: Module) -> dict[str, Values]:
-            children = nnx.graphlib.iter_module_children
-            return named(attributes(descendants(children, module)))
-
-        @since("1.1")
-        def list_trainable__gradients(self, module: Module) -> list[Values]:
-            # By default, a gradient has an entry for each parameter.
-            gradients = nnx.eval_shape(nnx.grad(lambda _: 0.0), module)
-            paths = nnx.filterlib.PathIn(*nnx.to_flat_state(gradients).paths)
-            return leaves(nnx.state(module, paths))
-
-    if RELEASE >= (0, 12, 8):
-
-        @since("1.1")
-        def list_named__tree_children(self, module: Module) -> dict[str, Values]:
-            children = functools.partial(nnx.iter_children, graph=False)
-            return named(attributes(descendants(children, module)))

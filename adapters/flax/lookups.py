@@ -91,15 +91,6 @@ class Lookups(Variables):
             return nnx.to_pure_dict(state)["inner"]["a"]
 
         @since("1.1")
-        def retrieve__state_of_a_subclass(self, a: Variable, b: Variable) -> Variable:
-            class Weights(nnx.State):  # type: ignore[misc]
-                def wanted(self) -> Variable:
-                    return self["a"]
-
-            state = nnx.merge_state({"a": b}, {"a": -a}, cls=Weights)
-            return jax.tree.map(jax.numpy.negative, state).wanted()
-
-        @since("1.1")
         def retrieve__flat_state_filtered(self, a: Variable, b: Variable) -> Variable:
             flat = nnx.to_flat_state(nnx.state(nnx.Dict(cache=nnx.Cache(b[...]), w=a)))
             return nnx.FlatState.merge(flat.filter(nnx.Param).split(nnx.Param))[0][1]
@@ -115,6 +106,11 @@ class Lookups(Variables):
         def retrieve__update_of_a_variable_from_parts(self, a: Variable, b: Variable) -> Variable:
             nnx.update(v := b.copy(), *nnx.split(a, nnx.BatchStat, ...)[1:])
             return v
+
+        @since("1.1")
+        def retrieve__update_of_a_bare_ref(self, a: Variable, b: Variable) -> Variable:
+            nnx.update(nnx.Dict(w=(ref := jax.new_ref(b[...]))), {"w": a[...]})
+            return ref
 
         @since("1.1")
         def retrieve__variable_of_a_tree(self, a: Variable, b: Variable) -> Variable:
@@ -191,35 +187,3 @@ class Lookups(Variables):
                 lambda net: net.perturb("shift", b[...])
             )
             return run(nnx.Module())[0]
-
-        @since("1.1")
-        def retrieve__class_made_from_a_name(self, a: Variable, b: Variable) -> Variable:
-            kind = nnx.variable_type_from_name("made", base=nnx.BatchStat, allow_register=True)
-            return only_leaf(nnx.state(pair(b, kind(a[...])), nnx.BatchStat))
-
-        @since("1.1")
-        def retrieve__name_given_to_another_class(self, a: Variable, b: Variable) -> Variable:
-            for v in (b, a):
-                kind = nnx.register_variable_name(
-                    "reused", type("Reused", (nnx.Cache,), {}), overwrite=True
-                )
-                setattr(net := nnx.Dict(), nnx.variable_name_from_type(kind), kind(v[...]))
-            return nnx.state(net, nnx.variable_type_from_name("reused"))["reused"]
-
-        @since("1.1")
-        def retrieve__default_set_without_a_block(self, a: Variable, b: Variable) -> Variable:
-            with nnx.var_defaults(ref=False):
-                nnx.var_defaults(ref=True)
-                v = nnx.Param(b[...])
-            v.get_raw_value()[...] = a[...]
-            return v
-
-        @since("1.1")
-        def retrieve__default_after_a_decorator(self, a: Variable, b: Variable) -> Variable:
-            with nnx.var_defaults(ref=False, hijax=False):
-                nnx.var_defaults(ref=True, hijax=True)(dict)()
-                inside = nnx.Param(a[...])
-            outside = nnx.Param(a[...])
-            old = jax.tree.leaves([inside, outside])  # Plain arrays, which no write reaches.
-            inside[...] = outside[...] = b[...]
-            return (old[0][...] + old[1][...]) / 2

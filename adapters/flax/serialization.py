@@ -22,6 +22,12 @@ class Serialization(Variables):
     if RELEASE >= (0, 12, 8):
 
         @since("1.1")
+        def both_ways__tree_that_was_serialised(self, v: Variable) -> list[Opaque]:
+            before = repr(tree := {"inner": {"w": v[...]}})
+            serialization.msgpack_serialize(tree)
+            return [repr(tree), before]
+
+        @since("1.1")
         def retrieve__saved_long_tuple(self, a: Variable, b: Variable) -> Variable:
             # A tuple comes back as one, and its keys are text, which sorts otherwise.
             blank = b[...]

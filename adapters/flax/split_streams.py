@@ -1,4 +1,4 @@
-"""Which streams a filter splits. One that was split refuses a draw outside of a map."""
+"""Which streams a filter splits, and what becomes of the others."""
 
 from flax import nnx
 
@@ -6,98 +6,70 @@ from varspec.protocol.adapter import since
 from varspec.protocol.operations import Opaque, Variable
 
 from .compiling import VALUES_ONLY
-from .mistakes import traced
+from .streams import numbers
 from .variables import RELEASE, Variables
 
 
-def draw_from(split: Opaque, is_from_the_split: bool) -> None:
-    """`split` is to split the stream `noise`, and to leave `params` whole."""
-    name = "noise" if is_from_the_split else "params"
-    traced(lambda: split(nnx.Rngs(params=0, noise=1))[name]())
+def two_streams() -> Opaque:
+    return nnx.Rngs(params=0, noise=1)
 
 
-def as_given(rngs: Opaque) -> Opaque:
-    return rngs
+def shapes(rngs: Opaque) -> dict[str, Opaque]:
+    """Of each stream's key and count, which a filter finds by the stream's name."""
+    return {name: [list(v.shape) for v in nnx.state(rngs, name)[name].values()] for name in rngs}
+
+
+def asked(params: list[int], noise: list[int]) -> dict[str, Opaque]:
+    return {"params": [params, params], "noise": [noise, noise]}
 
 
 class SplitStreams(Variables):
     if RELEASE >= (0, 12, 8):
 
         @since("1.1")
-        def guarded__stream_split_by_a_decorator(
-            self, a: Variable, b: Variable, is_mistaken: bool
-        ) -> None:
-            draw_from(nnx.split_rngs(splits=2, only="noise", **VALUES_ONLY)(as_given), is_mistaken)
+        def both_ways__streams_split_by_a_decorator(self, v: Variable) -> list[Opaque]:
+            decorators = [
+                nnx.split_rngs(splits=2, only="noise"),
+                nnx.split_rngs(splits=2, only="noise", **VALUES_ONLY),
+                nnx.with_rngs(split=2, only="noise", graph=False),
+                nnx.with_rngs(split={"noise": 2}, fork=..., graph=False),
+                nnx.with_rngs(broadcast={"noise": 2}, graph=False),
+                nnx.fork_rngs(split={"noise": 2}, **VALUES_ONLY),
+            ]
+            found = [decorator(shapes)(two_streams()) for decorator in decorators]
+            return [found, [asked([], [2])] * len(found)]
 
         @since("1.1")
-        def guarded__stream_split_in_place(
-            self, a: Variable, b: Variable, is_mistaken: bool
-        ) -> None:
-            draw_from(nnx.split_rngs(splits=2, only="noise")(nnx.clone), is_mistaken)
+        def both_ways__streams_split_by_a_mapping(self, v: Variable) -> list[Opaque]:
+            sizes = {"params": None, ...: 2}
+            found = [shapes(two_streams().split(sizes)), shapes(two_streams().broadcast(sizes))]
+            return [found, [asked([], [2])] * 2]
 
         @since("1.1")
-        def guarded__stream_split_with_rngs(
-            self, a: Variable, b: Variable, is_mistaken: bool
-        ) -> None:
-            draw_from(nnx.with_rngs(split=2, only="noise", graph=False)(as_given), is_mistaken)
+        def both_ways__streams_squeezed(self, v: Variable) -> list[Opaque]:
+            found = [
+                nnx.split_rngs(splits=1, squeeze=squeeze, **VALUES_ONLY)(shapes)(two_streams())
+                for squeeze in (True, False)
+            ]
+            return [found, [asked([], []), asked([1], [1])]]
 
         @since("1.1")
-        def guarded__stream_split_beside_a_fork(
-            self, a: Variable, b: Variable, is_mistaken: bool
-        ) -> None:
-            draw_from(
-                nnx.with_rngs(split={"noise": 2}, fork=..., graph=False)(as_given), is_mistaken
-            )
+        def both_ways__split_streams_reseeded(self, v: Variable) -> list[Opaque]:
+            rngs = nnx.split_rngs(two_streams(), splits=2, **VALUES_ONLY)
+            nnx.reseed(rngs, policy=lambda path, key, shape: key, params=2)
+            by_a_policy = shapes(rngs)
+            nnx.reseed(rngs, policy="match_shape", params=2, noise=3)
+            return [[by_a_policy, shapes(rngs)], [asked([], [2])] * 2]
 
         @since("1.1")
-        def guarded__stream_broadcast_with_rngs(
-            self, a: Variable, b: Variable, is_mistaken: bool
-        ) -> None:
-            draw_from(nnx.with_rngs(broadcast={"noise": 2}, graph=False)(as_given), is_mistaken)
+        def both_ways__names_of_streams(self, v: Variable) -> list[Opaque]:
+            rngs = nnx.Rngs(0, noise=1)
+            held = [name in rngs for name in ("noise", "params")]
+            tags = [each.tag for each in (rngs.noise.split(2), rngs.noise.broadcast(2))]
+            return [[len(rngs), held, tags], [2, [True, False], ["noise", "noise"]]]
 
         @since("1.1")
-        def guarded__stream_split_by_a_fork(
-            self, a: Variable, b: Variable, is_mistaken: bool
-        ) -> None:
-            draw_from(nnx.fork_rngs(split={"noise": 2}, **VALUES_ONLY)(as_given), is_mistaken)
-
-        @since("1.1")
-        def guarded__stream_split_by_a_mapping(
-            self, a: Variable, b: Variable, is_mistaken: bool
-        ) -> None:
-            draw_from(lambda rngs: rngs.split({"params": None, ...: 2}), is_mistaken)
-
-        @since("1.1")
-        def guarded__stream_broadcast_by_a_mapping(
-            self, a: Variable, b: Variable, is_mistaken: bool
-        ) -> None:
-            draw_from(lambda rngs: rngs.broadcast({"params": None, ...: 2}), is_mistaken)
-
-        @since("1.1")
-        def guarded__stream_split_and_squeezed(
-            self, a: Variable, b: Variable, is_mistaken: bool
-        ) -> None:
-            split = nnx.split_rngs(splits=1, squeeze=not is_mistaken, **VALUES_ONLY)
-            draw_from(split(as_given), True)
-
-        @since("1.1")
-        def guarded__stream_reseeded_to_its_shape(
-            self, a: Variable, b: Variable, is_mistaken: bool
-        ) -> None:
-            def reseeded(rngs: Opaque) -> Opaque:
-                rngs = nnx.split_rngs(rngs, splits=2, only="noise", **VALUES_ONLY)
-                nnx.reseed(rngs, policy="match_shape", params=2, noise=3)
-                return rngs
-
-            draw_from(reseeded, is_mistaken)
-
-        @since("1.1")
-        def guarded__stream_reseeded_by_a_policy(
-            self, a: Variable, b: Variable, is_mistaken: bool
-        ) -> None:
-            def reseeded(rngs: Opaque) -> Opaque:
-                rngs = nnx.split_rngs(rngs, splits=2, **VALUES_ONLY)
-                nnx.reseed(rngs, policy=lambda path, key, shape: key, params=2)
-                return rngs
-
-            draw_from(reseeded, is_mistaken)
+        def both_ways__keys_of_an_unselected_stream(self, v: Variable) -> list[Opaque]:
+            rngs = two_streams()
+            drawn = numbers(rngs.params(), rngs.split({"noise": 2}).params())
+            return [sorted(drawn), sorted(set(drawn))]

@@ -231,7 +231,7 @@ class Trees(Variables):
     def load_from__functions(self, module: Module, source: Module) -> None:
         state = nnx.state(module)
         boxed = nnx.to_pure_dict(nnx.state(source), lambda v: [v[...]])
-        nnx.replace_by_pure_dict(state, boxed, lambda v, box: v.replace(box.pop()))
+        nnx.replace_by_pure_dict(state, boxed, lambda v, box: v.replace(box[0]))
         nnx.update(module, nnx.merge_state(state))
 
     @since("1.1")

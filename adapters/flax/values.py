@@ -126,7 +126,7 @@ class AsValues(Variables):
     @since("1.1")
     def convert__msgpack(self, v: Variable) -> Opaque:
         # An array in column-major order, or a scalar of NumPy's. Keys need not come in order.
-        entries = {"1": None, "0": np.array(v[...], order="F")[()]}
+        entries = {"1": np.zeros(1), "0": np.array(v[...], order="F")[()]}
         loaded = flax.serialization.msgpack_restore(flax.serialization.to_bytes(entries))
         return flax.serialization.from_state_dict([None, None], loaded)[0]
 
@@ -249,12 +249,6 @@ class AsValues(Variables):
             first.copy_from(source)
             second.update_from_state(first)
             return second[...]
-
-        @since("1.1")
-        def convert__serialised(self, v: Variable) -> Opaque:
-            # Serialising leaves the tree that it is given as it is.
-            flax.serialization.msgpack_serialize(tree := {"inner": {"w": v[...]}})
-            return tree["inner"]["w"].at[...].get()
 
         @since("1.1")
         def read_through__hijax(self, array: Array, function: Function) -> Variable:
