@@ -14,8 +14,10 @@ from .loops import Loops
 from .losses import Losses
 from .metadata import Metadata
 from .mistakes import Mistakes
+from .model_reports import ModelReports
 from .modules import Modules
 from .operands import Operands
+from .optimizer_reports import OptimizerReports
 from .rules import Rules
 from .sharing import Sharing
 from .slots import Slots
@@ -24,6 +26,7 @@ from .stock_layers import StockLayers
 from .updates import Updates
 from .utilities import Utilities
 from .values import AsValues
+from .variable_reports import VariableReports
 
 
 class Keras(
@@ -48,5 +51,8 @@ class Keras(
     Callbacks,
     Files,
     Utilities,
+    VariableReports,
+    ModelReports,
+    OptimizerReports,
 ):
     pass

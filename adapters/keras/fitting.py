@@ -9,7 +9,7 @@ from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
 
 from .step_options import Batches, StepOptions, accumulating, averaging
-from .variables import holding
+from .variables import RELEASE, holding
 
 
 class Linear(keras.Model):  # type: ignore[misc]
@@ -136,6 +136,16 @@ class Fitting(StepOptions):
             model.test_on_batch(rows[:4], rows[:4])
             model.fit(rows, rows, batch_size=4, shuffle=False, verbose=0)
             return {"mean": keras.ops.convert_to_numpy(metric.result())}
+
+        if RELEASE >= (3, 16):
+
+            @since("1.1")
+            def both_ways__metrics_of_batches(self, v: Variable) -> list[Opaque]:
+                """Each call reports its own batch alone."""
+                model, _, rows = _measuring([v.numpy().reshape(-1, 1)[:4]])
+                steps = (model.test_on_batch, model.train_on_batch, model.test_on_batch)
+                logs = [step(rows + n, rows + n, return_dict=True) for n, step in enumerate(steps)]
+                return [[log["mean"] for log in logs], [float(rows.mean() + n) for n in range(3)]]
 
         @since("1.1")
         def moving_statistics__fit(self, batches: list[Array], decay: float) -> dict[str, Values]:

@@ -70,6 +70,24 @@ class Layout(Variables):
         def has_layout__replicated(self, v: Variable) -> bool:
             return shard_shapes(v) == [(2, 3), (2, 3)]
 
+        @since("1.1")
+        def both_ways__unmatched_layout(self, v: Variable) -> list[Opaque]:
+            """A variable that the map does not name, or names no longer, is replicated."""
+            layouts = distribution.LayoutMap(mesh())
+            layouts["kernel"] = layouts["bias"] = ("rows", None)
+            del layouts["bias"]
+            with distribution.ModelParallel(layout_map=layouts).scope():
+                made = [keras.Variable(v.numpy(), name=name) for name in ("kernel", "bias", "w")]
+            return [[shard_shapes(w) for w in made], [[(1, 3)] * 2, [(2, 3)] * 2, [(2, 3)] * 2]]
+
+        @since("1.1")
+        def both_ways__mesh_of_layout(self, v: Variable) -> list[Opaque]:
+            """A map lends its mesh only to a layout that has none."""
+            own = distribution.DeviceMesh((1,), ["rows"], distribution.list_devices("cpu")[:1])
+            layouts = distribution.LayoutMap(mesh())
+            layouts["own"], layouts["lent"] = distribution.TensorLayout(["rows"], own), ("rows",)
+            return [[layouts[key].device_mesh.shape for key in ("own", "lent")], [(1,), (2,)]]
+
 
 def mesh() -> Opaque:
     return distribution.DeviceMesh((2,), ["rows"], distribution.list_devices("cpu")[:2])

@@ -45,7 +45,8 @@ class Losses(Variables):
         """Each of its two calls counts once, and so does that of a layer further down."""
         shared, deep = Penalizing(), keras.Sequential([keras.Sequential([Penalizing()])])
         model = keras.Sequential([keras.Input((3,)), deep, keras.Sequential([shared]), shared])
-        model(a.value)
+        for v in (b, a):
+            model(v.value)
         return sum([*model.losses, *model.losses]) / 6  # Reading them changes nothing.
 
     @since("1.1")

@@ -200,6 +200,11 @@ class Mistakes(Variables):
         layer.add_weight(a.shape, "zeros")
 
     @since("1.1")
+    def guarded__late_buffer(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        layer = _dense() if is_mistaken else keras.Layer()
+        layer.add_weight(a.shape, "zeros", trainable=False)
+
+    @since("1.1")
     def guarded__late_sublayer(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         layer = _dense() if is_mistaken else keras.Layer()
         layer.further = [keras.Layer()]

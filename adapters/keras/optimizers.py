@@ -42,7 +42,7 @@ class Portable(keras.Model):  # type: ignore[misc]
         )
 
 
-def _eagerly() -> Context:
+def eagerly() -> Context:
     """JAX would trace a wrapper's branches, for which Keras offers only `stateless_apply`."""
     return jax.disable_jit() if _BACKEND == "jax" else contextlib.nullcontext()
 
@@ -85,7 +85,7 @@ def _apply_stateless(apply: Function, optimizer: Opaque, module: Module, grads: 
 
 def take_steps(optimizer: Opaque, module: Module, batches: list[dict[str, Array]]) -> None:
     """The first builds the optimizer."""
-    with _eagerly():
+    with eagerly():
         for batch in batches:
             grads = _in_order(module, _scaled(optimizer, module, batch))
             optimizer.apply(grads, module.trainable_variables)
@@ -180,14 +180,14 @@ class Optimizers(Variables):
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
         scaled = _scaled(optimizer, module, gradients)
-        with _eagerly():
+        with eagerly():
             optimizer.apply_gradients([(g, getattr(module, key)) for key, g in scaled.items()])
 
     @since("1.1")
     def apply_gradients__apply(
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
-        with _eagerly():
+        with eagerly():
             optimizer.apply(_in_order(module, _scaled(optimizer, module, gradients)))
 
     if _BACKEND != "tensorflow":  # It refuses a stateless step on purpose.
@@ -197,7 +197,7 @@ class Optimizers(Variables):
             self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
         ) -> None:
             grads = _in_order(module, _scaled(optimizer, module, gradients))
-            with _eagerly():
+            with eagerly():
                 _apply_stateless(optimizer.stateless_apply, optimizer, module, grads)
 
     if _BACKEND in ("jax", "tensorflow"):
@@ -211,7 +211,7 @@ class Optimizers(Variables):
                 [getattr(module, key) for key in keys],
                 module.trainable_variables,
             )
-            with _eagerly():
+            with eagerly():
                 optimizer.apply(grads, module.trainable_variables)
 
     elif _BACKEND == "torch":

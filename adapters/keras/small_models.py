@@ -1,4 +1,4 @@
-"""Layers and models that hold given values, for the routes that find them again."""
+"""Layers and models that hold given values, for the routes that find and report them again."""
 
 import keras
 from keras import layers, optimizers
@@ -51,3 +51,10 @@ def with_momentum(model: Module, slot: Variable) -> Module:
     model.compile(prepared(optimizers.SGD(0.5, 0.5), model), jit_compile=False)
     model.optimizer.variables[-1].assign(slot)
     return model
+
+
+def plain(values: Opaque) -> Opaque:
+    """A variable or an array, or lists of them, as lists of numbers."""
+    if isinstance(values, list):
+        return [plain(each) for each in values]
+    return keras.ops.convert_to_numpy(values).tolist()

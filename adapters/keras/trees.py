@@ -4,6 +4,7 @@ import collections
 import tempfile
 
 import keras
+import numpy as np
 
 from varspec.protocol.adapter import since
 from varspec.protocol.operations import Array, Module, Opaque, Values, Variable
@@ -22,7 +23,7 @@ def layer_with(**members: Opaque) -> Module:
 def _in_state_tree(module: Module, part: str) -> list[Values]:
     model = holding(layer=module)
     model.optimizer = keras.optimizers.SGD(lambda: 0.0)  # A state tree needs one.
-    return keras.tree.flatten(model.get_state_tree("numpy_array")[part])
+    return list(map(np.asarray, keras.tree.flatten(model.get_state_tree("numpy_array")[part])))
 
 
 class Trees(Variables):
@@ -158,7 +159,7 @@ class Trees(Variables):
 
     @since("1.1")
     def list_saved(self, module: Module) -> list[Values]:
-        return module.get_weights()
+        return [np.asarray(values) for values in module.get_weights()]
 
     @since("1.1")
     def count_elements(self, module: Module) -> int:
