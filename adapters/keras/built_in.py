@@ -132,3 +132,36 @@ class BuiltIn(Variables):
         options = _asking(RECURRENT, fill)
         layer = layers.ConvLSTM1D(1, 1, unit_forget_bias=False, dtype=dtype, **options)
         return _rebuilt(layer, [(2, 2, 2, 2)], RECURRENT)
+
+    @since("1.1")
+    def both_ways__optional_weights(self, v: Variable) -> list[Opaque]:
+        """What a layer is asked to do without is absent, also if it is made from a config."""
+        with_bias = ["Dense", "SimpleRNN", "GRU", "LSTM"]
+        convolutions = ["Conv1D", "Conv1DTranspose", "DepthwiseConv1D", "SeparableConv1D"]
+        norms = ["BatchNormalization", "LayerNormalization", "GroupNormalization"]
+        made = [
+            *((getattr(layers, name)(1, use_bias=False), "bias") for name in with_bias),
+            *((getattr(layers, name)(1, 1, use_bias=False), "bias") for name in convolutions),
+            *((getattr(layers, name)(center=False), "beta") for name in norms),
+            *((getattr(layers, name)(scale=False), "gamma") for name in norms),
+        ]
+        surplus = []
+        for layer, absent in made:
+            twin = type(layer).from_config(layer.get_config())
+            with keras.StatelessScope(initialize_variables=False):
+                twin.build((2, 2, 32))
+            surplus += [w.path for w in twin.weights if w.name == absent]
+        return [surplus, []]
+
+    @since("1.1")
+    def both_ways__default_lora(self, v: Variable) -> list[Opaque]:
+        """Its scale is 1, so `lora_alpha` is the rank."""
+        options = {"kernel_initializer": "zeros", "lora_rank": 2}
+        made = [
+            layers.Dense(3, **options),
+            layers.EinsumDense("ab,bc->ac", 3, **options),
+            layers.Embedding(2, 3, "zeros", lora_rank=2),
+        ]
+        for layer in made:
+            layer.build((None, 2))
+        return [[layer.get_config()["lora_alpha"] for layer in made], [2] * 3]

@@ -3,6 +3,7 @@
 import collections
 
 import keras
+import numpy as np
 from keras import layers, metrics, optimizers
 
 from varspec.protocol.adapter import since
@@ -49,10 +50,10 @@ class ModelReports(Variables):
         arrays = keras.tree.flatten(model.get_state_tree("numpy_array"))
         tensors = keras.tree.flatten(model.get_state_tree())
         found = [
-            {type(array).__name__ for array in arrays},
+            {isinstance(array, np.ndarray | np.generic) for array in arrays},
             {isinstance(tensor, keras.Variable) for tensor in tensors},
         ]
-        return [found, [{"ndarray"}, {False}]]
+        return [found, [{True}, {False}]]
 
     @since("1.1")
     def both_ways__weights_beside_seeds(self, v: Variable) -> list[Opaque]:
@@ -106,7 +107,8 @@ class ModelReports(Variables):
         outer.inner.total = total
         layer = layer_with(inner=layer_with(inner=layer_with(metric=outer)))
         found = [_names(layer.metrics_variables) for _ in range(2)]
-        return [found, [_names(total.variables)] * 2]
+        found.append(_names(holding(layer=layer_with(total=total)).metrics_variables))
+        return [found, [_names(total.variables)] * 3]
 
     @since("1.1")
     def both_ways__metric_weight(self, v: Variable) -> list[Opaque]:

@@ -69,8 +69,8 @@ class OptimizerReports(Variables):
         weights = [keras.Variable(v.numpy(), name=name) for name in ("bias", "gamma", "w")]
         optimizer = optimizers.SGD(0.5, weight_decay=0.5)
         optimizer.exclude_from_weight_decay(weights[2:], ["bias", "gamma"])
-        optimizer.apply([keras.ops.zeros(v.shape)] * 3, weights)
-        return [plain(weights), [plain(v)] * 3]
+        optimizer.apply([keras.ops.zeros(v.shape)] * 4, [*weights, v])
+        return [plain(weights), [plain(v.numpy() / 0.75)] * 3]
 
     @since("1.1")
     def both_ways__scaler_in_half(self, v: Variable) -> list[Opaque]:
@@ -88,7 +88,7 @@ class OptimizerReports(Variables):
             scaler = optimizers.LossScaleOptimizer(optimizers.SGD(0.5), 8.0)
             scaler.build(weights)
             finite, infinite = map(keras.ops.convert_to_tensor, (gradient, gradient + np.inf))
-            with eagerly():
+            with eagerly(scaler):
                 scaler.apply([finite, finite])
                 before = plain(weights)
                 values, state = scaler.stateless_apply(

@@ -18,6 +18,8 @@ if _BACKEND == "jax":
 elif _BACKEND == "tensorflow":
     import tensorflow as tf
 
+_WRAPPERS = (optimizers.LossScaleOptimizer, getattr(optimizers, "MultiOptimizer", ()))
+
 
 class Portable(keras.Model):  # type: ignore[misc]
     """Keras copies a model by its configuration, so that has to describe the weights."""
@@ -42,9 +44,14 @@ class Portable(keras.Model):  # type: ignore[misc]
         )
 
 
-def eagerly() -> Context:
-    """JAX would trace a wrapper's branches, for which Keras offers only `stateless_apply`."""
-    return jax.disable_jit() if _BACKEND == "jax" else contextlib.nullcontext()
+def eagerly(optimizer: Opaque) -> Context:
+    """JAX would trace a wrapper's branches, for which Keras offers only `stateless_apply`.
+
+    It would also compile the other branches anew at each step. All else is faster with `jit`.
+    """
+    is_wrapper = isinstance(optimizer, _WRAPPERS)
+    branches = is_wrapper or optimizer.gradient_accumulation_steps or optimizer.use_ema
+    return jax.disable_jit() if _BACKEND == "jax" and branches else contextlib.nullcontext()
 
 
 def prepared(optimizer: Opaque, module: Module) -> Opaque:
@@ -85,7 +92,7 @@ def _apply_stateless(apply: Function, optimizer: Opaque, module: Module, grads: 
 
 def take_steps(optimizer: Opaque, module: Module, batches: list[dict[str, Array]]) -> None:
     """The first builds the optimizer."""
-    with eagerly():
+    with eagerly(optimizer):
         for batch in batches:
             grads = _in_order(module, _scaled(optimizer, module, batch))
             optimizer.apply(grads, module.trainable_variables)
@@ -180,14 +187,14 @@ class Optimizers(Variables):
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
         scaled = _scaled(optimizer, module, gradients)
-        with eagerly():
+        with eagerly(optimizer):
             optimizer.apply_gradients([(g, getattr(module, key)) for key, g in scaled.items()])
 
     @since("1.1")
     def apply_gradients__apply(
         self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
     ) -> None:
-        with eagerly():
+        with eagerly(optimizer):
             optimizer.apply(_in_order(module, _scaled(optimizer, module, gradients)))
 
     if _BACKEND != "tensorflow":  # It refuses a stateless step on purpose.
@@ -197,7 +204,7 @@ class Optimizers(Variables):
             self, optimizer: Opaque, module: Module, gradients: dict[str, Array]
         ) -> None:
             grads = _in_order(module, _scaled(optimizer, module, gradients))
-            with eagerly():
+            with eagerly(optimizer):
                 _apply_stateless(optimizer.stateless_apply, optimizer, module, grads)
 
     if _BACKEND in ("jax", "tensorflow"):
@@ -211,7 +218,7 @@ class Optimizers(Variables):
                 [getattr(module, key) for key in keys],
                 module.trainable_variables,
             )
-            with eagerly():
+            with eagerly(optimizer):
                 optimizer.apply(grads, module.trainable_variables)
 
     elif _BACKEND == "torch":

@@ -51,6 +51,14 @@ class VariableReports(Variables):
         return [[[each.shape, each.ndim] for each in made], [[v.numpy().shape, v.numpy().ndim]] * 2]
 
     @since("1.1")
+    def both_ways__repeated_scope_name(self, v: Variable) -> list[Opaque]:
+        with keras.name_scope("block"):
+            with keras.name_scope("block"):
+                inner = keras.Variable(v, name="w")
+            outer = keras.Variable(v, name="w")
+        return [[inner.path, outer.path], ["block/block/w", "block/w"]]
+
+    @since("1.1")
     def both_ways__cleared_settings(self, v: Variable) -> list[Opaque]:
         given = {"constraint": abs, "regularizer": abs, "overwrite_with_gradient": True}
         before = {name: getattr(v, name) for name in given}
@@ -67,7 +75,10 @@ class VariableReports(Variables):
     def both_ways__default_initializers(self, v: Variable) -> list[Opaque]:
         """Floats start at random, and all else at zero."""
         is_random = {"float32": True, "float16": True, "int32": False, "bool": False}
-        weights = {dtype: keras.Layer().add_weight(v.shape, dtype=dtype) for dtype in is_random}
+        layer = keras.Layer()
+        weights = {
+            name: layer.add_weight(v.shape, None, name, trainable=False) for name in is_random
+        }
         return [{dtype: bool(w.numpy().any()) for dtype, w in weights.items()}, is_random]
 
     @since("1.1")
@@ -76,10 +87,9 @@ class VariableReports(Variables):
         outer, inner = v.numpy() + 1, v.numpy() + 2
         with keras.StatelessScope(zip([v], [outer], strict=True)):
             with keras.StatelessScope(zip([v], [inner], strict=True)):
-                seen = [v.value]
-                v.assign(inner + 1)
+                seen = [v.value, v.assign(inner + 1)]
             seen.append(v.value)
-        return [plain(seen), plain([inner, outer])]
+        return [plain(seen), plain([inner, inner + 1, outer])]
 
     if keras.backend.backend() == "jax":
 
