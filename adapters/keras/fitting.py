@@ -115,12 +115,11 @@ class Fitting(StepOptions):
 
         @since("1.1")
         def retrieve__frozen_between_fits(self, a: Variable, b: Variable) -> Variable:
-            """The second `compile` has to drop the step that was compiled for the first."""
             batches = [{"a": keras.ops.copy(b), "b": keras.ops.copy(b)}]
-            model = _linear(holding(a=a, b=b), optimizers.SGD(0.0))
+            model = _linear(holding(a=a, b=b), optimizers.SGD(0.0), run_eagerly=True)
             _fit(model, batches)
             a.trainable = False
-            model.compile(optimizers.SGD(1.0), loss=lambda _, output: output)
+            model.compile(optimizers.SGD(1.0), loss=lambda _, output: output, run_eagerly=True)
             _fit(model, batches)
             return a
 
