@@ -57,7 +57,7 @@ def _memory(bench, gate):
     # What PyTorch loads for its first optimizer and its first compiled call is the framework's too.
     code = (
         "import torch; torch.optim.SGD([w := torch.ones(1)]);"
-        "torch.compile(lambda a: a + 1, backend='aot_eager')(w)"
+        "torch.compile(lambda a: a + 1, backend='aot_eager_default_partitioner')(w)"
     )
     alone = bench.once([bench.python("torch", "torch"), "-c", code]).megabytes
     detail = f"{gate.megabytes:.0f} MB, against {alone:.0f} MB after one compiled call"
