@@ -99,7 +99,7 @@ class Optimizers(Rates, Rules):
             (loss := function(*[getattr(module, key) for key in keys]).sum()).backward()
             return loss
 
-        optimizer.step(closure).detach()  # The step hands the loss on, for the loop to log.
+        optimizer.step(closure)
 
     @since("1.1")
     def minimize__without_closure(

@@ -96,38 +96,23 @@ class OfOptimizers(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__by_name(self, a: Variable, b: Variable) -> Variable:
-        group = optim.SGD([("z", b), ("y", a)]).param_groups[0]
-        return group["params"][group["param_names"].index("y")]
+    def both_ways__names_of_parameters(self, v: Variable) -> list[Opaque]:
+        """A load brings the names that were saved, and leaves the present ones if none were."""
+        other = nn.Parameter()
+        named, renamed = [("z", other), ("y", v)], [("y", other), ("z", v)]
+        made = [optim.SGD(named)]
+        for own, loaded in ((named, [other, v]), (renamed, named), ([other, v], named)):
+            made.append(optim.SGD(own))
+            made[-1].load_state_dict(optim.SGD(loaded).state_dict())
+        return [[each.param_groups[0].get("param_names") for each in made], [["z", "y"]] * 4]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
-    def retrieve__by_name_after_a_load(self, a: Variable, b: Variable) -> Variable:
-        (optimizer := optim.SGD([("z", b), ("y", a)])).load_state_dict(
-            optim.SGD([b, a]).state_dict()
-        )
-        group = optimizer.param_groups[0]
-        return group["params"][group["param_names"].index("y")]
-
-    @since("1.1")
-    @only(kind="parameter", devices=HOST)
-    def retrieve__by_saved_name(self, a: Variable, b: Variable) -> Variable:
-        (optimizer := optim.SGD([("y", b), ("z", a)])).load_state_dict(
-            optim.SGD([("z", b), ("y", a)]).state_dict()
-        )
-        group = optimizer.param_groups[0]
-        return group["params"][group["param_names"].index("y")]
-
-    @since("1.1")
-    @only(kind="parameter", devices=HOST)
-    def retrieve__own_option(self, a: Variable, b: Variable) -> Variable:
-        return _reloaded(optim.SGD([{"params": [b], "own": a.detach()}])).param_groups[0]["own"]
-
-    @since("1.1")
-    @only(kind="parameter", devices=HOST)
-    def retrieve__own_state(self, a: Variable, b: Variable) -> Variable:
-        (optimizer := optim.SGD([b])).state["own"] = a.detach()
-        return _reloaded(optimizer).state["own"]
+    def both_ways__own_entries_after_a_load(self, v: Variable) -> list[Opaque]:
+        """The new optimizer has neither key before it."""
+        (optimizer := optim.SGD([{"params": [v], "own": 2}])).state["own"] = 3
+        successor = _reloaded(optimizer)
+        return [[successor.param_groups[0].get("own"), successor.state.get("own")], [2, 3]]
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
@@ -210,11 +195,6 @@ class OfOptimizers(Variables):
         with register_optimizer_step_post_hook(lambda *_: seen.append(a)):
             optimizer.step()
         return seen[-1]
-
-    @since("1.1")
-    @only(kind="parameter", devices=HOST)
-    def retrieve__loss_of_adam(self, a: Variable, b: Variable) -> Variable:
-        return optim.Adam([b]).step(lambda: a)
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)

@@ -104,6 +104,15 @@ class OfRules(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
+    def both_ways__loss_of_a_closure(self, v: Variable) -> list[Opaque]:
+        """A step hands it on, for the loop to log."""
+        others = [name for name in ("SparseAdam", "Adafactor", "Muon") if hasattr(optim, name)]
+        names, loss = [*_OPTIONS, "LBFGS", *others], v.sum().item()
+        returned = {name: _made(name, v).step(lambda: loss) for name in names}
+        return [returned, dict.fromkeys(names, loss)]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
     def both_ways__complex_parameters(self, v: Variable) -> list[Opaque]:
         pairs = torch.stack([v, v.flip(1) / 2], dim=-1).detach()
         return _of_each_rule(_plainly(torch.view_as_complex(pairs)), _plainly(pairs))

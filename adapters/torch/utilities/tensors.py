@@ -206,6 +206,16 @@ class OfTensors(Variables):
 
     @since("1.1")
     @only(kind="parameter", devices=HOST)
+    def both_ways__numpy_number_on_the_left(self, v: Variable) -> list[Opaque]:
+        """NumPy leaves the operation to the parameter, which records it."""
+        forms = (operator.add, operator.sub, operator.mul, operator.truediv, operator.pow)
+        return [
+            [torch.autograd.grad(form(half, v.sigmoid()).sum(), v)[0].tolist() for form in forms]
+            for half in (np.float64(0.5), 0.5)
+        ]
+
+    @since("1.1")
+    @only(kind="parameter", devices=HOST)
     def retrieve__formatted(self, a: Variable, b: Variable) -> Variable:
         return torch.tensor([[float(f"{x:.1f}") for x in row] for row in a])
 
