@@ -20,6 +20,7 @@ from .optimizers import Optimizers
 from .options import Options
 from .parallel_transforms import ParallelTransforms
 from .partitioning import Partitioning
+from .precedence import Precedence
 from .serialization import Serialization
 from .signatures import Signatures
 from .split_streams import SplitStreams
@@ -42,6 +43,7 @@ class Flax(
     Lookups,
     EmptyValues,
     Options,
+    Precedence,
     Signatures,
     States,
     SplitStreams,

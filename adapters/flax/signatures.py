@@ -1,5 +1,7 @@
 """The shapes, dtypes and axis names that a state has after a call. Tracing shows them."""
 
+import operator
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -157,3 +159,15 @@ class Signatures(Variables):
             view = nnx.view(attention(), decode=True, batch_size=1, max_length=2)
             (layer := attention(decode=True)).init_cache((1, 2, 3))
             return [signature(nnx.state(each, nnx.Cache)) for each in (view, layer)]
+
+        @since("1.1")
+        def both_ways__one_operand_twice(self, v: Variable) -> list[Opaque]:
+            def run(x: Array) -> list[Opaque]:
+                w = nnx.Param(x)
+                names = ("eq", "sub", "truediv")
+                return [
+                    {name: repr(jax.typeof(getattr(operator, name)(w, other))) for name in names}
+                    for other in (w, w.copy())
+                ]
+
+            return in_a_trace(run, v[...])

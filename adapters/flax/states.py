@@ -107,3 +107,18 @@ class States(Variables):
             merged = nnx.merge_state({"a": v}, {"b": v.copy()}, cls=Weights)
             states = [merged, jax.tree.map(lambda x: x, merged), nnx.merge_state({}, cls=Weights)]
             return [[type(state).__name__ for state in states], ["Weights"] * len(states)]
+
+        @since("1.1")
+        def both_ways__rest_after_a_partial_load(self, v: Variable) -> list[Opaque]:
+            new = np.array(v[...]) - 1
+            part = {"rows": {10: {"w": new}}, "by_name": {"a": {"inner": {"mean": new}}}}
+            net = assorted(v, is_tied=False)
+            expected = listed(net) | dict.fromkeys(
+                ("rows.10.w", "by_name.a.inner.mean"), new.tolist()
+            )
+            replaced = nnx.state(nnx.clone(net))
+            nnx.replace_by_pure_dict(replaced, part)
+            merged = nnx.merge_state(nnx.state(net), jax.tree.map(nnx.Param, part))
+            found = [by_path(nnx.to_flat_state(state)) for state in (replaced, merged)]
+            nnx.update(net, part)
+            return [[*found, listed(net)], [expected] * 3]
