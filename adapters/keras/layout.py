@@ -88,6 +88,19 @@ class Layout(Variables):
             layouts["own"], layouts["lent"] = distribution.TensorLayout(["rows"], own), ("rows",)
             return [[layouts[key].device_mesh.shape for key in ("own", "lent")], [(1,), (2,)]]
 
+        @since("1.1")
+        def both_ways__places_of_shards(self, v: Variable) -> list[Opaque]:
+            """The axis that is named is split, over the devices in the order of the mesh."""
+            devices, values = distribution.list_devices("cpu")[1::-1], v.numpy().T
+            layouts = distribution.LayoutMap(
+                distribution.DeviceMesh((1, 2), ["batch", "model"], devices)
+            )
+            layouts["kernel"] = (None, "model")
+            with distribution.ModelParallel(layout_map=layouts).scope():
+                shards = keras.Variable(values, name="kernel").value.addressable_shards
+            found = {f"cpu:{shard.device.id}": shard.data.tolist() for shard in shards}
+            return [found, {name: values[:, [n]].tolist() for n, name in enumerate(devices)}]
+
 
 def mesh() -> Opaque:
     return distribution.DeviceMesh((2,), ["rows"], distribution.list_devices("cpu")[:2])

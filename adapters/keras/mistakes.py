@@ -35,6 +35,14 @@ class Mistakes(Variables):
             a.assign(b.numpy()[:1] if is_mistaken else b.numpy())
 
     @since("1.1")
+    def guarded__empty_value(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        a.assign(a.numpy()[:0] if is_mistaken else a.numpy())
+
+    @since("1.1")
+    def guarded__empty_target(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
+        keras.Variable(a.numpy()[:0] if is_mistaken else a.numpy()).assign(b)
+
+    @since("1.1")
     def guarded__value_in_scope(self, a: Variable, b: Variable, is_mistaken: bool) -> None:
         values = a.numpy()
         with keras.StatelessScope():

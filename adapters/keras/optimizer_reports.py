@@ -73,6 +73,27 @@ class OptimizerReports(Variables):
         return [plain(weights), [plain(v.numpy() / 0.75)] * 3]
 
     @since("1.1")
+    def both_ways__all_exempt_from_decay(self, v: Variable) -> list[Opaque]:
+        before, optimizer = plain(v), optimizers.SGD(0.5, weight_decay=0.5)
+        optimizer.exclude_from_weight_decay([v])
+        optimizer.apply([keras.ops.zeros(v.shape)], [v])
+        return [plain(v), before]
+
+    @since("1.1")
+    def both_ways__average_of_accumulated(self, v: Variable) -> list[Opaque]:
+        """The first update starts the moving average, however many gradients it is made of."""
+        gradient, averages = keras.ops.convert_to_tensor(v.numpy()), []
+        for steps in (2, None):
+            w = keras.Variable(v.numpy())
+            optimizer = optimizers.SGD(0.5, use_ema=True, gradient_accumulation_steps=steps)
+            with eagerly(optimizer):
+                for _ in range(steps or 1):
+                    optimizer.apply([gradient], [w])
+            optimizer.finalize_variable_values([w])
+            averages.append(plain(w))
+        return averages
+
+    @since("1.1")
     def both_ways__scaler_in_half(self, v: Variable) -> list[Opaque]:
         """`compile` adds none to one that is given, which scales before it is built too."""
         model = keras.Model(dtype="mixed_float16")

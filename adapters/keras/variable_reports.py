@@ -1,5 +1,8 @@
 """What a variable reports and returns, beside what was asked of it."""
 
+import copy
+import pickle
+
 import keras
 import numpy as np
 from keras import constraints, regularizers
@@ -65,6 +68,20 @@ class VariableReports(Variables):
         for name, value in [*given.items(), *before.items()]:
             setattr(v, name, value)
         return [{name: getattr(v, name) for name in given}, before]
+
+    @since("1.1")
+    def both_ways__settings_of_copies(self, v: Variable) -> list[Opaque]:
+        """Those that are set after the variable is made."""
+        v.constraint, v.regularizer = constraints.MaxNorm(3), regularizers.L2(0.5)
+        v.overwrite_with_gradient = True
+        found = [
+            [
+                keras.saving.serialize_keras_object([w.constraint, w.regularizer]),
+                w.overwrite_with_gradient,
+            ]
+            for w in (v, copy.copy(v), copy.deepcopy(v), pickle.loads(pickle.dumps(v)))
+        ]
+        return [found[1:], found[:1] * 3]
 
     @since("1.1")
     def both_ways__settings_by_name(self, v: Variable) -> list[Opaque]:
