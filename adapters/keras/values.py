@@ -81,7 +81,7 @@ class AsValues(Variables):
 
     @since("1.1")
     def convert__added(self, v: Variable) -> Opaque:
-        return _blank(v, None).assign_add(v)
+        return keras.ops.convert_to_tensor(_blank(v, None).assign_add(v))
 
     @since("1.1")
     def convert__scope(self, v: Variable, dtype: str | None) -> Opaque:
