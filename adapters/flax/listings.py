@@ -111,6 +111,10 @@ class Listings(Variables):
             ([jax.tree_util.keystr(path, simple=True, separator=".")], v) for path, v in found
         )
 
+    @since("1.1")
+    def list_non_trainable__difference(self, module: Module) -> list[Values]:
+        return leaves(nnx.statelib.diff(nnx.state(module), nnx.state(nnx.clone(module), nnx.Param)))
+
     if hasattr(nnx, "find_duplicates"):
 
         @since("1.1")
