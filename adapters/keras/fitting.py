@@ -20,8 +20,8 @@ class Linear(keras.Model):  # type: ignore[misc]
         self.module, self.built = module, True
 
     def call(self, batch: dict[str, Array]) -> Array:
-        terms = (keras.ops.sum(x * getattr(self.module, key), (1, 2)) for key, x in batch.items())
-        return sum(terms)
+        terms = (keras.ops.multiply(x, getattr(self.module, key)) for key, x in batch.items())
+        return sum(keras.ops.sum(term, (1, 2)) for term in terms)
 
 
 class Overwriting(callbacks.Callback):  # type: ignore[misc]
@@ -91,20 +91,22 @@ class Fitting(StepOptions):
             for batch in batches:  # Each goes on where the last one ended.
                 _fit(model, [batch])
 
-        @since("1.1")
-        def retrieve__resumed_fit(self, a: Variable, b: Variable) -> Variable:
-            """One epoch before the backup and one after it, each of which goes half the way."""
-            # Half of the gradient comes from the data, and half from a regularizer.
-            half = keras.ops.stop_gradient(b - a) / 2
-            batches = [{"w": half}]
-            with tempfile.TemporaryDirectory() as folder:
-                for epochs, start in ((1, b), (2, a)):
-                    module = holding(w=keras.Variable(start.numpy()))
-                    module.w.regularizer = lambda w: keras.ops.sum(half * w)
-                    model = _linear(module, optimizers.SGD(0.5), run_eagerly=True)
-                    backup = callbacks.BackupAndRestore(folder, delete_checkpoint=False)
-                    _fit(model, batches, epochs=epochs, callbacks=[backup])
-            return module.w
+        if RELEASE >= (3, 15):  # Before it, a plain function was refused.
+
+            @since("1.1")
+            def retrieve__resumed_fit(self, a: Variable, b: Variable) -> Variable:
+                """One epoch before the backup and one after it, each of which goes half the way."""
+                # Half of the gradient comes from the data, and half from a regularizer.
+                half = keras.ops.stop_gradient(b - a) / 2
+                batches = [{"w": half}]
+                with tempfile.TemporaryDirectory() as folder:
+                    for epochs, start in ((1, b), (2, a)):
+                        module = holding(w=keras.Variable(start.numpy()))
+                        module.w.regularizer = lambda w: keras.ops.sum(half * w)
+                        model = _linear(module, optimizers.SGD(0.5), run_eagerly=True)
+                        backup = callbacks.BackupAndRestore(folder, delete_checkpoint=False)
+                        _fit(model, batches, epochs=epochs, callbacks=[backup])
+                return module.w
 
         @since("1.1")
         def train_overwritten__callback(

@@ -50,11 +50,6 @@ class Losses(Variables):
         return sum([*model.losses, *model.losses]) / 6  # Reading them changes nothing.
 
     @since("1.1")
-    def retrieve__penalty_of_shared_layer(self, a: Variable, b: Variable) -> Variable:
-        shared = dense_with(a, "shared", kernel_regularizer=keras.ops.copy)
-        return sum(holding(one=holding(layer=shared), other=[holding(layer=shared)]).losses)
-
-    @since("1.1")
     def retrieve__activity_loss(self, a: Variable, b: Variable) -> Variable:
         """Six ones cost 2, which is divided by the size of the batch."""
         config = keras.layers.ReLU(activity_regularizer=keras.regularizers.L1(1 / 3)).get_config()
@@ -63,15 +58,22 @@ class Losses(Variables):
             layer(inputs)
         return a * sum(layer.losses)
 
-    @since("1.1")
-    def retrieve__penalty_of_lora(self, a: Variable, b: Variable) -> Variable:
-        layer = dense_with(b, "dense", kernel_regularizer=lambda w: w if w.shape == a.shape else 0)
-        layer.enable_lora(
-            2, a_initializer="zeros", b_initializer=keras.initializers.Constant(a.numpy())
-        )
-        return sum(layer.losses)
+    if RELEASE >= (3, 15):  # Before it, a plain function was refused.
 
-    if RELEASE >= (3, 15):
+        @since("1.1")
+        def retrieve__penalty_of_shared_layer(self, a: Variable, b: Variable) -> Variable:
+            shared = dense_with(a, "shared", kernel_regularizer=keras.ops.copy)
+            return sum(holding(one=holding(layer=shared), other=[holding(layer=shared)]).losses)
+
+        @since("1.1")
+        def retrieve__penalty_of_lora(self, a: Variable, b: Variable) -> Variable:
+            layer = dense_with(
+                b, "dense", kernel_regularizer=lambda w: w if w.shape == a.shape else 0
+            )
+            layer.enable_lora(
+                2, a_initializer="zeros", b_initializer=keras.initializers.Constant(a.numpy())
+            )
+            return sum(layer.losses)
 
         @since("1.1")
         def retrieve__lent_to_regularizer(self, a: Variable, b: Variable) -> Variable:

@@ -9,7 +9,7 @@ from varspec.protocol.operations import Array, Opaque, Variable
 
 from .optimizers import prepared, take_steps
 from .rules import every_rule
-from .variables import Variables, holding
+from .variables import RELEASE, Variables, holding
 
 
 class Fixed(optimizers.schedules.LearningRateSchedule):  # type: ignore[misc]
@@ -59,15 +59,17 @@ class Slots(Variables):
         initializer = keras.initializers.Constant(a.numpy())
         return optimizers.SGD().add_variable_from_reference(b, initializer=initializer)
 
-    @since("1.1")
-    def retrieve__left_out_of_step(self, a: Variable, b: Variable) -> Variable:
-        """Neither its constraint nor the decay is for a variable that the step was not given."""
-        idle, stepped = keras.Variable(a.numpy()), keras.Variable(b.numpy())
-        idle.constraint = keras.ops.negative
-        optimizer = optimizers.SGD(0.5, weight_decay=0.5)
-        optimizer.build([idle, stepped])
-        optimizer.apply([keras.ops.convert_to_tensor(b.numpy())], [stepped])
-        return idle
+    if RELEASE >= (3, 15):  # Before it, a plain function was refused.
+
+        @since("1.1")
+        def retrieve__left_out_of_step(self, a: Variable, b: Variable) -> Variable:
+            """A variable that the step was not given is neither constrained nor decayed."""
+            idle, stepped = keras.Variable(a.numpy()), keras.Variable(b.numpy())
+            idle.constraint = keras.ops.negative
+            optimizer = optimizers.SGD(0.5, weight_decay=0.5)
+            optimizer.build([idle, stepped])
+            optimizer.apply([keras.ops.convert_to_tensor(b.numpy())], [stepped])
+            return idle
 
     @since("1.1")
     def retrieve__slot_after_wrapping(self, a: Variable, b: Variable) -> Variable:

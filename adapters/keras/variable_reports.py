@@ -11,7 +11,7 @@ from varspec.protocol.adapter import since
 from varspec.protocol.operations import Opaque, Variable
 
 from .small_models import plain
-from .variables import Variables, holding
+from .variables import RELEASE, Variables, holding
 
 if keras.backend.backend() == "jax":
     import jax
@@ -61,13 +61,15 @@ class VariableReports(Variables):
             outer = keras.Variable(v, name="w")
         return [[inner.path, outer.path], ["block/block/w", "block/w"]]
 
-    @since("1.1")
-    def both_ways__cleared_settings(self, v: Variable) -> list[Opaque]:
-        given = {"constraint": abs, "regularizer": abs, "overwrite_with_gradient": True}
-        before = {name: getattr(v, name) for name in given}
-        for name, value in [*given.items(), *before.items()]:
-            setattr(v, name, value)
-        return [{name: getattr(v, name) for name in given}, before]
+    if RELEASE >= (3, 15):  # Before it, a plain function was refused.
+
+        @since("1.1")
+        def both_ways__cleared_settings(self, v: Variable) -> list[Opaque]:
+            given = {"constraint": abs, "regularizer": abs, "overwrite_with_gradient": True}
+            before = {name: getattr(v, name) for name in given}
+            for name, value in [*given.items(), *before.items()]:
+                setattr(v, name, value)
+            return [{name: getattr(v, name) for name in given}, before]
 
     @since("1.1")
     def both_ways__settings_of_copies(self, v: Variable) -> list[Opaque]:

@@ -18,8 +18,7 @@ def mending(report: Report, name: str) -> list[str]:
         return []
     parent = catalogue.class_of(name)
     return [
-        "A key or a value that the route misses may be a regression of yours: read its line first.",
-        "If its API has gone for good, save this as varspec_adapter.py, and run it in place of "
+        "If that API has gone for good, save this as varspec_adapter.py, and run it in place of "
         f"{name}. It uses the same baseline:",
         "",
         f"from {catalogue.PACKAGE}.{name} import {parent} as Bundled",
