@@ -52,7 +52,9 @@ class Worker:
         return [job.id for job in schedule(list(self._work.jobs.values()), self._plan)]
 
     def _run(self, id: str) -> Result:
-        return self._work.run(id)
+        result = self._work.run(id)
+        del self._work.jobs[id]  # What a case caches would add up to tens of megabytes.
+        return result
 
 
 class IsolatedWorker(Worker):
