@@ -28,7 +28,7 @@ class Abstract(Variables):
         with contextlib.suppress(ImportError):
             from keras.src.backend.common.global_state import set_global_attribute
 
-            set_global_attribute("uninitialized_variables", None)  # As in a new session.
+            set_global_attribute("uninitialized_variables", None)  # As in a new process.
 
     @since("1.1")
     def abstract(self, shape: Shape, fill: float, dtype: str, requires_grad: bool) -> Variable:
