@@ -211,8 +211,8 @@ class AsValues(Variables):
         def convert__declared_data(self, v: Variable) -> Opaque:
             # Only what is data, by its class or by an inherited annotation, is a leaf.
             class Base(nnx.Pytree):  # type: ignore[misc]
-                a: nnx.Static[int]
-                b: nnx.Data[Opaque]
+                # Spelt so, because a reproducer has `object` for each annotation.
+                __annotations__ = {"a": nnx.Static[int], "b": nnx.Data[object]}
 
             class Heir(Base):
                 def __init__(self) -> None:
