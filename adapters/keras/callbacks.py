@@ -55,10 +55,7 @@ def _stopped_early(
 class Callbacks(Variables):
     @since("1.1")
     def retrieve__highest_score(self, a: Variable, b: Variable) -> Variable:
-        model = _starting(b)
-        best = callbacks.EarlyStopping("val_accuracy", mode="max", restore_best_weights=True)
-        _after_epochs(best, model, a, b)
-        return model.w
+        return _stopped_early(a, b, (2.0, 1.0, 1.5), monitor="val_accuracy", mode="max")
 
     @since("1.1")
     def retrieve__checkpoint_of_epoch(self, a: Variable, b: Variable) -> Variable:
