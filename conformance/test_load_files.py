@@ -45,7 +45,7 @@ def _updates(case: Case) -> list[Route | None]:
 )
 def test_round_trip(fw: Recorder, through: str, updated: Route | None, x: Sample) -> None:
     case = fw.case
-    is_further_format = through == "file" and case.route("save") is not case.routes("save")[0]
+    is_further_format = through == "file" and case.route("save") is not case.first_route("save")
     is_varied = updated or "flag" in case.axes or case.device != case.backend.devices[0]
     if is_varied and case.substitute and case.substitute.operation.name in FILES:
         raise Unsupported("files are slow, so further routes meet each dtype and example once")

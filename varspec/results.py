@@ -237,6 +237,8 @@ class Storage(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def padded(self, shape: tuple[int, ...]) -> tuple[int, ...]:
         """The shape with each axis grown to its next multiple."""
+        if not self.multiples:
+            return shape
         steps = ((1,) * len(shape) + self.multiples)[len(self.multiples) :]
         return tuple(size + -size % step for size, step in zip(shape, steps, strict=True))
 

@@ -20,6 +20,7 @@ from varspec.errors import SetupError
 _SOURCE_FOLDERS = ("", "src", "python", "lib")
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _STAMPED_BY_BUILDS = re.compile(r"_*(version|about|build_?(info|config))_*\.py")
+_INNER_IMPORT = re.compile(rb"^(?!import |from ).*\bimport\b", re.MULTILINE)
 _COMMON_WORDS = {*keyword.kwlist, *dir(builtins), "self", "cls"}
 
 
@@ -88,7 +89,8 @@ def _imported_by(adapter: type) -> Iterator[str]:
     """An adapter may import its framework only once a route is called."""
     for base in adapter.__mro__:
         with suppress(OSError, TypeError, SyntaxError, ValueError):  # it has no source
-            for node in ast.walk(ast.parse(Path(inspect.getfile(base)).read_bytes())):
+            source = Path(inspect.getfile(base)).read_bytes()
+            for node in ast.walk(ast.parse(source)) if _INNER_IMPORT.search(source) else ():
                 if isinstance(node, ast.Import):
                     yield from (alias.name.partition(".")[0] for alias in node.names)
                 elif isinstance(node, ast.ImportFrom) and node.module and not node.level:

@@ -8,9 +8,8 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 _ANY_MESSAGE = "|varspec"  # it matches every text, and is no one else's pattern
 _FILTER = ("ignore", re.compile(_ANY_MESSAGE, re.IGNORECASE), Warning, None, 0)
@@ -19,24 +18,30 @@ SILENCE = f"__import__('warnings').filterwarnings('ignore', {_ANY_MESSAGE!r})"
 """An expression that silences a new process before it imports anything."""
 
 
-@contextmanager
-def _switched(*, is_silent: bool) -> Iterator[None]:
-    was_silent = _FILTER in warnings.filters
-    _switch(is_silent)
-    try:
-        yield
-    finally:
-        _switch(was_silent)
+class _Switched:
+    """A class and no generator, because every example enters it."""
+
+    def __init__(self, *, is_silent: bool) -> None:
+        self._is_silent = is_silent
+
+    def __enter__(self) -> None:
+        self._was_silent = _switch(self._is_silent)
+
+    def __exit__(self, *exception: object) -> None:
+        _switch(self._was_silent)
 
 
-silenced = partial(_switched, is_silent=True)
+silenced = partial(_Switched, is_silent=True)
 """For varspec's own work."""
-as_given = partial(_switched, is_silent=False)
+as_given = partial(_Switched, is_silent=False)
 """For the framework's code."""
 
 
-def _switch(is_silent: bool) -> None:
+def _switch(is_silent: bool) -> bool:
+    """Gives what it was. `filterwarnings` would have every warning that was shown shown again."""
+    filters: Any = warnings.filters
+    if was_silent := _FILTER in filters:
+        filters.remove(_FILTER)
     if is_silent:
-        warnings.filterwarnings("ignore", _ANY_MESSAGE)
-    elif _FILTER in warnings.filters:
-        warnings.filters.remove(_FILTER)  # type: ignore[attr-defined]
+        filters.insert(0, _FILTER)
+    return was_silent

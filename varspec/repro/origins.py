@@ -37,10 +37,8 @@ def enclosing(source: Source, node: ast.FunctionDef, line: int) -> list[ast.Func
     """The functions around the one that starts on this line, from the inside out."""
     around = [
         outer
-        for outer in ast.walk(source.tree)
-        if isinstance(outer, ast.FunctionDef)
-        and outer.lineno < line <= (outer.end_lineno or 0)
-        and outer.body is not node.body
+        for outer in source.definitions
+        if outer.lineno < line <= (outer.end_lineno or 0) and outer.body is not node.body
     ]
     return around[::-1]
 

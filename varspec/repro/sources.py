@@ -43,9 +43,19 @@ class Source:
         return found
 
     @cached_property
+    def definitions(self) -> list[ast.FunctionDef]:
+        """Its functions at any depth, each before those inside it."""
+        return [node for node in self._nodes if isinstance(node, ast.FunctionDef)]
+
+    @cached_property
+    def _nodes(self) -> list[ast.FunctionDef | ast.Lambda | ast.Global]:
+        kinds = (ast.FunctionDef, ast.Lambda, ast.Global)
+        return [node for node in ast.walk(self.tree) if isinstance(node, kinds)]
+
+    @cached_property
     def rebound(self) -> set[str]:
         """The names that a function may assign."""
-        declarations = (node for node in ast.walk(self.tree) if isinstance(node, ast.Global))
+        declarations = (node for node in self._nodes if isinstance(node, ast.Global))
         return {name for declaration in declarations for name in declaration.names}
 
     def function(self, code: CodeType) -> ast.FunctionDef:
@@ -63,7 +73,7 @@ class Source:
     @cached_property
     def _functions(self) -> dict[tuple[int, str], list[ast.FunctionDef | ast.Lambda]]:
         found: dict[tuple[int, str], list[ast.FunctionDef | ast.Lambda]] = {}
-        for node in ast.walk(self.tree):
+        for node in self._nodes:
             if isinstance(node, ast.FunctionDef):
                 first = node.decorator_list[0].lineno if node.decorator_list else node.lineno
                 found.setdefault((first, node.name), []).append(node)

@@ -100,8 +100,8 @@ class Case:
     @cached_property
     def dtypes(self) -> tuple[str, ...]:
         """The dtypes that all of the case's devices have."""
-        first, *rest = (self.backend.dtypes[device] for device in self.devices)
-        return tuple(dtype for dtype in first if all(dtype in others for others in rest))
+        first, last = self.backend.dtypes[self.device], self.backend.dtypes[self.devices[-1]]
+        return first if first == last else tuple(dtype for dtype in first if dtype in last)
 
     @cached_property
     def named_routes(self) -> list[Route]:
@@ -113,13 +113,19 @@ class Case:
 
     def routes(self, operation: str) -> list[Route]:
         """The operation's routes that exist for this case and take the options that it needs."""
-        return list(self._applying(operation))
+        return [route for route in self._applying(operation) if self.at_least(route.since)]
 
-    def _applying(self, operation: str) -> Iterator[Route]:
+    def first_route(self, operation: str) -> Route | None:
+        """The first of `routes`. Asking for it costs no second run when a version adds a route."""
+        for route in self._applying(operation):
+            if self.at_least(route.since):
+                return route
+        return None
+
+    def _applying(self, operation: str) -> Sequence[Route]:
+        routes = self.backend.applying(operation, self.kind, self.devices)
         options = _needed_options(self.needs, operation)
-        for route in self.backend.applying(operation, self.kind, self.devices):
-            if options <= route.options and self.at_least(route.since):
-                yield route
+        return [route for route in routes if options <= route.options] if options else routes
 
     def route(self, operation: str) -> Route | None:
         """The route that an axis fixed, one that goes with such a route, or else the first."""
@@ -139,7 +145,7 @@ class Case:
             return fixed
         if self.substitute is not None and self.substitute.operation.name == operation:
             return self.substitute
-        first = next(self._applying(operation), None)
+        first = self.first_route(operation)
         if first is None or not (
             pairing.relatives(operation) and self.backend.routes[operation][1:]
         ):
@@ -158,7 +164,7 @@ class Case:
         yield from (r for r in routes if all(pairing.fits(backend, r, p) for p in partners))
 
     def require(self, operation: str) -> Route:
-        route = self.route(operation)
+        route = self._routes.get(operation) or self.route(operation)
         if route is None:
             raise Unsupported(f"the adapter has no {operation}")
         return route

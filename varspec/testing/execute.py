@@ -196,11 +196,16 @@ class Executor:
             report(symptom, shrink(symptom, example, strategy, new_symptoms, own, self.draws))
         return tally
 
-    @as_given()
     def _run_example(
         self, law: Law, case: Case, example: Example | None, tally: Tally
     ) -> Recorder | None:
         """The record of the example, or None if nothing of it counts."""
+        with as_given():
+            return self._record(law, case, example, tally)
+
+    def _record(
+        self, law: Law, case: Case, example: Example | None, tally: Tally
+    ) -> Recorder | None:
         if self.before_example is not None:
             self.before_example(case, example)
         fw = Recorder(case, self.quarantined, self.before_call, self._memo)
