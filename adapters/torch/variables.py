@@ -69,6 +69,10 @@ class Variables(Hooks):
         # Few graphs of the lazy device run twice, so optimising them gains nothing.
         if hasattr(torch._C, "_set_graph_executor_optimize"):
             torch._C._set_graph_executor_optimize(False)
+        # Dynamo flushes the processor's caches after each compilation, only to log how long its
+        # guards take. That is a third of compiling a tiny function, and has no setting.
+        with contextlib.suppress(AttributeError):
+            torch._C._dynamo.guards.profile_guard_manager = lambda *arguments: 0.0
         self.reset()
 
     if LAZY_DEVICES:
