@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from varspec.testing import (
     same,
     some,
 )
+from varspec.testing.recorder import Stopped
 
 from .support import given, then
 from .support.axes import frozen_since, other_devices
@@ -58,9 +60,17 @@ def _computable(fw: Recorder, function: Lambda, inputs: list[Values]) -> None:
     x=SHAPES,
 )
 def test_probes(fw: Recorder, probe: str, x: Sample) -> None:
+    with suppress(Stopped):
+        _probe(fw, probe, x)
+    if fw.failures:  # Asking beforehand would cost a compilation for each shape and dtype.
+        failures, fw.failures = fw.failures, []
+        _computable(fw, PROBES[probe][0], [x.values, x.other])
+        fw.failures = failures
+
+
+def _probe(fw: Recorder, probe: str, x: Sample) -> None:
     function, derivatives = PROBES[probe]
     inputs = [x.values, x.other]
-    _computable(fw, function, inputs)
     variables = [given.variable(fw, values) for values in inputs]
     expected = derivatives(*(values.astype("float64") for values in inputs))
     style = style_of(fw)

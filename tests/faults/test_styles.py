@@ -95,3 +95,14 @@ def test_a_seeded_fault_is_found_and_shown(clause):
             assert failure_of(finding.reproducer) is None, finding.reproducer
         return
     pytest.fail("each of the clause's faults survives")
+
+
+def test_a_probe_with_an_operator_that_the_framework_lacks_is_blocked(monkeypatch):
+    def refuse(*operands):
+        raise NotImplementedError
+
+    monkeypatch.setattr(varref.Variable, "__truediv__", refuse)
+    verdicts = {}
+    for result in results(["grad.probes"]):
+        verdicts.setdefault(result.case.rpartition("probe=")[2], set()).add(result.verdict)
+    assert (verdicts["quotient"], verdicts["product"]) == ({Verdict.BLOCKED}, {Verdict.PASS})
