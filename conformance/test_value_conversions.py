@@ -29,7 +29,18 @@ from varspec.testing import (
 from .support import given, then, when
 from .support.axes import can_freeze, can_hold, first_route, none_or_each, routes
 from .support.compilers import first_routes
-from .support.expressions import EXPRESSIONS, FINE, INTEGERS, OPERATORS, REALS, TRUTHS, evaluate
+from .support.expressions import (
+    EXPRESSIONS,
+    FINE,
+    INTEGERS,
+    OPERATORS,
+    REALS,
+    TRUTHS,
+    Expression,
+    Operator,
+    evaluate,
+)
+from .support.parts import Part, Parts
 from .support.shapes import fitted
 
 NEEDS = ["result_values"]
@@ -110,6 +121,8 @@ def _stands_for(fw: Recorder, label: str, v: Ref, values: Values, *, raw: bool) 
                 result = _converted(fw, route, v)
             fw.check(f"conversions give {label}", same(fw.result_values(result), values))
             fw.release(result)
+    if first := fw.case.route("convert"):  # A substitute for it would only repeat the loop.
+        fw.case.called.discard(first)
 
 
 @law("value.current", needs=NEEDS, write=EACH)
@@ -139,54 +152,58 @@ def _reflected(v: Any, method: str, other: Any) -> Any:
     return getattr(v, method)(other)
 
 
-def _results(fw: Recorder) -> Iterator[tuple[bool, list[Ref | None]]]:
-    """For each use, whether it gives plain data, and what it gives on those two variables."""
-    for name, op in OPERATORS.items():
-        fw.example_class = name
-        left, right = map(_numbers, op.operands.fitted(fw.case)[:2])
-        if can_hold(fw.case, left):
-            pair, other = _hooked_and_plain(fw, left), given.array(fw, right, right.dtype.name)
-            yield False, [fw.attempt.call(op.function, v, other) for v in pair]
-            if op.reflected:
-                yield False, [fw.attempt.call(_reflected, v, op.reflected, other) for v in pair]
-    for name, asked in EXPRESSIONS.items():
-        fw.example_class = name
-        if can_hold(fw.case, values := _numbers(asked.values)):
-            pair = _hooked_and_plain(fw, fitted(fw.case, values))
-            yield asked.is_plain, [fw.attempt.call(evaluate, asked.function, v) for v in pair]
+def _agree(fw: Recorder, results: list[Ref | None], *, is_plain: bool = False) -> None:
+    """A use gives the same on those two variables, unless it is refused."""
+    label, (result, oracle) = "it gives what a plain variable does", results
+    if result is None or oracle is None:
+        return
+    if is_plain:
+        fw.check(label, holds("{0} == {1}", result, oracle, difference="values"))
+    elif fw.sees(holds("hasattr({0}, 'shape')", oracle)):  # An operator may give way.
+        fw.check(label, close(fw.result_values(result), fw.result_values(oracle)))
 
 
-def _every_use_sees_the_hook(fw: Recorder) -> None:
-    label = "it gives what a plain variable does"
-    for is_plain, (result, oracle) in _results(fw):
-        if result is None or oracle is None:
-            continue
-        if is_plain:
-            fw.check(label, holds("{0} == {1}", result, oracle, difference="values"))
-        elif fw.sees(holds("hasattr({0}, 'shape')", oracle)):  # An operator may give way.
-            fw.check(label, close(fw.result_values(result), fw.result_values(oracle)))
+def _operator_sees_the_hook(fw: Recorder, op: Operator) -> None:
+    left, right = map(_numbers, op.operands.fitted(fw.case)[:2])
+    pair, other = _hooked_and_plain(fw, left), given.array(fw, right, right.dtype.name)
+    _agree(fw, [fw.attempt.call(op.function, v, other) for v in pair])
+    if op.reflected:
+        _agree(fw, [fw.attempt.call(_reflected, v, op.reflected, other) for v in pair])
 
 
-def _copy_reads_as(fw: Recorder, copy: Route, v: Ref, values: Values) -> None:
-    if (twin := fw.attempt.via(copy, v)) is not None:
-        fw.check("a copy reads the same", same(fw.read(twin), values))
+def _expression_sees_the_hook(fw: Recorder, asked: Expression) -> None:
+    pair = _hooked_and_plain(fw, fitted(fw.case, _numbers(asked.values)))
+    results = [fw.attempt.call(evaluate, asked.function, v) for v in pair]
+    _agree(fw, results, is_plain=asked.is_plain)
 
 
-@law("value.read-hook", needs=NEEDS, read_through=EACH)
-def test_read_hook(fw: Recorder) -> None:
-    values = fitted(fw.case, REALS.left)
-    v = fw.read_through(given.array(fw, values), Lambda("lambda a: a * 2.5"))
-    fw.check("it reads through the hook", same(fw.read(v), values * 2.5))
-    _stands_for(fw, "what it reads as", v, values * 2.5, raw=False)
-    usual = first_route("clone", "shallow_copy")(fw.case)
-    for copy in usual:
-        _copy_reads_as(fw, copy, v, values * 2.5)
-    if fw.case.substitute is None:
-        for copy in routes("clone", "shallow_copy")(fw.case):
-            if copy not in usual:
-                fw.example_class = f"{copy.operation.name}.{copy.name}"
-                _copy_reads_as(fw, copy, v, values * 2.5)
-        _every_use_sees_the_hook(fw)
+def _copies(case: Case) -> dict[str, Route]:
+    return {copy.id: copy for copy in routes("clone", "shallow_copy")(case)}
+
+
+def _readings(case: Case) -> list[str]:
+    uses = {name: op.operands.fitted(case).left for name, op in OPERATORS.items()}
+    uses |= {name: asked.values for name, asked in EXPRESSIONS.items()}
+    possible = [name for name, values in uses.items() if can_hold(case, _numbers(values))]
+    return ["ordinary", *_copies(case), *possible]
+
+
+@law("value.read-hook", needs=NEEDS, read_through=EACH, x=Parts(_readings))
+def test_read_hook(fw: Recorder, x: Part) -> None:
+    if fw.case.substitute and x.label != "ordinary":
+        raise Unsupported("one reading will do for a further route")
+    if x.label in OPERATORS:
+        _operator_sees_the_hook(fw, OPERATORS[x.label])
+    elif x.label in EXPRESSIONS:
+        _expression_sees_the_hook(fw, EXPRESSIONS[x.label])
+    else:
+        values = fitted(fw.case, REALS.left)
+        v = fw.read_through(given.array(fw, values), Lambda("lambda a: a * 2.5"))
+        fw.check("it reads through the hook", same(fw.read(v), values * 2.5))
+        if x.label == "ordinary":
+            _stands_for(fw, "what it reads as", v, values * 2.5, raw=False)
+        elif (twin := fw.attempt.via(_copies(fw.case)[x.label], v)) is not None:
+            fw.check("a copy reads the same", same(fw.read(twin), values * 2.5))
 
 
 def _passages(case: Case) -> list[Route]:

@@ -213,6 +213,23 @@ def test_a_style(bench, style):
     assert (bench.run(script, "wrong"), bench.run(script)) == ("AssertionError", "0"), script
 
 
+@pytest.mark.parametrize("definition", ["class Local: pass", "def Local(): pass"])
+def test_what_a_route_defines_can_be_pickled_no_more_than_in_the_run(bench, definition):
+    members = f"""
+        def clone(self, v):
+            {definition}
+            pickle.dumps(Local)
+            return v
+        """
+
+    def test(fw):
+        fw.attempt.clone(fw.variable(fw.array(NEW)))
+        stores(fw)
+
+    script = bench.script(test, "wrong", backend=bench.adapter(members, "import pickle"))
+    assert bench.run(script, "wrong") == "AssertionError", script
+
+
 def test_set_up_keeps_its_place_among_the_imports(bench):
     (bench.folder / "toy_late.py").write_text("import os\nONE = int(os.environ.pop('TOY_ONE'))")
     top = """

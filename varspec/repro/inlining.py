@@ -20,7 +20,8 @@ from varspec.trace import Lambda
 _MOST_VARIABLES = 1000
 """How many numbers each call has for the symbols of its variables."""
 _NEEDS_A_FUNCTION = (
-    ast.Return | ast.Yield | ast.YieldFrom | ast.Global | ast.Import | ast.ImportFrom | ast.Match
+    *(ast.Return, ast.Yield, ast.YieldFrom, ast.Global, ast.Import, ast.ImportFrom, ast.Match),
+    *(ast.ClassDef, ast.FunctionDef),  # At the top level, what these define could be pickled.
 )
 _CONDITIONAL = (*syntax.SCOPES, ast.IfExp, ast.BoolOp)
 """The expressions that may evaluate a part never, or more than once."""
