@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_THRESHOLDS = (5_000, 2, 2)
+_THRESHOLDS = (20_000, 2, 2)
 """Python's default is to collect after 700 allocations, and one example often makes more. With
 the modules frozen, a full collection is cheap enough to come often, which keeps memory flat."""
 _SECONDS_BETWEEN_FREEZES = 1

@@ -156,7 +156,7 @@ class Recorder(Caller):
         before_call: Callable[[Sequence[Event]], None] | None = None,
         memo: dict[Any, Any] | None = None,
     ) -> None:
-        super().__init__(self, None)
+        self._mode, self._threaded = None, False
         self.case = case
         self.memo = {} if memo is None else memo
         """Shared by the examples of one process. It may save work, and never change a result."""
@@ -175,6 +175,11 @@ class Recorder(Caller):
         self._quarantined = quarantined
         self._before_call = before_call
         self._settle = case.routes("settle") if "settle" in case.backend.every_route else []
+
+    @property
+    def _fw(self) -> Recorder:  # type: ignore[override]
+        """An attribute would make a cycle, and leave all that an example made to the collector."""
+        return self
 
     @property
     def attempt(self) -> Caller:
