@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ from varspec.testing import (
 )
 
 from .sequences.tree_model import attribute
-from .support import given, then, when
+from .support import given, then, twins, when
 from .support.axes import also_frozen, other_float
 from .support.checkpoints import attempt_restore
 from .support.given import MODULES, STORED
@@ -161,7 +162,16 @@ def test_of_module(fw: Recorder, rank: int) -> None:
         fw.check("the values stay", same(fw.read(fw.call(attribute, net, key)), each))
 
 
-@law("layout.values", needs=["storage"], lay_out=EACH, step=_steps(*WRITES, *COPIES), side=_sides)
+_EVERY_STEP: dict[str, Any] = {
+    "needs": ["storage"],
+    "has_twin": True,
+    "lay_out": EACH,
+    "step": _steps(*WRITES, *COPIES),
+    "side": _sides,
+}
+
+
+@law("layout.values", **_EVERY_STEP)
 def test_values(fw: Recorder, step: Route, side: str | None) -> None:
     if step.operation.name in COPIES:
         v = _variable(fw, _values(fw), laid_out=True)
@@ -169,11 +179,13 @@ def test_values(fw: Recorder, step: Route, side: str | None) -> None:
             dtype = other_float(fw.case) if step.operation.name == "cast" else fw.case.dtype
             expected = _values(fw).astype(carrier(dtype))
             fw.check("the result has the value", same(fw.read(result), expected))
+            twins.note_accepted(fw, "layout.not-refused")
         fw.check("the original has its value", close(fw.read(v), _values(fw)))
         return
     v, source = _pair(fw, side)
     v, is_accepted = _write(fw, step, v, source)
     if is_accepted:
+        twins.note_accepted(fw, "layout.not-refused")
         fw.check("every element arrives in its place", same(fw.read(v), _written(fw, step)))
     else:
         fw.check("a refused write changes nothing", same(fw.read(v), _values(fw)))
@@ -187,14 +199,10 @@ def _is_accepted(fw: Recorder, step: Route, side: str | None, *, laid_out: bool)
     return result is not None and fw.attempt.read(result) is not None  # It may fail only now.
 
 
-@law(
-    "layout.not-refused",
-    needs=["storage"],
-    lay_out=EACH,
-    step=_steps(*WRITES, *COPIES),
-    side=_sides,
-)
+@law("layout.not-refused", **_EVERY_STEP)
 def test_not_refused(fw: Recorder, step: Route, side: str | None) -> None:
+    if twins.was_accepted(fw, "layout.not-refused"):
+        return
     if not _is_accepted(fw, step, side, laid_out=True):
         refusal = fw.last_refusal
         if _is_accepted(fw, step, side, laid_out=False):

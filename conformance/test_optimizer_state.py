@@ -179,7 +179,7 @@ def _namesakes(fw: Recorder, values: Mapping[str, Any]) -> Training:
     return Training.over(fw, members)
 
 
-@law("optimizer.resumes", **_saves(rule=_rules_for("save_optimizer")), slow=True)
+@law("optimizer.resumes", **_saves(rule=_rules_for("save_optimizer")))
 def test_resumes(fw: Recorder) -> None:
     # An odd number of steps, so that a wrapper that acts on every other one is halfway.
     source, twin = Training.of(fw).after(0, 1, 2), Training.of(fw).after(0, 1, 2, 4, 5)

@@ -9,7 +9,7 @@ from varspec.protocol.routes import Route
 from varspec.testing import Case, Lambda, Recorder, Ref, close, law, same
 from varspec.testing.recorder import Caller
 
-from .support import given, then
+from .support import given, then, twins
 from .support.axes import routes
 from .support.compilers import (
     PLAIN_ROUTES,
@@ -96,6 +96,7 @@ WRITE_AXES: dict[str, Any] = {
     "write": _writes,
     "kind": one_kind,
 }
+_ALLOWED = "compile.transformed-write-allowed"
 
 
 def _add(fw: Recorder, under: Route, reach: str, v: Ref, x: Sample) -> Any:
@@ -109,6 +110,7 @@ def _add(fw: Recorder, under: Route, reach: str, v: Ref, x: Sample) -> Any:
 @law(
     "compile.transformed-write",
     needs=("storage", "to_numpy"),
+    has_twin=True,
     x=ORDINARY,
     **WRITE_AXES,
     **PLAIN_ROUTES,
@@ -123,6 +125,7 @@ def test_transformed_write(fw: Recorder, under: Route, reach: str, x: Sample) ->
         survives_refusal(fw, v, fw.read(twin), x.other)
         return
     fw.check("it gives the eager result", same(fw.to_numpy(result), fw.to_numpy(expected)))
+    twins.note_accepted(fw, _ALLOWED, x)
     with fw.expecting("no tracer stays in the variable", refusal=True):
         ends_like(fw, v, twin)
 
@@ -130,12 +133,15 @@ def test_transformed_write(fw: Recorder, under: Route, reach: str, x: Sample) ->
 @law(
     "compile.transformed-write-allowed",
     needs=("storage", "to_numpy"),
+    has_twin=True,
     x=ORDINARY,
     **WRITE_AXES,
     **PLAIN_ROUTES,
 )
 def test_transformed_write_allowed(fw: Recorder, under: Route, reach: str, x: Sample) -> None:
-    if (result := _add(fw, under, reach, given.variable(fw, x.other), x)) is None:
+    if twins.was_accepted(fw, _ALLOWED, x):
+        fw.choose("accepted")
+    elif (result := _add(fw, under, reach, given.variable(fw, x.other), x)) is None:
         fw.choose("refused")
     else:
         fw.to_numpy(result)

@@ -62,8 +62,8 @@ def partition(
 
 
 def _shared(job: Job) -> str:
-    """Laws that judge the same programs share each run within a process. This names those runs."""
-    return job.case.id if job.law.is_enumerated else ""
+    """Laws that judge the same steps share each run within a process. This names those runs."""
+    return job.case.id if job.law.is_enumerated or job.law.has_twin else ""
 
 
 def _stable_hash(text: str) -> int:

@@ -69,6 +69,7 @@ class Law:
     parameters: tuple[str, ...]
     """The axes that the function takes by name."""
     slow: bool = False
+    has_twin: bool = False
 
     @cached_property
     def is_enumerated(self) -> bool:
@@ -92,13 +93,15 @@ def law(
     needs: Sequence[str] = (),
     x: Examples | None = None,
     slow: bool = False,
+    has_twin: bool = False,
     **axes: Axis,
 ) -> Callable[[Callable[..., None]], Law]:
     """Declare a function as the test of a clause.
 
     The function takes a `Recorder`, then any of the axes by name, and `x`, the example. `needs`
     lists what it cannot do without: `operation`, `operation(option)` or `one|another`. A `slow` law
-    runs first, so that the other workers do not wait for it at the end.
+    runs first, so that the other workers do not wait for it at the end. If it `has_twin`, each of
+    its cases runs beside the twin's of that id, so that one can spare the other its steps.
     """
 
     def declare(function: Callable[..., None]) -> Law:
@@ -106,6 +109,6 @@ def law(
         if ("x" in parameters) != (x is not None) or not set(parameters) <= {"x", *axes}:
             raise TypeError(f"the parameters of {function.__name__} are not its axes and `x`")
         named = tuple(name for name in parameters if name != "x")
-        return Law(all_clauses()[clause], function, tuple(needs), axes, x, named, slow)
+        return Law(all_clauses()[clause], function, tuple(needs), axes, x, named, slow, has_twin)
 
     return declare
