@@ -22,7 +22,8 @@ class Refusing(Reference):
     def write__picky(self, v, array):
         if self.has_layout(v):
             np.zeros(2).sum(axis=5)
-        return v.assign(array) or v
+        v.assign(array)
+        return v
 
     def transform__picky(self, procedure, variables, array):
         before = [v.numpy().copy() for v in variables]
